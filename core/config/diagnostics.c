@@ -1,0 +1,149 @@
+#include "diagnostics.h"
+
+#include "log.h"
+#include "object.h"
+
+#include <weir/format.h>
+
+#define MAX_QUOTED_LENGTH 200
+
+typedef struct
+{
+  WeirPlace place;
+  char *message, *hint;
+} Diagnostic;
+
+struct WeirDiagnostics
+{
+  char *path;
+  GStrv lines;
+  GArray *found;
+};
+
+static void
+diagnostic_clear (gpointer data)
+{
+  Diagnostic *diagnostic = data;
+
+  g_free (diagnostic->message);
+  g_free (diagnostic->hint);
+}
+
+WeirDiagnostics *
+weir_diagnostics_new (const char *path)
+{
+  WeirDiagnostics *diagnostics = g_new0 (WeirDiagnostics, 1);
+
+  diagnostics->path = g_utf8_make_valid (path, -1);
+  diagnostics->found = g_array_new (FALSE, FALSE, sizeof (Diagnostic));
+  g_array_set_clear_func (diagnostics->found, diagnostic_clear);
+  return diagnostics;
+}
+
+void
+weir_diagnostics_free (WeirDiagnostics *diagnostics)
+{
+  g_free (diagnostics->path);
+  g_strfreev (diagnostics->lines);
+  g_array_unref (diagnostics->found);
+  g_free (diagnostics);
+}
+
+void
+weir_diagnostics_set_text (WeirDiagnostics *diagnostics, const char *text)
+{
+  g_autofree char *valid = g_utf8_make_valid (text, -1);
+
+  diagnostics->lines = g_regex_split_simple ("\r\n|\r|\n", valid, 0, 0);
+}
+
+const char *
+weir_diagnostics_get_line (const WeirDiagnostics *diagnostics, guint line)
+{
+  return diagnostics->lines != NULL && line >= 1 && line <= g_strv_length (diagnostics->lines)
+             ? diagnostics->lines[line - 1]
+             : "";
+}
+
+void
+weir_diagnostics_add (WeirDiagnostics *diagnostics, WeirPlace place, const char *hint,
+                      const char *format, ...)
+{
+  Diagnostic diagnostic = { .place = place, .hint = g_strdup (hint) };
+  va_list arguments;
+
+  va_start (arguments, format);
+  diagnostic.message = g_strdup_vprintf (format, arguments);
+  va_end (arguments);
+  g_array_append_val (diagnostics->found, diagnostic);
+}
+
+void
+weir_diagnostics_add_error (WeirDiagnostics *diagnostics, WeirPlace place, const GError *error)
+{
+  weir_diagnostics_add (diagnostics, place, weir_error_get_hint (error), "%s", error->message);
+}
+
+guint
+weir_diagnostics_get_count (const WeirDiagnostics *diagnostics)
+{
+  return diagnostics->found->len;
+}
+
+static int
+compare_places (gconstpointer left, gconstpointer right)
+{
+  WeirPlace a = ((const Diagnostic *) left)->place, b = ((const Diagnostic *) right)->place;
+
+  return a.line != b.line ? (int) a.line - (int) b.line : (int) a.column - (int) b.column;
+}
+
+static void
+append_quote (GString *out, const WeirDiagnostics *diagnostics, WeirPlace place)
+{
+  const char *line = weir_diagnostics_get_line (diagnostics, place.line);
+  g_autofree char *safe = g_strdelimit (weir_redact (line), "\t", ' ');
+  int first = MAX (0, (int) place.column - MAX_QUOTED_LENGTH / 2);
+  glong length = g_utf8_strlen (safe, -1);
+  g_autofree char *shown =
+      g_utf8_substring (safe, MIN (first, length), MIN (first + MAX_QUOTED_LENGTH, length));
+
+  if (*shown != '\0')
+    g_string_append_printf (out, "%5u | %s\n      | %*s\n", place.line, shown,
+                            (int) place.column - first, "^");
+}
+
+char *
+weir_diagnostics_format (WeirDiagnostics *diagnostics, gboolean as_json)
+{
+  GString *out = g_string_new (NULL);
+
+  g_array_sort (diagnostics->found, compare_places);
+  for (guint i = 0; i < diagnostics->found->len; i++)
+    {
+      const Diagnostic *diagnostic = &g_array_index (diagnostics->found, Diagnostic, i);
+      g_autofree char *message = weir_redact (diagnostic->message);
+      g_autofree char *hint = diagnostic->hint != NULL ? weir_redact (diagnostic->hint) : NULL;
+      WeirPlace place = diagnostic->place;
+
+      if (as_json)
+        {
+          g_autoptr (WeirArena) arena = weir_arena_new ();
+          WeirValue object = WEIR_OBJECT (arena, { "file", weir_value_string (diagnostics->path) },
+                                          { "line", weir_value_integer (place.line) },
+                                          { "column", weir_value_integer (place.column) },
+                                          { "message", weir_value_string (message) },
+                                          { "hint", weir_value_optional (hint) });
+
+          weir_json_append (out, &object);
+          g_string_append_c (out, '\n');
+          continue;
+        }
+      g_string_append_printf (out, "%s:%u:%u: error: %s\n", diagnostics->path, place.line,
+                              place.column, message);
+      append_quote (out, diagnostics, place);
+      if (hint != NULL)
+        g_string_append_printf (out, "hint: %s\n", hint);
+    }
+  return g_string_free (out, FALSE);
+}

@@ -1,0 +1,213 @@
+#include "json-schema.h"
+
+#include "object.h"
+#include "pipeline.h"
+#include "registry.h"
+#include "text.h"
+
+#define ABSENT ((WeirValue){ 0 })
+#define STRINGS(arena, ...)                                                                        \
+  weir_list_from_strings (arena, (const char *const[]){ __VA_ARGS__, NULL })
+
+static WeirValue describe_object (WeirArena *arena, const GArray *slots, const WeirMember *others,
+                                  gsize n_others, const char *const *required_others);
+
+static WeirValue
+either (WeirArena *arena, WeirValue a, WeirValue b)
+{
+  WeirValue both[] = { a, b };
+
+  return WEIR_OBJECT (
+      arena, { "anyOf", weir_value_list (
+                            (const WeirValue *) weir_arena_copy (arena, both, sizeof both), 2) });
+}
+
+static WeirValue
+matching (WeirArena *arena, const char *pattern)
+{
+  return WEIR_OBJECT (arena, { "type", weir_value_string ("string") },
+                      { "pattern", weir_value_string (pattern) });
+}
+
+static WeirValue
+of_type (WeirArena *arena, const char *type)
+{
+  return WEIR_OBJECT (arena, { "type", weir_value_string (type) });
+}
+
+static WeirValue
+any_scalar (WeirArena *arena)
+{
+  return WEIR_OBJECT (arena, { "type", STRINGS (arena, "string", "number", "boolean", "null") });
+}
+
+static WeirValue
+one_or_many (WeirArena *arena, WeirValue item)
+{
+  return either (
+      arena, WEIR_OBJECT (arena, { "type", weir_value_string ("array") }, { "items", item }), item);
+}
+
+static WeirValue
+map_of (WeirArena *arena, WeirValue item)
+{
+  return WEIR_OBJECT (arena, { "type", weir_value_string ("object") },
+                      { "additionalProperties", item });
+}
+
+/* Wherever the value is not free text, a parameter may stand for it. */
+static WeirValue
+describe_value (WeirArena *arena, const WeirOption *option)
+{
+  g_autoptr (GArray) members = weir_option_slots_new (option->members);
+
+  switch (option->type)
+    {
+    case WEIR_OPTION_BOOLEAN:
+      return either (arena, of_type (arena, "boolean"), matching (arena, "\\$\\{"));
+    case WEIR_OPTION_INTEGER:
+      return either (arena, of_type (arena, "integer"), matching (arena, "\\$\\{"));
+    case WEIR_OPTION_DURATION:
+      return either (arena, WEIR_OBJECT (arena, { "const", weir_value_integer (0) }),
+                     matching (arena, "^[0-9]+ ?(ms|s|m|h|d)$|\\$\\{"));
+    case WEIR_OPTION_SIZE:
+      return either (arena, of_type (arena, "integer"),
+                     matching (arena, "^[0-9]+ ?([kKMG]i?)?B$|\\$\\{"));
+    case WEIR_OPTION_CHOICE:
+      return either (
+          arena, WEIR_OBJECT (arena, { "enum", weir_list_from_strings (arena, option->choices) }),
+          matching (arena, "\\$\\{"));
+    case WEIR_OPTION_FIELD:
+      return matching (arena, "^[/\\[]|\\$\\{");
+    case WEIR_OPTION_OBJECT:
+      return describe_object (arena, members, NULL, 0, NULL);
+    default:
+      return any_scalar (arena);
+    }
+}
+
+static WeirValue
+describe_option (WeirArena *arena, const WeirOptionSlot *slot)
+{
+  const WeirOption *option = slot->option;
+  WeirValue value = describe_value (arena, option);
+  WeirValue fallback = weir_value_optional (slot->default_value);
+
+  if ((option->flags & WEIR_OPTION_LIST) != 0)
+    value = one_or_many (arena, value);
+  else if ((option->flags & WEIR_OPTION_MAP) != 0)
+    value = map_of (arena, value);
+  if (slot->default_value != NULL
+      && (option->type == WEIR_OPTION_BOOLEAN || option->type == WEIR_OPTION_INTEGER))
+    weir_json_parse (weir_span (slot->default_value), arena, &fallback, NULL);
+
+  return WEIR_OBJECT (
+      arena, { "description", weir_value_optional (option->summary) }, { "default", fallback },
+      { "allOf",
+        weir_value_list ((const WeirValue *) weir_arena_copy (arena, &value, sizeof value), 1) });
+}
+
+static WeirValue
+describe_object (WeirArena *arena, const GArray *slots, const WeirMember *others, gsize n_others,
+                 const char *const *required_others)
+{
+  g_autoptr (GArray) properties = g_array_new (FALSE, FALSE, sizeof (WeirMember));
+  g_autoptr (GPtrArray) required = g_ptr_array_new ();
+
+  g_array_append_vals (properties, others, n_others);
+  for (; required_others != NULL && *required_others != NULL; required_others++)
+    g_ptr_array_add (required, (gpointer) *required_others);
+  for (guint i = 0; i < slots->len; i++)
+    {
+      const WeirOptionSlot *slot = &g_array_index (slots, WeirOptionSlot, i);
+      WeirMember property = { slot->option->name, describe_option (arena, slot) };
+
+      g_array_append_val (properties, property);
+      if ((slot->option->flags & WEIR_OPTION_REQUIRED) != 0 && slot->default_value == NULL)
+        g_ptr_array_add (required, (gpointer) property.name);
+    }
+  g_ptr_array_add (required, NULL);
+
+  return WEIR_OBJECT (
+      arena, { "type", weir_value_string ("object") },
+      { "properties", weir_object_from_array (arena, properties) },
+      { "required", weir_list_from_strings (arena, (const char *const *) required->pdata) },
+      { "additionalProperties", weir_value_boolean (FALSE) });
+}
+
+static WeirValue
+with_type_among (WeirArena *arena, GPtrArray *names, guint first, WeirValue cases)
+{
+  WeirValue choices;
+
+  g_ptr_array_add (names, NULL);
+  choices = WEIR_OBJECT (arena, { "enum", weir_list_from_strings (
+                                              arena, (const char *const *) names->pdata + first) });
+  g_ptr_array_set_size (names, (int) names->len - 1);
+  return WEIR_OBJECT (
+      arena, { "type", weir_value_string ("object") }, { "required", STRINGS (arena, "type") },
+      { "properties", WEIR_OBJECT (arena, { "type", choices }) }, { "allOf", cases });
+}
+
+/* With if and then, an editor reports the mistakes of the one type that was chosen. */
+static WeirValue
+describe_kind (WeirArena *arena, const char *kind)
+{
+  g_autoptr (GPtrArray) stages = weir_registry_list (kind, sizeof (WeirStageDescriptor));
+  g_autoptr (GPtrArray) names = g_ptr_array_new ();
+  g_autoptr (GArray) cases = g_array_new (FALSE, FALSE, sizeof (WeirValue));
+
+  for (guint i = 0; i < stages->len; i++)
+    {
+      const WeirStageDescriptor *stage = stages->pdata[i];
+      g_autoptr (GArray) slots = weir_stage_get_slots (stage, TRUE);
+      WeirMember type = { "type", WEIR_OBJECT (arena, { "description",
+                                                        weir_value_optional (stage->summary) }) };
+      guint first = names->len;
+      WeirValue condition, one_case;
+
+      g_ptr_array_add (names, (gpointer) stage->head.name);
+      for (const char *const *alias = stage->head.aliases; alias != NULL && *alias != NULL; alias++)
+        g_ptr_array_add (names, (gpointer) *alias);
+      condition = with_type_among (arena, names, first, ABSENT);
+      one_case = WEIR_OBJECT (arena, { "if", condition },
+                              { "then", describe_object (arena, slots, &type, 1, NULL) });
+      g_array_append_val (cases, one_case);
+    }
+  return with_type_among (arena, names, 0,
+                          cases->len > 0 ? weir_list_from_array (arena, cases) : ABSENT);
+}
+
+static WeirValue
+refer_to (WeirArena *arena, const char *kind)
+{
+  return WEIR_OBJECT (
+      arena, { "$ref", weir_value_string (weir_arena_printf (arena, "#/definitions/%s", kind)) });
+}
+
+WeirValue
+weir_json_schema_build (WeirArena *arena)
+{
+  g_autoptr (GArray) slots = weir_option_slots_new (weir_pipeline_options);
+  const WeirMember sections[] = {
+    { "parameters", map_of (arena, any_scalar (arena)) },
+    { "origin", refer_to (arena, WEIR_KIND_ORIGIN) },
+    { "processors", one_or_many (arena, refer_to (arena, WEIR_KIND_PROCESSOR)) },
+    { "destinations", one_or_many (arena, refer_to (arena, WEIR_KIND_DESTINATION)) },
+    { "errors", one_or_many (arena, refer_to (arena, WEIR_KIND_DESTINATION)) },
+  };
+  const WeirMap *body = describe_object (arena, slots, sections, G_N_ELEMENTS (sections),
+                                         (const char *const[]){ "origin", "destinations", NULL })
+                            .as.map;
+
+  return WEIR_OBJECT (
+      arena, { "$schema", weir_value_string ("http://json-schema.org/draft-07/schema#") },
+      { "title", weir_value_string ("weir pipeline") }, { "type", weir_value_string ("object") },
+      { "properties", *weir_map_lookup (body, "properties") },
+      { "required", *weir_map_lookup (body, "required") },
+      { "additionalProperties", weir_value_boolean (FALSE) },
+      { "definitions",
+        WEIR_OBJECT (arena, { WEIR_KIND_ORIGIN, describe_kind (arena, WEIR_KIND_ORIGIN) },
+                     { WEIR_KIND_PROCESSOR, describe_kind (arena, WEIR_KIND_PROCESSOR) },
+                     { WEIR_KIND_DESTINATION, describe_kind (arena, WEIR_KIND_DESTINATION) }) });
+}

@@ -1,0 +1,43 @@
+/* Fills structs from YAML as option tables say. */
+#pragma once
+
+#include "compile.h"
+#include "yaml-tree.h"
+
+#include <weir/option.h>
+
+/* An option, the default that holds for it here, and where its value goes. */
+typedef struct
+{
+  const WeirOption *option;
+  const char *default_value;
+  gsize offset;
+} WeirOptionSlot;
+
+/* Appends a table's options, with those of its groups, to an array of WeirOptionSlot. @defaults is
+ * as in WeirStageDescriptor. */
+void weir_option_slots_add (GArray *slots, const WeirOption *options, gsize offset,
+                            const char *const *defaults);
+GArray *weir_option_slots_new (const WeirOption *options);
+
+/* It owns all that it puts into structs. */
+typedef struct
+{
+  WeirDiagnostics *diagnostics;
+  WeirParameters parameters;
+  WeirArena *arena;
+  GArray *owned;
+} WeirOptionReader;
+
+void weir_option_reader_init (WeirOptionReader *reader, WeirDiagnostics *diagnostics,
+                              WeirParameters parameters);
+void weir_option_reader_clear (WeirOptionReader *reader);
+
+/* Reports every mistake. @owner is for messages. Keys in @others are the caller's to read. */
+void weir_option_reader_fill (WeirOptionReader *reader, const WeirYaml *mapping,
+                              const GArray *slots, gpointer target, const char *owner,
+                              const char *const *others);
+
+/* A scalar's text with its parameters put in, or NULL after reporting why not. */
+char *weir_option_reader_get_text (WeirOptionReader *reader, const WeirYaml *node,
+                                   const char *name);

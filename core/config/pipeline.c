@@ -1,0 +1,394 @@
+#include "pipeline.h"
+
+#include "registry.h"
+#include "text.h"
+
+#include <errno.h>
+#include <stdio.h>
+
+#define MAX_FILE_SIZE ((gsize) 16 * 1024 * 1024)
+#define MAX_NAME_LENGTH 200
+#define MIN_MEMORY_LIMIT (1 << 20)
+#define MAX_RECORD_SIZE (1 << 30)
+
+const WeirOption weir_pipeline_options[] = {
+  { .name = "version",
+    .type = WEIR_OPTION_INTEGER,
+    .default_value = "1",
+    .offset = G_STRUCT_OFFSET (WeirPipeline, version),
+    .summary = "The version of the pipeline file's format." },
+  { .name = "name",
+    .type = WEIR_OPTION_STRING,
+    .offset = G_STRUCT_OFFSET (WeirPipeline, name),
+    .summary = "Keys the state, the replication slot and the stored positions. By default, the "
+               "file's name without its extension." },
+  { .name = "memory_limit",
+    .type = WEIR_OPTION_SIZE,
+    .default_value = "64MiB",
+    .offset = G_STRUCT_OFFSET (WeirPipeline, memory_limit),
+    .summary = "Memory for the records on their way through the pipeline. At least 1MiB." },
+  { .name = "max_record_size",
+    .type = WEIR_OPTION_SIZE,
+    .default_value = "256MiB",
+    .offset = G_STRUCT_OFFSET (WeirPipeline, max_record_size),
+    .summary = "A larger record is a record error at the origin. At most 1GiB." },
+  { .name = "max_error_records",
+    .type = WEIR_OPTION_INTEGER,
+    .default_value = "100000",
+    .offset = G_STRUCT_OFFSET (WeirPipeline, max_error_records),
+    .summary = "The run stops rather than put more records than this in the error store." },
+  { .name = "start_timeout",
+    .type = WEIR_OPTION_DURATION,
+    .default_value = "10s",
+    .offset = G_STRUCT_OFFSET (WeirPipeline, start_timeout),
+    .summary = "How long a run keeps trying to reach its servers for the first time." },
+  { .name = "retry_timeout",
+    .type = WEIR_OPTION_DURATION,
+    .offset = G_STRUCT_OFFSET (WeirPipeline, retry_timeout),
+    .summary = "How long a run that had started keeps restarting after a lost connection, without "
+               "progress. By default there is no end." },
+  { 0 },
+};
+
+const WeirOption weir_stage_options[] = {
+  { .name = "id",
+    .type = WEIR_OPTION_STRING,
+    .offset = G_STRUCT_OFFSET (WeirStageConfig, id),
+    .summary = "Names the stage in `input` and in reports, and keys a destination's position. By "
+               "default its type, then TYPE_2 and so on." },
+  { .name = "on_record_error",
+    .type = WEIR_OPTION_CHOICE,
+    .default_value = "to_error",
+    .offset = G_STRUCT_OFFSET (WeirStageConfig, on_record_error),
+    .choices = (const char *const[]){ "to_error", "discard", "stop", NULL },
+    .summary = "What becomes of a record that the stage cannot take." },
+  { .name = "required_fields",
+    .type = WEIR_OPTION_FIELD,
+    .flags = WEIR_OPTION_LIST,
+    .offset = G_STRUCT_OFFSET (WeirStageConfig, required_fields),
+    .summary = "A record that lacks one of these is a record error. Null counts as present." },
+  { .name = "preconditions",
+    .type = WEIR_OPTION_EXPRESSION,
+    .flags = WEIR_OPTION_LIST,
+    .offset = G_STRUCT_OFFSET (WeirStageConfig, preconditions),
+    .summary = "A record for which one of these is false is a record error." },
+  { 0 },
+};
+
+const WeirOption weir_input_options[] = {
+  { .name = "input",
+    .type = WEIR_OPTION_STRING,
+    .flags = WEIR_OPTION_LIST | WEIR_OPTION_NOT_EMPTY,
+    .offset = G_STRUCT_OFFSET (WeirStageConfig, input),
+    .summary = "The earlier stages to read, each as ID or ID.LANE. By default the last processor "
+               "before this stage, or the origin." },
+  { .name = "tables",
+    .type = WEIR_OPTION_STRING,
+    .flags = WEIR_OPTION_LIST | WEIR_OPTION_NOT_EMPTY,
+    .offset = G_STRUCT_OFFSET (WeirStageConfig, tables),
+    .summary = "Globs on the record's `[schema.]table`. Other records bypass a processor and are "
+               "skipped by a destination." },
+  { .name = "when",
+    .type = WEIR_OPTION_EXPRESSION,
+    .offset = G_STRUCT_OFFSET (WeirStageConfig, when),
+    .summary = "A condition. Other records bypass a processor and are skipped by a destination." },
+  { 0 },
+};
+
+static const struct
+{
+  const char *key, *kind;
+} roles[] = {
+  [WEIR_ROLE_ORIGIN] = { "origin", WEIR_KIND_ORIGIN },
+  [WEIR_ROLE_PROCESSOR] = { "processors", WEIR_KIND_PROCESSOR },
+  [WEIR_ROLE_DESTINATION] = { "destinations", WEIR_KIND_DESTINATION },
+  [WEIR_ROLE_ERRORS] = { "errors", WEIR_KIND_DESTINATION },
+};
+
+GArray *
+weir_stage_get_slots (const WeirStageDescriptor *descriptor, gboolean shared)
+{
+  GArray *slots = weir_option_slots_new (NULL);
+
+  weir_option_slots_add (slots, descriptor->options, offsetof (WeirStageConfig, config),
+                         descriptor->defaults);
+  if (descriptor->operations != 0)
+    weir_option_slots_add (slots, weir_crud_options, offsetof (WeirStageConfig, crud),
+                           descriptor->defaults);
+  if (shared)
+    weir_option_slots_add (slots, weir_stage_options, 0, descriptor->defaults);
+  if (shared && strcmp (descriptor->head.kind, WEIR_KIND_ORIGIN) != 0)
+    weir_option_slots_add (slots, weir_input_options, 0, descriptor->defaults);
+  return slots;
+}
+
+static WeirPlace
+locate (const WeirYaml *mapping, const char *option)
+{
+  const WeirYaml *value = option != NULL ? weir_yaml_lookup (mapping, option) : NULL;
+
+  return (value != NULL ? value : mapping)->place;
+}
+
+WeirPlace
+weir_stage_config_locate (const WeirStageConfig *stage, const char *option)
+{
+  return locate (stage->node, option);
+}
+
+static const char *
+look_up_parameter (const char *name, gpointer data)
+{
+  const WeirPipeline *pipeline = data;
+  const char *value = g_hash_table_lookup (pipeline->overrides, name);
+
+  if (value == NULL)
+    value = g_hash_table_lookup (pipeline->parameters, name);
+  return value != NULL ? value : g_getenv (name);
+}
+
+/* Each may use those before it. One with no value must come from elsewhere. */
+static void
+read_parameters (WeirPipeline *pipeline, const WeirYaml *node)
+{
+  if (node != NULL && node->kind != WEIR_YAML_MAPPING)
+    {
+      weir_diagnostics_add (pipeline->diagnostics, node->place, "Write it as {name: value, ...}.",
+                            "\"parameters\" takes a mapping");
+      return;
+    }
+  for (guint i = 0; node != NULL && i < node->count; i++)
+    {
+      const char *name = node->keys[i]->text;
+      char *value;
+
+      if (weir_yaml_is_null (node->values[i]) || g_hash_table_contains (pipeline->overrides, name))
+        continue;
+      value = weir_option_reader_get_text (&pipeline->reader, node->values[i], name);
+      g_hash_table_insert (pipeline->parameters, (gpointer) name,
+                           value != NULL ? value : (gpointer) "");
+    }
+}
+
+static const WeirStageDescriptor *
+find_type (WeirPipeline *pipeline, const WeirYaml *node, const char *kind)
+{
+  const WeirYaml *type = weir_yaml_lookup (node, "type");
+  const char *name =
+      type != NULL ? weir_option_reader_get_text (&pipeline->reader, type, "type") : NULL;
+  g_autoptr (GError) error = NULL;
+  const WeirStageDescriptor *descriptor;
+
+  if (type == NULL)
+    weir_diagnostics_add (pipeline->diagnostics, node->place,
+                          "A stage is a mapping with a \"type\"; `weir stages` lists the types.",
+                          "this %s has no type", kind);
+  if (name == NULL)
+    return NULL;
+
+  descriptor = weir_plugin_find (kind, name, sizeof *descriptor, &error);
+  if (descriptor != NULL)
+    return descriptor;
+
+  for (gsize i = 0; i < WEIR_ROLE_ERRORS && !weir_registry_knows (kind, name); i++)
+    if (weir_registry_knows (roles[i].kind, name))
+      weir_hint (&error, "\"%s\" belongs under \"%s\".", name, roles[i].key);
+  weir_diagnostics_add_error (pipeline->diagnostics, type->place, error);
+  return NULL;
+}
+
+static void
+read_stage (WeirPipeline *pipeline, const WeirYaml *node, WeirRole role)
+{
+  guint mistakes_before = weir_diagnostics_get_count (pipeline->diagnostics);
+  const WeirStageDescriptor *descriptor = find_type (pipeline, node, roles[role].kind);
+  WeirStageConfig *stage =
+      g_malloc0 (sizeof *stage + (descriptor != NULL ? descriptor->config_size : 0));
+
+  stage->role = role;
+  stage->node = node;
+  stage->descriptor = descriptor;
+  if (descriptor != NULL)
+    {
+      g_autoptr (GArray) slots = weir_stage_get_slots (descriptor, TRUE);
+      g_autofree char *owner =
+          g_strdup_printf ("%s \"%s\"", roles[role].kind, descriptor->head.name);
+
+      weir_option_reader_fill (&pipeline->reader, node, slots, stage, owner,
+                               (const char *const[]){ "type", NULL });
+    }
+  else if (weir_yaml_lookup (node, "id") != NULL)
+    stage->id =
+        weir_option_reader_get_text (&pipeline->reader, weir_yaml_lookup (node, "id"), "id");
+  stage->has_mistakes = weir_diagnostics_get_count (pipeline->diagnostics) > mistakes_before;
+  g_ptr_array_add (pipeline->stages, stage);
+}
+
+static void
+read_stages (WeirPipeline *pipeline, const WeirYaml *root, WeirRole role)
+{
+  const WeirYaml *node = weir_yaml_lookup (root, roles[role].key);
+  gboolean is_list = node != NULL && node->kind == WEIR_YAML_SEQUENCE;
+
+  if (node == NULL || (is_list && node->count == 0))
+    {
+      if (role == WEIR_ROLE_ORIGIN || role == WEIR_ROLE_DESTINATION)
+        weir_diagnostics_add (pipeline->diagnostics, root->place,
+                              "A pipeline needs one \"origin\" and a list of \"destinations\"; "
+                              "`weir stages` lists their types.",
+                              "the pipeline has no %s", roles[role].key);
+    }
+  else if (is_list && role == WEIR_ROLE_ORIGIN)
+    weir_diagnostics_add (pipeline->diagnostics, node->place,
+                          "Leave out the dash. For a second source, write a second pipeline.",
+                          "a pipeline has one origin, not a list");
+  else
+    for (guint i = 0; i < (is_list ? node->count : 1); i++)
+      read_stage (pipeline, is_list ? node->values[i] : node, role);
+}
+
+static void
+assign_ids (WeirPipeline *pipeline)
+{
+  g_autoptr (GHashTable) taken = g_hash_table_new (g_str_hash, g_str_equal);
+
+  for (guint i = 0; i < pipeline->stages->len; i++)
+    {
+      const WeirStageConfig *stage = pipeline->stages->pdata[i];
+      WeirPlace place = weir_stage_config_locate (stage, "id");
+
+      if (stage->id == NULL)
+        continue;
+      if (*stage->id == '\0' || strchr (stage->id, '.') != NULL)
+        weir_diagnostics_add (pipeline->diagnostics, place,
+                              "A dot sets a lane apart from its stage.",
+                              "an id cannot be empty or hold a dot");
+      else if (!g_hash_table_add (taken, stage->id))
+        weir_diagnostics_add (pipeline->diagnostics, place, "Give each stage an id of its own.",
+                              "an earlier stage has the id \"%s\"", stage->id);
+    }
+  for (guint i = 0; i < pipeline->stages->len; i++)
+    {
+      WeirStageConfig *stage = pipeline->stages->pdata[i];
+      const char *type = stage->descriptor != NULL ? stage->descriptor->head.name : "stage";
+
+      if (stage->id != NULL)
+        continue;
+      stage->id = weir_arena_strdup (pipeline->reader.arena, type);
+      for (guint number = 2; g_hash_table_contains (taken, stage->id); number++)
+        stage->id = weir_arena_printf (pipeline->reader.arena, "%s_%u", type, number);
+      g_hash_table_add (taken, stage->id);
+    }
+}
+
+static void
+check_settings (WeirPipeline *pipeline, const WeirYaml *root)
+{
+  WeirDiagnostics *diagnostics = pipeline->diagnostics;
+
+  if (pipeline->name == NULL)
+    {
+      g_autofree char *file = g_filename_display_basename (pipeline->path);
+      const char *dot = strrchr (file, '.');
+
+      pipeline->name =
+          weir_arena_copy (pipeline->reader.arena, file,
+                           dot != NULL && dot > file ? (gsize) (dot - file) : strlen (file));
+    }
+  if (!g_regex_match_simple ("^(?!\\.\\.?\\z)[^/\\x00-\\x1f]+\\z", pipeline->name, 0, 0)
+      || strlen (pipeline->name) > MAX_NAME_LENGTH)
+    weir_diagnostics_add (
+        diagnostics, locate (root, "name"),
+        "It names a folder: use up to " G_STRINGIFY (MAX_NAME_LENGTH) " bytes, and no slash.",
+        "\"%s\" cannot be a pipeline's name", pipeline->name);
+  if (pipeline->version != WEIR_PIPELINE_VERSION)
+    weir_diagnostics_add (diagnostics, locate (root, "version"),
+                          "Write \"version: 1\", or use a newer weir.",
+                          "this weir does not read pipelines of this version");
+  if (pipeline->memory_limit < MIN_MEMORY_LIMIT)
+    weir_diagnostics_add (diagnostics, locate (root, "memory_limit"),
+                          "Write a size with its unit, as in 64MiB.",
+                          "memory_limit must be at least 1MiB");
+  if (pipeline->max_record_size == 0 || pipeline->max_record_size > MAX_RECORD_SIZE)
+    weir_diagnostics_add (diagnostics, locate (root, "max_record_size"), NULL,
+                          "max_record_size must lie between 1B and 1GiB");
+}
+
+WeirPipeline *
+weir_pipeline_parse (const char *path, WeirSpan bytes, const char *const *overrides)
+{
+  static const char *const sections[] = { "parameters",   "origin", "processors",
+                                          "destinations", "errors", NULL };
+  g_autoptr (GArray) slots = weir_option_slots_new (weir_pipeline_options);
+  g_autofree char *absolute = g_canonicalize_filename (path, NULL);
+  WeirPipeline *pipeline = g_new (WeirPipeline, 1);
+  const WeirYaml *root;
+
+  /* A setting that cannot be read keeps a harmless value, so that it is reported only once. */
+  *pipeline = (WeirPipeline){
+    .path = g_strdup (path),
+    .folder = g_path_get_dirname (absolute),
+    .diagnostics = weir_diagnostics_new (path),
+    .overrides = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, g_free),
+    .parameters = g_hash_table_new (g_str_hash, g_str_equal),
+    .stages = g_ptr_array_new_with_free_func (g_free),
+    .version = WEIR_PIPELINE_VERSION,
+    .memory_limit = MIN_MEMORY_LIMIT,
+    .max_record_size = 1,
+  };
+  weir_option_reader_init (&pipeline->reader, pipeline->diagnostics,
+                           (WeirParameters){ look_up_parameter, pipeline });
+  for (; overrides != NULL && *overrides != NULL; overrides++)
+    {
+      gsize length = strcspn (*overrides, "=");
+
+      g_hash_table_insert (pipeline->overrides, g_strndup (*overrides, length),
+                           g_strdup (*overrides + length + ((*overrides)[length] == '=')));
+    }
+
+  root = weir_yaml_parse (bytes, pipeline->reader.arena, pipeline->diagnostics);
+  if (root == NULL)
+    return pipeline;
+
+  read_parameters (pipeline, weir_yaml_lookup (root, "parameters"));
+  weir_option_reader_fill (&pipeline->reader, root, slots, pipeline, "a pipeline", sections);
+  if (root->kind != WEIR_YAML_MAPPING)
+    return pipeline;
+
+  check_settings (pipeline, root);
+  for (WeirRole role = 0; role < G_N_ELEMENTS (roles); role++)
+    read_stages (pipeline, root, role);
+  assign_ids (pipeline);
+  return pipeline;
+}
+
+WeirPipeline *
+weir_pipeline_load (const char *path, const char *const *overrides, GError **error)
+{
+  g_autofree char *bytes = g_malloc (MAX_FILE_SIZE + 1);
+  FILE *file = fopen (path, "rbe");
+  gsize length = file != NULL ? fread (bytes, 1, MAX_FILE_SIZE + 1, file) : 0;
+  int cause = file == NULL || ferror (file) ? errno : 0;
+
+  if (file != NULL)
+    fclose (file);
+  if (cause == 0 && length <= MAX_FILE_SIZE)
+    return weir_pipeline_parse (path, (WeirSpan){ bytes, length }, overrides);
+
+  weir_fail (error, WEIR_ERROR_INVALID, "cannot read pipeline \"%s\": %s", path,
+             cause != 0 ? g_strerror (cause) : "it is larger than 16MiB");
+  return NULL;
+}
+
+void
+weir_pipeline_free (WeirPipeline *pipeline)
+{
+  g_ptr_array_unref (pipeline->stages);
+  g_hash_table_unref (pipeline->overrides);
+  g_hash_table_unref (pipeline->parameters);
+  weir_option_reader_clear (&pipeline->reader);
+  weir_diagnostics_free (pipeline->diagnostics);
+  g_free (pipeline->path);
+  g_free (pipeline->folder);
+  g_free (pipeline);
+}

@@ -1,0 +1,71 @@
+/* A pipeline file, read and checked against the option tables. */
+#pragma once
+
+#include "options.h"
+#include "resolver.h"
+
+#include <weir/stage.h>
+
+#define WEIR_PIPELINE_VERSION 1
+
+typedef enum
+{
+  WEIR_ROLE_ORIGIN,
+  WEIR_ROLE_PROCESSOR,
+  WEIR_ROLE_DESTINATION,
+  WEIR_ROLE_ERRORS
+} WeirRole;
+typedef enum
+{
+  WEIR_ON_ERROR_TO_ERROR,
+  WEIR_ON_ERROR_DISCARD,
+  WEIR_ON_ERROR_STOP
+} WeirOnRecordError;
+
+typedef struct
+{
+  WeirRole role;
+  const WeirYaml *node;
+  const WeirStageDescriptor *descriptor; /* NULL if the type is not known. */
+  gboolean has_mistakes;
+
+  char *id;
+  WeirOnRecordError on_record_error;
+  GPtrArray *required_fields, *preconditions;
+  GPtrArray *tables, *input; /* NULL for the origin. */
+  WeirExpression *when;
+  WeirCrudConfig crud;
+
+  max_align_t config[]; /* The stage's own struct. */
+} WeirStageConfig;
+
+typedef struct
+{
+  char *path, *folder;
+  WeirDiagnostics *diagnostics;
+  WeirOptionReader reader;
+  GHashTable *overrides, *parameters;
+
+  gint64 version;
+  char *name;
+  gint64 memory_limit, max_record_size, max_error_records;
+  gint64 start_timeout, retry_timeout;
+  GPtrArray *stages; /* WeirStageConfig, in the order of WeirRole. */
+} WeirPipeline;
+
+/* Mistakes go into the pipeline's diagnostics. @overrides has NAME=VALUE items. */
+WeirPipeline *weir_pipeline_parse (const char *path, WeirSpan bytes, const char *const *overrides);
+/* Fails only if the file cannot be read. */
+WeirPipeline *weir_pipeline_load (const char *path, const char *const *overrides, GError **error);
+void weir_pipeline_free (WeirPipeline *pipeline);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (WeirPipeline, weir_pipeline_free)
+
+/* The place of an option's value, or else of the stage. */
+WeirPlace weir_stage_config_locate (const WeirStageConfig *stage, const char *option);
+
+/* The tables behind a pipeline file. Each stage has the second, and all but origins the third. */
+extern const WeirOption weir_pipeline_options[], weir_stage_options[], weir_input_options[];
+
+/* Returns: (transfer full): a WeirOptionSlot for each option of a stage; with @shared, also for
+ * those of the last two tables above. */
+GArray *weir_stage_get_slots (const WeirStageDescriptor *descriptor, gboolean shared);

@@ -1,0 +1,34 @@
+/* A YAML document as a tree that knows where each node stood. */
+#pragma once
+
+#include "diagnostics.h"
+
+#include <weir/value.h>
+
+typedef enum
+{
+  WEIR_YAML_SCALAR,
+  WEIR_YAML_SEQUENCE,
+  WEIR_YAML_MAPPING
+} WeirYamlKind;
+
+typedef struct WeirYaml WeirYaml;
+
+struct WeirYaml
+{
+  WeirYamlKind kind;
+  WeirPlace place;
+  const char *text;
+  gboolean is_plain; /* A scalar with no quotes. */
+  guint count;
+  const WeirYaml **keys; /* Of a mapping: distinct scalars. */
+  const WeirYaml **values;
+};
+
+/* Reads UTF-8, or UTF-16 with a byte-order mark. Returns NULL after adding to @diagnostics. */
+const WeirYaml *weir_yaml_parse (WeirSpan bytes, WeirArena *arena, WeirDiagnostics *diagnostics);
+
+gboolean weir_yaml_is_null (const WeirYaml *node);
+
+/* Returns NULL if @mapping is none, lacks the key or has null under it. */
+const WeirYaml *weir_yaml_lookup (const WeirYaml *mapping, const char *key);

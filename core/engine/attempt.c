@@ -1,0 +1,283 @@
+/* One attempt, from opening the stages at their durable positions to closing them. A first start,
+ * a start after a crash and a retry all come this way. */
+#include "engine-private.h"
+#include "log.h"
+
+#include <poll.h>
+#include <sys/eventfd.h>
+
+/* How long a stop waits for a destination that is blocked. */
+#define STOP_PATIENCE (10 * G_TIME_SPAN_SECOND)
+
+typedef struct
+{
+  pthread_t thread;
+  WeirContext *context;
+  gboolean (*run) (WeirContext *context, GError **error);
+} Worker;
+
+void
+weir_event_raise (int fd)
+{
+  eventfd_write (fd, 1);
+}
+
+void
+weir_event_clear (int fd)
+{
+  eventfd_t count;
+
+  eventfd_read (fd, &count);
+}
+
+gboolean
+weir_event_wait (int fd, gint64 timeout)
+{
+  return poll (&(struct pollfd){ fd, POLLIN, 0 }, 1, (int) (timeout / G_TIME_SPAN_MILLISECOND)) > 0;
+}
+
+static gboolean
+open_stage (WeirContext *context, GError **error)
+{
+  weir_context_prepare (context);
+  return context->descriptor->open == NULL || context->descriptor->open (context, error)
+         || weir_context_blame (context, error);
+}
+
+static gboolean
+check_source (const WeirContext *context, const char *source, GError **error)
+{
+  for (guint i = 0; i < weir_checkpoint_get_count (context->marks); i++)
+    {
+      const char *stored = weir_checkpoint_get (context->marks, i)->source;
+
+      if (g_strcmp0 (stored, source) == 0)
+        continue;
+      weir_fail (error, WEIR_ERROR_FATAL,
+                 "the stored position is in source \"%s\", but the origin now reads \"%s\"", stored,
+                 source);
+      weir_hint (error, "Point the origin at the first source again, give this pipeline another "
+                        "name, or start over with `weir reset`.");
+      return weir_context_blame (context, error);
+    }
+  return TRUE;
+}
+
+static gboolean
+open_destination (WeirContext *context, GError **error)
+{
+  WeirEngine *engine = context->engine;
+  const char *id = context->config->id;
+  g_autoptr (WeirCheckpoint) nothing = weir_checkpoint_new ();
+  g_autofree char *saved = NULL;
+
+  context->queue = weir_queue_new (weir_engine_get_write_size (engine));
+  if (context->descriptor->recover == NULL
+      && !weir_state_load_marks (engine->state, id, context->marks, &saved, error))
+    return FALSE;
+  weir_context_set_saved_state (context, saved);
+  if (!open_stage (context, error))
+    return FALSE;
+
+  if (context->descriptor->recover != NULL)
+    {
+      if (!context->descriptor->recover (context, context->marks, error))
+        return weir_context_blame (context, error);
+    }
+  else if (g_strcmp0 (saved, context->saved_state) != 0
+           && !weir_state_save_marks (engine->state, id, nothing, context->saved_state, error))
+    return FALSE;
+  return check_source (
+      context, context->config->role == WEIR_ROLE_ERRORS ? WEIR_ERRORS_PARTITION : engine->source,
+      error);
+}
+
+static gboolean
+check_table_names (WeirEngine *engine, GError **error)
+{
+  weir_graph_check_tables (engine, engine->pipeline->diagnostics);
+  return weir_diagnostics_get_count (engine->pipeline->diagnostics) == 0
+         || weir_fail (error, WEIR_ERROR_INVALID,
+                       "the pipeline names tables that the origin does not read");
+}
+
+static gboolean
+seek (WeirEngine *engine, GError **error)
+{
+  WeirContext *origin = engine->origin;
+  g_autoptr (GHashTable) stored = g_hash_table_new (g_str_hash, g_str_equal);
+  g_autoptr (WeirCheckpoint) furthest = weir_checkpoint_new ();
+  g_autoptr (WeirCheckpoint) slowest = NULL;
+
+  for (guint i = 0; i < engine->destinations->len; i++)
+    {
+      const WeirContext *destination = engine->destinations->pdata[i];
+      g_autoptr (WeirCheckpoint) before = g_steal_pointer (&slowest);
+
+      slowest = weir_checkpoint_intersect (before != NULL ? before : destination->marks,
+                                           destination->marks);
+      weir_checkpoint_advance (furthest, destination->marks, NULL);
+      g_hash_table_insert (stored, destination->config->id, destination->marks);
+    }
+
+  /* After `seek`, so that nothing is removed if the source can no longer send it again. */
+  if (origin->descriptor->seek != NULL
+      && !origin->descriptor->seek (origin, slowest, furthest, error))
+    return weir_context_blame (origin, error);
+  return weir_error_store_roll_back (engine->state, stored, slowest, error)
+         && weir_error_store_settle (engine->state, slowest, error);
+}
+
+gboolean
+weir_attempt_open (WeirEngine *engine, GError **error)
+{
+  engine->is_aborted = FALSE;
+  weir_event_clear (engine->abort_fd);
+  engine->queue = weir_queue_new (weir_engine_get_origin_queue_size (engine));
+  g_ptr_array_set_size (engine->source_tables, 0);
+  weir_context_set_source (engine->origin, engine->origin->descriptor->head.name);
+
+  if (!open_stage (engine->origin, error) || !check_table_names (engine, error))
+    return FALSE;
+  for (guint i = 1; i < engine->stages->len; i++)
+    {
+      WeirContext *context = engine->stages->pdata[i];
+
+      if (!(context->config->role == WEIR_ROLE_PROCESSOR ? open_stage : open_destination) (context,
+                                                                                           error))
+        return FALSE;
+    }
+  return seek (engine, error);
+}
+
+void
+weir_attempt_close (WeirEngine *engine)
+{
+  for (guint i = engine->stages->len; i-- > 0;)
+    {
+      WeirContext *context = engine->stages->pdata[i];
+
+      weir_context_close (context);
+      g_clear_pointer (&context->queue, weir_queue_free);
+    }
+  g_clear_pointer (&engine->queue, weir_queue_free);
+}
+
+/* Ends every thread as soon as it can, and keeps @cause if it is the first. Takes @cause. */
+static void
+abort_attempt (WeirEngine *engine, GError *cause)
+{
+  pthread_mutex_lock (&engine->lock);
+  if (engine->failure == NULL)
+    engine->failure = g_steal_pointer (&cause);
+  pthread_mutex_unlock (&engine->lock);
+  g_clear_error (&cause);
+
+  engine->is_aborted = TRUE;
+  weir_event_raise (engine->abort_fd);
+  weir_queue_close (engine->queue);
+  for (guint i = 0; i < engine->stages->len; i++)
+    {
+      WeirQueue *queue = ((WeirContext *) engine->stages->pdata[i])->queue;
+
+      if (queue != NULL)
+        weir_queue_close (queue);
+    }
+}
+
+static gpointer
+run_worker (gpointer data)
+{
+  Worker *worker = data;
+  WeirEngine *engine = worker->context->engine;
+  GError *error = NULL;
+
+  if (!worker->run (worker->context, &error))
+    abort_attempt (engine, error);
+
+  pthread_mutex_lock (&engine->lock);
+  if (worker->run == weir_run_origin || worker->run == weir_run_destination)
+    worker->context->is_done = TRUE;
+  pthread_mutex_unlock (&engine->lock);
+  weir_event_raise (engine->progress_fd);
+  if (--engine->n_workers == 0)
+    weir_event_raise (engine->done_fd);
+  return NULL;
+}
+
+static GArray *
+plan_workers (WeirEngine *engine)
+{
+  const Worker fixed[] = {
+    { .context = engine->origin, .run = weir_run_origin },
+    { .context = engine->origin, .run = weir_run_processors },
+    { .context = engine->origin, .run = weir_run_error_feed },
+  };
+  GArray *workers = g_array_new (FALSE, FALSE, sizeof (Worker));
+
+  g_array_append_vals (workers, fixed,
+                       G_N_ELEMENTS (fixed) - (engine->error_destinations->len == 0));
+  for (guint i = 0; i < engine->stages->len; i++)
+    {
+      Worker worker = { .context = engine->stages->pdata[i], .run = weir_run_destination };
+
+      worker.context->stops_on_request = FALSE;
+      if (worker.context->queue != NULL)
+        g_array_append_val (workers, worker);
+    }
+  return workers;
+}
+
+static void
+supervise (WeirEngine *engine, gboolean (*watch) (gpointer data, GError **error), gpointer data)
+{
+  gint64 give_up = G_MAXINT64;
+
+  while (!weir_event_wait (engine->done_fd, WEIR_TICK_INTERVAL))
+    {
+      GError *error = NULL;
+
+      if (!watch (data, &error))
+        abort_attempt (engine, error);
+      if (engine->is_stopping && !engine->has_read_for_good)
+        give_up = MIN (give_up, g_get_monotonic_time () + STOP_PATIENCE);
+      if (g_get_monotonic_time () > give_up && !engine->is_aborted)
+        {
+          weir_log_warning ("a destination is not answering; stopping at its last checkpoint");
+          abort_attempt (engine, g_error_new_literal (WEIR_ERROR, WEIR_ERROR_CANCELLED,
+                                                      "the pipeline is stopping"));
+        }
+    }
+}
+
+gboolean
+weir_attempt_run (WeirEngine *engine, gboolean (*watch) (gpointer data, GError **error),
+                  gpointer data, GError **error)
+{
+  g_autoptr (GArray) workers = plan_workers (engine);
+  guint started = 0;
+
+  weir_event_clear (engine->done_fd);
+  engine->n_workers = workers->len;
+  for (; started < workers->len; started++)
+    {
+      Worker *worker = &g_array_index (workers, Worker, started);
+      int cause = pthread_create (&worker->thread, NULL, run_worker, worker);
+
+      if (cause == 0)
+        continue;
+      abort_attempt (engine, g_error_new (WEIR_ERROR, WEIR_ERROR_FATAL,
+                                          "could not start a thread: %s", g_strerror (cause)));
+      break;
+    }
+
+  if (started == workers->len)
+    supervise (engine, watch, data);
+  for (guint i = 0; i < started; i++)
+    pthread_join (g_array_index (workers, Worker, i).thread, NULL);
+
+  if (engine->failure == NULL)
+    return TRUE;
+  g_propagate_error (error, g_steal_pointer (&engine->failure));
+  return FALSE;
+}

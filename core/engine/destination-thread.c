@@ -1,0 +1,248 @@
+/* Writes to one destination. It takes all that has queued up in one write, and commits when it
+ * has caught up or has enough: a trickle gets low latency and a backlog large commits. */
+#include "engine-private.h"
+
+/* How long after a full batch the next is waited for before a commit. */
+#define BACKLOG_PATIENCE (50 * G_TIME_SPAN_MILLISECOND)
+#define MAX_COMMIT_INTERVAL G_TIME_SPAN_SECOND
+
+typedef struct
+{
+  WeirContext *context;
+  WeirCheckpoint *moved; /* Since the last commit. */
+  WeirSpan covered;      /* No snapshot covers the log past this. */
+  guint64 sequence;      /* Of the last parcel taken. */
+  gboolean is_in_transaction, expects_more;
+  gint64 first_write; /* Since the last commit; or 0. */
+  gint64 source_time; /* Of the last record written; or 0. */
+} Writer;
+
+static void
+note_covers (Writer *writer, const WeirCheckpoint *marks)
+{
+  for (guint i = 0; (writer->context->flags & WEIR_STAGE_TRANSACTIONAL) != 0
+                    && i < weir_checkpoint_get_count (marks);
+       i++)
+    {
+      WeirSpan covers = weir_checkpoint_get (marks, i)->covers;
+
+      if (weir_span_compare (covers, writer->covered) <= 0)
+        continue;
+      g_free ((gpointer) writer->covered.data);
+      writer->covered = (WeirSpan){ g_memdup2 (covers.data, covers.length), covers.length };
+    }
+}
+
+/* @mark is that of the record's partition. */
+static gboolean
+has_already (const Writer *writer, const WeirRecord *record, const WeirMark *mark)
+{
+  const WeirTransaction *transaction = record->transaction;
+  const char *copy = record->source->table->copy_partition;
+
+  if (mark != NULL && weir_span_compare (transaction->position, mark->position) <= 0)
+    return TRUE;
+  if (copy == NULL || weir_span_compare (transaction->position, writer->covered) > 0
+      || g_strcmp0 (copy, transaction->partition) == 0)
+    return FALSE;
+
+  mark = weir_checkpoint_lookup (writer->context->marks, copy);
+  return mark != NULL && weir_span_compare (transaction->position, mark->covers) <= 0;
+}
+
+static gboolean
+admit (WeirContext *context, const WeirRecord *record, WeirBatch *batch, GError **error)
+{
+  guint operations = context->descriptor->operations;
+  WeirAdmission admission;
+  GError *cause = NULL;
+
+  if (record->event == WEIR_EVENT_TABLE && (context->flags & WEIR_STAGE_TAKES_TABLES) == 0)
+    return TRUE;
+  admission = weir_context_admit (context, record, batch->arena, error);
+  if (admission != WEIR_ADMIT_TAKE)
+    return admission != WEIR_ADMIT_FAILED;
+
+  if (operations != 0)
+    {
+      const WeirRecord *resolved =
+          weir_crud_resolve (&context->config->crud, operations, record, batch->arena, &cause);
+
+      if (cause != NULL)
+        return weir_context_refuse (context, record, cause, error) != WEIR_ADMIT_FAILED;
+      context->counts[WEIR_COUNT_DISCARDS] += resolved == NULL;
+      record = resolved;
+    }
+  if (record != NULL)
+    {
+      weir_context_count (context, record, 1);
+      weir_batch_append (batch, record);
+    }
+  return TRUE;
+}
+
+/* Adds the parcel's records that are new to the destination, and takes its marks. */
+static gboolean
+unpack (Writer *writer, const WeirParcel *parcel, WeirBatch *batch, GError **error)
+{
+  WeirContext *context = writer->context;
+  const WeirBatch *from = parcel->batch;
+  const char *partition = NULL;
+  const WeirMark *mark = NULL;
+
+  for (guint i = 0; i < from->count; i++)
+    {
+      const WeirRecord *record = from->records[i];
+
+      if (record->transaction->partition != partition)
+        {
+          partition = record->transaction->partition;
+          mark = partition != NULL ? weir_checkpoint_lookup (context->marks, partition) : NULL;
+        }
+      if ((partition == NULL || !has_already (writer, record, mark))
+          && !admit (context, record, batch, error))
+        return FALSE;
+    }
+
+  if (from->marks != NULL)
+    {
+      weir_checkpoint_advance (context->marks, from->marks, writer->moved);
+      note_covers (writer, from->marks);
+    }
+  writer->sequence = parcel->sequence;
+  writer->is_in_transaction = from->open != NULL;
+  writer->expects_more = parcel->was_full;
+  return TRUE;
+}
+
+/* A transaction that needs several batches may take long, and must not hold back those before it.
+ */
+static gboolean
+starts_large_transaction (const Writer *writer, const WeirParcel *next)
+{
+  return !writer->is_in_transaction && next->batch->open != NULL;
+}
+
+static gboolean
+write_queued (Writer *writer, GError **error)
+{
+  WeirContext *context = writer->context;
+  g_autoptr (GPtrArray) parcels =
+      g_ptr_array_new_with_free_func ((GDestroyNotify) weir_parcel_free);
+  g_autoptr (WeirArena) arena = weir_arena_new ();
+  g_autoptr (WeirBatch) batch = weir_batch_new (arena, 0);
+  const WeirParcel *next;
+  gsize bytes = 0;
+
+  do
+    {
+      WeirParcel *parcel = weir_queue_pop (context->queue);
+
+      g_ptr_array_add (parcels, parcel);
+      bytes += parcel->bytes;
+      if (!unpack (writer, parcel, batch, error))
+        return weir_context_blame (context, error);
+      next = weir_queue_peek (context->queue, 0);
+    }
+  while (next != NULL && bytes + next->bytes <= weir_engine_get_write_size (context->engine)
+         && !starts_large_transaction (writer, next));
+
+  if (batch->count == 0)
+    return weir_context_store_errors (context, error);
+
+  if (writer->first_write == 0)
+    writer->first_write = g_get_monotonic_time ();
+  writer->source_time = batch->records[batch->count - 1]->transaction->time;
+  return (context->descriptor->write (context, batch, error) || weir_context_blame (context, error))
+         && weir_context_store_errors (context, error);
+}
+
+static void
+publish (Writer *writer)
+{
+  WeirContext *context = writer->context;
+  WeirEngine *engine = context->engine;
+  guint n_moved = weir_checkpoint_get_count (writer->moved);
+  const char *label = n_moved > 0 ? weir_checkpoint_get (writer->moved, n_moved - 1)->label : NULL;
+
+  weir_context_publish_counts (context);
+  pthread_mutex_lock (&engine->lock);
+  context->durable = writer->sequence;
+  if (writer->source_time != 0)
+    context->lag = MAX (0, g_get_real_time () - writer->source_time);
+  if (label != NULL)
+    {
+      g_free (context->position);
+      context->position = g_strdup (label);
+    }
+  pthread_mutex_unlock (&engine->lock);
+}
+
+static gboolean
+commit (Writer *writer, GError **error)
+{
+  WeirContext *context = writer->context;
+  const WeirStageDescriptor *descriptor = context->descriptor;
+
+  if (writer->first_write != 0 || weir_checkpoint_get_count (writer->moved) > 0)
+    {
+      if (descriptor->commit != NULL && !descriptor->commit (context, writer->moved, error))
+        return weir_context_blame (context, error);
+      if (!weir_context_store_errors (context, error))
+        return FALSE;
+      if (descriptor->recover == NULL
+          && !weir_state_save_marks (context->engine->state, context->config->id, writer->moved,
+                                     context->saved_state, error))
+        return FALSE;
+      context->engine->has_progressed = TRUE;
+    }
+  publish (writer);
+  weir_checkpoint_clear (writer->moved);
+  writer->first_write = writer->source_time = 0;
+  return TRUE;
+}
+
+static gboolean
+should_commit (const Writer *writer)
+{
+  const WeirParcel *next;
+
+  if (writer->is_in_transaction)
+    return FALSE;
+  if (writer->first_write == 0
+      || g_get_monotonic_time () - writer->first_write >= MAX_COMMIT_INTERVAL)
+    return TRUE;
+  next = weir_queue_peek (writer->context->queue, writer->expects_more ? BACKLOG_PATIENCE : 0);
+  return next == NULL || starts_large_transaction (writer, next);
+}
+
+static gboolean
+write_all (Writer *writer, GError **error)
+{
+  WeirContext *context = writer->context;
+  const WeirEngine *engine = context->engine;
+
+  while (!engine->is_aborted && !weir_queue_is_drained (context->queue))
+    {
+      if (!weir_context_tick (context, error))
+        return FALSE;
+      if (weir_queue_peek (context->queue, WEIR_TICK_INTERVAL) == NULL)
+        continue;
+      if (!write_queued (writer, error) || (should_commit (writer) && !commit (writer, error)))
+        return FALSE;
+    }
+  return TRUE;
+}
+
+gboolean
+weir_run_destination (WeirContext *destination, GError **error)
+{
+  g_autoptr (WeirCheckpoint) moved = weir_checkpoint_new ();
+  Writer writer = { .context = destination, .moved = moved };
+  gboolean succeeded;
+
+  note_covers (&writer, destination->marks);
+  succeeded = write_all (&writer, error);
+  g_free ((gpointer) writer.covered.data);
+  return succeeded;
+}

@@ -1,0 +1,161 @@
+/* A run is a series of attempts. Each opens every stage, reads the durable positions, and runs the
+ * origin, the processors and each destination on a thread of its own until one of them fails. */
+#pragma once
+
+#include "checkpoint-private.h"
+#include "engine.h"
+#include "error-store.h"
+#include "queue.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+#include <weir/context.h>
+
+/* The partition, and the source, of the records that destinations under `errors` read. */
+#define WEIR_ERRORS_PARTITION "errors"
+
+typedef struct
+{
+  WeirContext *stage;
+  guint lane;
+} WeirInput;
+
+struct WeirContext
+{
+  WeirEngine *engine;
+  const WeirStageConfig *config;
+  const WeirStageDescriptor *descriptor;
+  WeirStageFlags flags;
+  GPtrArray *lanes; /* Their names. */
+  GArray *inputs;   /* WeirInput */
+  GHashTable *table_choices;
+  gboolean has_guards; /* Required fields or preconditions. */
+
+  WeirBatch **outputs; /* For each lane. Only the thread of the processors uses these. */
+
+  /* For one attempt. Only the thread that calls the stage uses these. */
+  gpointer state;
+  gboolean is_open;
+  gboolean stops_on_request; /* Whether weir_engine_stop() cancels its waits now. */
+  gint64 next_tick;
+  GPtrArray *errors;            /* WeirErrorEntry, not yet stored. */
+  gint64 counts[WEIR_N_COUNTS]; /* Not yet published. */
+  WeirBatch *reading;           /* The batch that an origin is filling. */
+  gboolean has_finished;
+  WeirCheckpoint *marks; /* A destination's: stored, or about to be. */
+  char *saved_state;
+  WeirQueue *queue;
+
+  /* Under the engine's lock. */
+  gint64 published[WEIR_N_COUNTS];
+  gint64 recorded[WEIR_N_COUNTS]; /* How much of that the state file has. */
+  guint64 durable;                /* The sequence of the last parcel that is. */
+  char *position;
+  gint64 lag;
+  gboolean is_done;
+};
+
+struct WeirEngine
+{
+  WeirPipeline *pipeline;
+  WeirEngineSettings settings;
+  char *state_folder;
+  WeirState *state;
+
+  GPtrArray *stages; /* WeirContext: all of them, and by role. */
+  WeirContext *origin;
+  GPtrArray *processors, *destinations, *error_destinations;
+  GPtrArray *source_tables; /* WeirTable, as the origin declared them. */
+  char *source;
+
+  /* Events: a stop was asked for; the attempt failed; a thread ended; the last one did. */
+  int stop_fd, abort_fd, progress_fd, done_fd;
+  atomic_bool is_stopping, is_aborted;
+  atomic_bool has_read_for_good; /* It read records that cannot be read again. */
+  atomic_bool has_progressed;
+  atomic_uint n_workers;
+  guint restarts;
+  WeirQueue *queue; /* From the origin to the processors. */
+
+  pthread_mutex_t lock;
+  GHashTable *claims;
+  GError *failure; /* The first of this attempt. */
+};
+
+/* The shares of memory_limit. */
+static inline gsize
+weir_engine_get_batch_size (const WeirEngine *engine)
+{
+  return MIN ((gsize) engine->pipeline->memory_limit / 64, (gsize) 512 * 1024);
+}
+static inline gsize
+weir_engine_get_origin_queue_size (const WeirEngine *engine)
+{
+  return (gsize) engine->pipeline->memory_limit / 16;
+}
+static inline gsize
+weir_engine_get_write_size (const WeirEngine *engine)
+{
+  return (gsize) engine->pipeline->memory_limit / 4;
+}
+
+/* context.c */
+WeirContext *weir_context_new (WeirEngine *engine, const WeirStageConfig *config);
+void weir_context_free (WeirContext *context);
+/* Gives the stage a fresh state, to be opened or reset. */
+void weir_context_prepare (WeirContext *context);
+void weir_context_close (WeirContext *context);
+/* Names the stage in an error. Returns FALSE. */
+gboolean weir_context_blame (const WeirContext *context, GError **error);
+/* Calls `tick` if it is due. */
+gboolean weir_context_tick (WeirContext *context, GError **error);
+gboolean weir_context_store_errors (WeirContext *context, GError **error);
+void weir_context_publish_counts (WeirContext *context);
+
+static inline void
+weir_context_count (WeirContext *context, const WeirRecord *record, int change)
+{
+  if (record->event != WEIR_EVENT_TABLE)
+    context
+        ->counts[record->event == WEIR_EVENT_TRUNCATE ? WEIR_COUNT_TRUNCATES : record->operation] +=
+        change;
+}
+
+/* admit.c: the options that all stages share. */
+typedef enum
+{
+  WEIR_ADMIT_TAKE,
+  WEIR_ADMIT_PASS_BY,
+  WEIR_ADMIT_DROP,
+  WEIR_ADMIT_FAILED
+} WeirAdmission;
+
+WeirAdmission weir_context_admit (WeirContext *context, const WeirRecord *record, WeirArena *arena,
+                                  GError **error);
+/* Rejects a record that has not been counted yet, and frees @cause. */
+WeirAdmission weir_context_refuse (WeirContext *context, const WeirRecord *record, GError *cause,
+                                   GError **error);
+
+/* graph.c */
+void weir_graph_check (WeirEngine *engine);
+/* Reports each plain name in `tables` that the origin has not declared. */
+void weir_graph_check_tables (WeirEngine *engine, WeirDiagnostics *diagnostics);
+
+/* attempt.c */
+gboolean weir_attempt_open (WeirEngine *engine, GError **error);
+gboolean weir_attempt_run (WeirEngine *engine, gboolean (*watch) (gpointer data, GError **error),
+                           gpointer data, GError **error);
+void weir_attempt_close (WeirEngine *engine);
+void weir_event_raise (int fd);
+void weir_event_clear (int fd);
+/* Returns whether it was raised within @timeout microseconds. */
+gboolean weir_event_wait (int fd, gint64 timeout);
+
+/* The threads. Each returns when its input has ended or the attempt is aborted. */
+gboolean weir_run_origin (WeirContext *origin, GError **error);
+gboolean weir_run_processors (WeirContext *origin, GError **error);
+gboolean weir_run_destination (WeirContext *destination, GError **error);
+gboolean weir_run_error_feed (WeirContext *origin, GError **error);
+
+/* progress.c: adds what is new to the state file's figures. */
+gboolean weir_engine_record_progress (WeirEngine *engine, const char *outcome, GError **error);

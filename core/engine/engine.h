@@ -1,0 +1,73 @@
+/* Runs a pipeline. Every verb of the command line is a caller of this. */
+#pragma once
+
+#include "pipeline.h"
+#include "state.h"
+
+typedef struct WeirEngine WeirEngine;
+
+typedef struct
+{
+  const char *state_root; /* NULL: .weir beside the pipeline file. */
+  gboolean once;
+  gboolean may_connect; /* While checking. */
+} WeirEngineSettings;
+
+/* Checks the stages and wires them; mistakes go into the pipeline's diagnostics. Only a pipeline
+ * with none may be run. It must outlive the engine. */
+WeirEngine *weir_engine_new (WeirPipeline *pipeline, const WeirEngineSettings *settings);
+void weir_engine_free (WeirEngine *engine);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (WeirEngine, weir_engine_free)
+
+const char *weir_engine_get_state_folder (const WeirEngine *engine);
+
+/* Runs until the origin ends, weir_engine_stop() is called or something fails for good. @watch is
+ * called on this thread a few times a second. */
+gboolean weir_engine_run (WeirEngine *engine, void (*watch) (WeirEngine *engine, gpointer data),
+                          gpointer data, GError **error);
+
+/* Stops at a checkpoint. Safe in a signal handler. */
+void weir_engine_stop (WeirEngine *engine);
+gboolean weir_engine_is_stopping (const WeirEngine *engine);
+
+/* Forgets every position, in the state file and in the stages' own systems. */
+gboolean weir_engine_reset (WeirEngine *engine, GError **error);
+
+/* The first nine counts are of records by their WeirOperation. */
+typedef enum
+{
+  WEIR_COUNT_TRUNCATES = 9,
+  WEIR_COUNT_DISCARDS,
+  WEIR_COUNT_CONFLICTS,
+  WEIR_COUNT_ERRORS,
+  WEIR_N_COUNTS,
+} WeirCount;
+
+extern const char *const weir_count_names[WEIR_N_COUNTS];
+
+/* A destination counts what it has committed. */
+typedef struct
+{
+  const WeirStageConfig *stage;
+  gint64 counts[WEIR_N_COUNTS];
+  const char *position;    /* Of a destination, as people read it; or NULL. */
+  const char *lag_seconds; /* From the source's commit to the destination's last one; or NULL. */
+} WeirStageReport;
+
+typedef struct
+{
+  gboolean is_running;
+  const char *outcome; /* Of the last run, or NULL. */
+  const char *updated; /* When that last reported, or NULL. */
+  guint restarts;
+  guint n_stages;
+  WeirStageReport *stages;
+} WeirReport;
+
+/* Records by any operation, and truncates. */
+gint64 weir_stage_report_get_total (const WeirStageReport *report);
+
+/* This run so far. */
+WeirReport *weir_engine_report_run (WeirEngine *engine, WeirArena *arena);
+/* All runs since the last reset, from the state file; the pipeline may be running elsewhere. */
+WeirReport *weir_engine_report_status (WeirEngine *engine, WeirArena *arena, GError **error);

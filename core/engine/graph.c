@@ -1,0 +1,188 @@
+/* Checks the stages, and finds what each of them reads. */
+#include "engine-private.h"
+#include "text.h"
+
+static void
+check_stage (WeirContext *context)
+{
+  const WeirStageDescriptor *descriptor = context->descriptor;
+  g_autoptr (GError) error = NULL;
+
+  if (context->config->has_mistakes)
+    return;
+  if (descriptor->operations != 0
+      && !weir_crud_check (&context->config->crud, descriptor->operations, &error))
+    weir_context_report (context, "default_operation", error);
+  if (descriptor->check != NULL)
+    descriptor->check (context);
+}
+
+/* The place of item @index of a list option, or of the option if it is a bare item. */
+static WeirPlace
+locate_item (const WeirContext *context, const char *option, guint index)
+{
+  const WeirYaml *list = weir_yaml_lookup (context->config->node, option);
+
+  return list != NULL && list->kind == WEIR_YAML_SEQUENCE && index < list->count
+             ? list->values[index]->place
+             : weir_stage_config_locate (context->config, option);
+}
+
+static gboolean
+has_input (const WeirContext *context, WeirInput input)
+{
+  for (guint i = 0; i < context->inputs->len; i++)
+    if (g_array_index (context->inputs, WeirInput, i).stage == input.stage
+        && g_array_index (context->inputs, WeirInput, i).lane == input.lane)
+      return TRUE;
+  return FALSE;
+}
+
+/* @earlier has the stages that it may read. */
+static void
+add_named_input (WeirContext *context, guint index, const GPtrArray *earlier)
+{
+  const char *name = context->config->input->pdata[index];
+  WeirDiagnostics *diagnostics = context->engine->pipeline->diagnostics;
+  g_autoptr (GPtrArray) known = g_ptr_array_new_with_free_func (g_free);
+  g_autofree char *hint = NULL;
+
+  for (guint i = 0; i < earlier->len; i++)
+    {
+      WeirInput input = { earlier->pdata[i], 0 };
+      const char *id = input.stage->config->id;
+
+      /* A stage with mistakes was not asked for its lanes. */
+      if (input.stage->config->has_mistakes && g_str_has_prefix (name, id))
+        return;
+
+      for (; input.lane < input.stage->lanes->len; input.lane++)
+        {
+          char *full = g_strconcat (id, ".", input.stage->lanes->pdata[input.lane], NULL);
+
+          g_ptr_array_add (known, full);
+          if (strcmp (name, full) != 0 && strcmp (name, id) != 0)
+            continue;
+          if (has_input (context, input))
+            weir_diagnostics_add (diagnostics, locate_item (context, "input", index),
+                                  "Name it once.",
+                                  "the stage would get each record of \"%s\" twice", full);
+          g_array_append_val (context->inputs, input);
+          return;
+        }
+      if (input.stage->lanes->len == 1)
+        *strrchr (known->pdata[known->len - 1], '.') = '\0';
+    }
+  hint = weir_suggest_hint (name, known, "It can read");
+  weir_diagnostics_add (diagnostics, locate_item (context, "input", index), hint,
+                        "no earlier stage or lane is called \"%s\"", name);
+}
+
+static void
+wire (WeirContext *context, const GPtrArray *earlier)
+{
+  const GPtrArray *names = context->config->input;
+  guint n_names = names != NULL ? names->len : 0;
+
+  if (context->config->role == WEIR_ROLE_ERRORS)
+    {
+      if (n_names > 0)
+        weir_diagnostics_add (
+            context->engine->pipeline->diagnostics, locate_item (context, "input", 0),
+            "Choose among them with \"tables\" or \"when\".",
+            "a destination under \"errors\" reads the error records, so it takes no input");
+      return;
+    }
+  for (guint i = 0; i < n_names; i++)
+    add_named_input (context, i, earlier);
+  if (n_names == 0 && earlier->len > 0)
+    {
+      WeirInput last = { earlier->pdata[earlier->len - 1], WEIR_DEFAULT_LANE };
+
+      g_array_append_val (context->inputs, last);
+    }
+}
+
+static gboolean
+is_read (const WeirEngine *engine, WeirInput output)
+{
+  for (guint i = 0; i < engine->stages->len; i++)
+    if (has_input (engine->stages->pdata[i], output))
+      return TRUE;
+  return FALSE;
+}
+
+/* A lane that nobody reads drops its records unnoticed. The default lane may: beside named lanes,
+ * that is how records are left out. */
+static void
+check_outputs (WeirContext *context)
+{
+  for (guint lane = context->lanes->len > 1; lane < context->lanes->len; lane++)
+    if (!is_read (context->engine, (WeirInput){ context, lane }))
+      weir_diagnostics_add (
+          context->engine->pipeline->diagnostics, weir_stage_config_locate (context->config, NULL),
+          "Name it in a later stage's \"input\"; a \"trash\" destination drops records on purpose.",
+          "no stage reads \"%s%s%s\"", context->config->id, lane > 0 ? "." : "",
+          lane > 0 ? (const char *) context->lanes->pdata[lane] : "");
+}
+
+void
+weir_graph_check (WeirEngine *engine)
+{
+  WeirDiagnostics *diagnostics = engine->pipeline->diagnostics;
+  g_autoptr (GPtrArray) earlier = g_ptr_array_new ();
+
+  for (guint i = 0; i < engine->stages->len; i++)
+    {
+      WeirContext *context = engine->stages->pdata[i];
+
+      check_stage (context);
+      wire (context, earlier);
+      if (context->config->role <= WEIR_ROLE_PROCESSOR)
+        g_ptr_array_add (earlier, context);
+    }
+
+  /* Otherwise a misspelt input would be reported a second time, from its other end. */
+  if (weir_diagnostics_get_count (diagnostics) == 0)
+    for (guint i = 0; i < earlier->len; i++)
+      check_outputs (earlier->pdata[i]);
+  weir_graph_check_tables (engine, diagnostics);
+}
+
+static void
+check_table_name (WeirContext *context, guint index, WeirDiagnostics *diagnostics)
+{
+  const GPtrArray *tables = context->engine->source_tables;
+  const char *name = context->config->tables->pdata[index];
+  g_autoptr (GPtrArray) known = g_ptr_array_new_with_free_func (g_free);
+  g_autofree char *hint = NULL;
+
+  for (guint i = 0; i < tables->len; i++)
+    {
+      const WeirTable *table = tables->pdata[i];
+
+      if (weir_table_matches (table, name))
+        return;
+      g_ptr_array_add (known, strchr (name, '.') != NULL ? weir_table_describe (table)
+                                                         : g_strdup (table->name));
+    }
+  hint = weir_suggest_hint (name, known, "It reads");
+  weir_diagnostics_add (diagnostics, locate_item (context, "tables", index), hint,
+                        "the origin reads no table \"%s\"", name);
+}
+
+void
+weir_graph_check_tables (WeirEngine *engine, WeirDiagnostics *diagnostics)
+{
+  for (guint i = 0; engine->source_tables->len > 0 && i < engine->stages->len; i++)
+    {
+      WeirContext *context = engine->stages->pdata[i];
+      const GPtrArray *names = context->config->tables;
+
+      for (guint j = 0; names != NULL && j < names->len; j++)
+        if (strpbrk (names->pdata[j], "*?") == NULL)
+          check_table_name (context, j, diagnostics);
+      if ((context->flags & WEIR_STAGE_RENAMES_TABLES) != 0)
+        return;
+    }
+}

@@ -1,0 +1,249 @@
+/* Reads batches and hands them on, and tells the origin what has become durable. */
+#include "arena-private.h"
+#include "engine-private.h"
+#include "formats.h"
+#include "value-private.h"
+
+typedef struct
+{
+  guint64 sequence;
+  WeirCheckpoint *marks;
+} Unacknowledged;
+
+typedef struct
+{
+  WeirContext *origin;
+  WeirEngine *engine;
+  guint64 sequence;
+  gboolean is_in_transaction;
+  GQueue unacknowledged;
+} Reader;
+
+static void
+unacknowledged_free (gpointer data)
+{
+  weir_checkpoint_free (((Unacknowledged *) data)->marks);
+  g_free (data);
+}
+
+/* The last parcel that is durable everywhere. */
+static guint64
+find_durable (WeirEngine *engine, gboolean *all_done)
+{
+  guint64 durable = G_MAXUINT64;
+
+  *all_done = TRUE;
+  pthread_mutex_lock (&engine->lock);
+  for (guint i = 0; i < engine->destinations->len; i++)
+    {
+      const WeirContext *destination = engine->destinations->pdata[i];
+
+      durable = MIN (durable, destination->durable);
+      *all_done &= destination->is_done;
+    }
+  pthread_mutex_unlock (&engine->lock);
+  return durable;
+}
+
+static gboolean
+acknowledge (Reader *reader, guint64 durable, GError **error)
+{
+  WeirContext *origin = reader->origin;
+  g_autoptr (WeirCheckpoint) moved = NULL;
+
+  for (Unacknowledged *next;
+       (next = g_queue_peek_head (&reader->unacknowledged)) != NULL && next->sequence <= durable;)
+    {
+      if (moved == NULL)
+        moved = weir_checkpoint_new ();
+      weir_checkpoint_advance (moved, next->marks, NULL);
+      unacknowledged_free (g_queue_pop_head (&reader->unacknowledged));
+    }
+  if (moved == NULL)
+    return TRUE;
+
+  /* First, because the source may forget these changes once it is told. */
+  if (!weir_error_store_settle (reader->engine->state, moved, error))
+    return FALSE;
+  return origin->descriptor->acknowledge == NULL
+         || origin->descriptor->acknowledge (origin, moved, error)
+         || weir_context_blame (origin, error);
+}
+
+/* What the origin is owed between reads. */
+static gboolean
+attend (Reader *reader, gboolean *all_done, GError **error)
+{
+  return acknowledge (reader, find_durable (reader->engine, all_done), error)
+         && weir_context_tick (reader->origin, error);
+}
+
+static gboolean
+is_too_large (const WeirRecord *record, gsize limit)
+{
+  WeirValue row = weir_value_map (record->row);
+
+  return weir_value_measure (&row) > limit;
+}
+
+/* Takes out the records that are too large or that the origin's own guards refuse. */
+static gboolean
+screen (WeirContext *origin, WeirBatch *batch, GError **error)
+{
+  gsize limit = weir_context_get_max_record_size (origin);
+  gboolean may_be_too_large = weir_arena_get_used (batch->arena) > limit;
+  guint kept = 0, n_ended = 0;
+
+  for (guint i = 0; i < batch->count; i++)
+    {
+      const WeirRecord *record = batch->records[i];
+      WeirAdmission admission = WEIR_ADMIT_TAKE;
+      GError *cause = NULL;
+
+      if (may_be_too_large && is_too_large (record, limit))
+        {
+          weir_refuse_large_record (limit, &cause);
+          admission = weir_context_refuse (origin, record, cause, error);
+        }
+      else if (origin->has_guards)
+        admission = weir_context_admit (origin, record, batch->arena, error);
+
+      if (admission == WEIR_ADMIT_FAILED)
+        return FALSE;
+      if (admission != WEIR_ADMIT_TAKE)
+        continue;
+      weir_context_count (origin, record, 1);
+      batch->records[kept++] = record;
+      n_ended += i < batch->n_ended;
+    }
+  batch->count = kept;
+  batch->n_ended = n_ended;
+  return TRUE;
+}
+
+static void
+remember_marks (Reader *reader, WeirCheckpoint *marks)
+{
+  Unacknowledged *entry = g_new (Unacknowledged, 1);
+
+  *entry = (Unacknowledged){ reader->sequence, weir_checkpoint_new () };
+  for (guint i = 0; i < weir_checkpoint_get_count (marks); i++)
+    {
+      WeirMark mark = *weir_checkpoint_get (marks, i);
+
+      mark.source = reader->engine->source;
+      weir_checkpoint_set (entry->marks, &mark);
+      weir_checkpoint_set (marks, &mark);
+    }
+  g_queue_push_tail (&reader->unacknowledged, entry);
+}
+
+/* Takes @batch. */
+static gboolean
+hand_on (Reader *reader, WeirBatch *batch, WeirParcel draft, GError **error)
+{
+  g_autoptr (WeirParcel) parcel = g_memdup2 (&draft, sizeof draft);
+  gboolean all_done;
+
+  parcel->batch = batch;
+  parcel->sequence = ++reader->sequence;
+  reader->is_in_transaction = batch->open != NULL;
+  if (batch->marks != NULL)
+    remember_marks (reader, batch->marks);
+
+  while (!reader->engine->is_aborted
+         && !weir_queue_push (reader->engine->queue, &parcel, WEIR_TICK_INTERVAL))
+    if (!attend (reader, &all_done, error))
+      return FALSE;
+  return TRUE;
+}
+
+static gboolean
+fill (Reader *reader, WeirBatch *batch, GError **error)
+{
+  WeirContext *origin = reader->origin;
+  gboolean succeeded;
+
+  origin->reading = batch;
+  origin->stops_on_request = TRUE;
+  succeeded = origin->descriptor->read (origin, batch, error);
+  origin->stops_on_request = FALSE;
+  origin->reading = NULL;
+
+  if (batch->count > 0 && batch->records[0]->transaction->partition == NULL)
+    reader->engine->has_read_for_good = TRUE;
+  if (!succeeded || !screen (origin, batch, error))
+    return weir_context_blame (origin, error);
+  weir_context_publish_counts (origin);
+  return weir_context_store_errors (origin, error);
+}
+
+static gboolean
+read_batch (Reader *reader, GError **error)
+{
+  g_autoptr (WeirArena) arena = weir_arena_new ();
+  g_autoptr (WeirBatch) batch = weir_batch_new (arena, weir_engine_get_batch_size (reader->engine));
+  g_autoptr (WeirBatch) tail = NULL;
+  WeirParcel draft = { 0 };
+  gboolean reaches_boundary;
+
+  if (!fill (reader, batch, error))
+    return FALSE;
+
+  /* A mark that is set while an earlier batch's transaction is still open must wait for its end. */
+  reaches_boundary = batch->has_ended || (batch->marks != NULL && !reader->is_in_transaction);
+  g_return_val_if_fail (reaches_boundary || batch->marks == NULL,
+                        weir_context_blame (reader->origin, error));
+
+  /* From here on the arena is the processors'. */
+  draft.bytes = arena->reserved + batch->capacity * sizeof (gpointer);
+  draft.was_full = weir_batch_is_full (batch);
+  if (batch->open != NULL)
+    tail = weir_batch_split (batch);
+
+  if (reaches_boundary && !hand_on (reader, g_steal_pointer (&batch), draft, error))
+    return FALSE;
+  return tail == NULL || tail->count == 0
+         || hand_on (reader, g_steal_pointer (&tail), draft, error);
+}
+
+static gboolean
+read_all (Reader *reader, GError **error)
+{
+  WeirEngine *engine = reader->engine;
+  gboolean all_done;
+
+  while (!reader->origin->has_finished && !engine->is_stopping && !engine->is_aborted)
+    {
+      g_autoptr (GError) cause = NULL;
+
+      if (attend (reader, &all_done, &cause) && read_batch (reader, &cause))
+        continue;
+      if (g_error_matches (cause, WEIR_ERROR, WEIR_ERROR_CANCELLED))
+        break;
+      g_propagate_error (error, g_steal_pointer (&cause));
+      return FALSE;
+    }
+
+  weir_queue_close (engine->queue);
+  while (!engine->is_aborted)
+    {
+      weir_event_clear (engine->progress_fd);
+      if (!attend (reader, &all_done, error))
+        return FALSE;
+      if (all_done)
+        break;
+      weir_event_wait (engine->progress_fd, WEIR_TICK_INTERVAL);
+    }
+  return TRUE;
+}
+
+gboolean
+weir_run_origin (WeirContext *origin, GError **error)
+{
+  Reader reader = { .origin = origin, .engine = origin->engine };
+  gboolean succeeded = read_all (&reader, error);
+
+  g_queue_clear_full (&reader.unacknowledged, unacknowledged_free);
+  return succeeded;
+}

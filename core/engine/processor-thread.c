@@ -1,0 +1,132 @@
+/* Takes each batch through every processor, and gives each destination its lanes. All of a batch's
+ * records share one arena, in which only this thread allocates. */
+#include "arena-private.h"
+#include "engine-private.h"
+
+static gboolean
+tick_processors (WeirEngine *engine, GError **error)
+{
+  for (guint i = 0; i < engine->processors->len; i++)
+    if (!weir_context_tick (engine->processors->pdata[i], error))
+      return FALSE;
+  return TRUE;
+}
+
+static WeirBatch *
+gather_inputs (const WeirContext *context, WeirArena *arena)
+{
+  WeirBatch *batch = weir_batch_new (arena, 0);
+
+  for (guint i = 0; i < context->inputs->len; i++)
+    {
+      WeirInput input = g_array_index (context->inputs, WeirInput, i);
+
+      weir_batch_merge (batch, input.stage->outputs[input.lane]);
+    }
+  return batch;
+}
+
+static gboolean
+run_processor (WeirContext *context, WeirArena *arena, GError **error)
+{
+  g_autoptr (WeirBatch) input = gather_inputs (context, arena);
+  g_autoptr (WeirBatch) bypassed = weir_batch_new (arena, 0);
+  guint taken = 0;
+
+  for (guint lane = 0; lane < context->lanes->len; lane++)
+    context->outputs[lane] = weir_batch_new (arena, 0);
+
+  for (guint i = 0; i < input->count; i++)
+    {
+      const WeirRecord *record = input->records[i];
+      WeirAdmission admission = weir_context_admit (context, record, arena, error);
+
+      if (admission == WEIR_ADMIT_FAILED)
+        return weir_context_blame (context, error);
+      if (admission == WEIR_ADMIT_PASS_BY)
+        weir_batch_append (bypassed, record);
+      if (admission != WEIR_ADMIT_TAKE)
+        continue;
+      weir_context_count (context, record, 1);
+      input->records[taken++] = record;
+    }
+  input->count = taken;
+
+  if (taken > 0 && !context->descriptor->process (context, input, error))
+    return weir_context_blame (context, error);
+  weir_batch_merge (context->outputs[WEIR_DEFAULT_LANE], bypassed);
+  weir_context_publish_counts (context);
+  return weir_context_store_errors (context, error);
+}
+
+static gboolean
+deliver (WeirContext *destination, const WeirParcel *from, gsize bytes, GError **error)
+{
+  g_autoptr (WeirParcel) parcel = g_memdup2 (from, sizeof *from);
+
+  parcel->bytes = bytes;
+  parcel->batch = gather_inputs (destination, from->batch->arena);
+  parcel->batch->open = from->batch->open;
+  if (from->batch->marks != NULL)
+    {
+      parcel->batch->marks = weir_checkpoint_new ();
+      weir_checkpoint_advance (parcel->batch->marks, from->batch->marks, NULL);
+    }
+
+  while (!destination->engine->is_aborted
+         && !weir_queue_push (destination->queue, &parcel, WEIR_TICK_INTERVAL))
+    if (!tick_processors (destination->engine, error))
+      return FALSE;
+  return TRUE;
+}
+
+static gboolean
+process_parcel (WeirEngine *engine, const WeirParcel *parcel, GError **error)
+{
+  WeirArena *arena = parcel->batch->arena;
+  gsize reserved = arena->reserved;
+
+  for (guint i = 0; i < engine->processors->len; i++)
+    if (!run_processor (engine->processors->pdata[i], arena, error))
+      return FALSE;
+  for (guint i = 0; i < engine->destinations->len; i++)
+    if (!deliver (engine->destinations->pdata[i], parcel,
+                  parcel->bytes + arena->reserved - reserved, error))
+      return FALSE;
+  return TRUE;
+}
+
+static void
+clear_outputs (WeirEngine *engine)
+{
+  for (guint i = 0; i < engine->processors->len; i++)
+    {
+      WeirContext *context = engine->processors->pdata[i];
+
+      for (guint lane = 0; lane < context->lanes->len; lane++)
+        g_clear_pointer (&context->outputs[lane], weir_batch_free);
+    }
+}
+
+gboolean
+weir_run_processors (WeirContext *origin, GError **error)
+{
+  WeirEngine *engine = origin->engine;
+
+  while (!engine->is_aborted && !weir_queue_is_drained (engine->queue))
+    {
+      g_autoptr (WeirParcel) parcel = weir_queue_peek (engine->queue, WEIR_TICK_INTERVAL) != NULL
+                                          ? weir_queue_pop (engine->queue)
+                                          : NULL;
+      gboolean succeeded;
+
+      origin->outputs[WEIR_DEFAULT_LANE] = parcel != NULL ? parcel->batch : NULL;
+      succeeded = parcel == NULL || process_parcel (engine, parcel, error);
+      clear_outputs (engine);
+      if (!succeeded || !tick_processors (engine, error))
+        return FALSE;
+    }
+  for (guint i = 0; i < engine->destinations->len; i++)
+    weir_queue_close (((WeirContext *) engine->destinations->pdata[i])->queue);
+  return TRUE;
+}

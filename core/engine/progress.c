@@ -1,0 +1,157 @@
+/* Counts and positions: of this run, and of all runs in the state file. */
+#include "engine-private.h"
+#include "log.h"
+#include "value-private.h"
+
+/* No stage has this id. */
+#define PIPELINE ""
+
+const char *const weir_count_names[] = {
+  "no_operation", "insert", "delete",   "update",   "upsert",    "unsupported", "undelete",
+  "replace",      "merge",  "truncate", "discards", "conflicts", "errors",
+};
+
+gint64
+weir_stage_report_get_total (const WeirStageReport *report)
+{
+  gint64 total = 0;
+
+  for (guint i = 0; i <= WEIR_COUNT_TRUNCATES; i++)
+    total += report->counts[i];
+  return total;
+}
+
+static WeirReport *
+report_new (const WeirEngine *engine, WeirArena *arena)
+{
+  WeirReport *report = weir_arena_alloc (arena, sizeof *report);
+
+  *report = (WeirReport){ .n_stages = engine->stages->len,
+                          .stages = weir_arena_alloc (arena, engine->stages->len
+                                                                 * sizeof (WeirStageReport)) };
+  for (guint i = 0; i < report->n_stages; i++)
+    report->stages[i] = (WeirStageReport){ .stage = engine->pipeline->stages->pdata[i] };
+  return report;
+}
+
+WeirReport *
+weir_engine_report_run (WeirEngine *engine, WeirArena *arena)
+{
+  WeirReport *report = report_new (engine, arena);
+
+  report->restarts = engine->restarts;
+  pthread_mutex_lock (&engine->lock);
+  for (guint i = 0; i < report->n_stages; i++)
+    {
+      const WeirContext *context = engine->stages->pdata[i];
+      WeirStageReport *stage = &report->stages[i];
+
+      memcpy (stage->counts, context->published, sizeof stage->counts);
+      stage->position = weir_arena_strdup (arena, context->position);
+      if (context->lag >= 0)
+        stage->lag_seconds =
+            weir_arena_printf (arena, "%d.%03d", (int) (context->lag / G_TIME_SPAN_SECOND),
+                               (int) (context->lag / 1000 % 1000));
+    }
+  pthread_mutex_unlock (&engine->lock);
+
+  /* A restart takes error records back, and a failure leaves some unpublished; the store knows. */
+  for (guint i = 0; engine->state != NULL && engine->n_workers == 0 && i < report->n_stages; i++)
+    {
+      gint64 stored =
+          weir_error_store_count (engine->state, report->stages[i].stage->id, TRUE, NULL);
+
+      if (stored >= 0)
+        report->stages[i].counts[WEIR_COUNT_ERRORS] = stored;
+    }
+  return report;
+}
+
+static void
+add_figure (GArray *figures, WeirFigure figure)
+{
+  if (figure.count != 0 || figure.text != NULL)
+    g_array_append_val (figures, figure);
+}
+
+gboolean
+weir_engine_record_progress (WeirEngine *engine, const char *outcome, GError **error)
+{
+  g_autoptr (WeirArena) arena = weir_arena_new ();
+  g_autoptr (GArray) figures = g_array_new (FALSE, FALSE, sizeof (WeirFigure));
+  g_autofree char *safe_outcome = weir_redact (outcome);
+  const WeirReport *report = weir_engine_report_run (engine, arena);
+
+  add_figure (figures, (WeirFigure){ PIPELINE, "outcome", .text = safe_outcome });
+  add_figure (figures,
+              (WeirFigure){ PIPELINE, "updated",
+                            .text = weir_time_format (
+                                g_get_real_time () / G_USEC_PER_SEC * G_USEC_PER_SEC, arena) });
+  for (guint i = 0; i < report->n_stages; i++)
+    {
+      WeirContext *context = engine->stages->pdata[i];
+      const WeirStageReport *stage = &report->stages[i];
+
+      add_figure (figures, (WeirFigure){ stage->stage->id, "position", .text = stage->position });
+      add_figure (figures,
+                  (WeirFigure){ stage->stage->id, "lag_seconds", .text = stage->lag_seconds });
+      for (guint j = 0; j < WEIR_COUNT_ERRORS; j++)
+        {
+          add_figure (figures, (WeirFigure){ stage->stage->id, weir_count_names[j],
+                                             .count = stage->counts[j] - context->recorded[j] });
+          context->recorded[j] = stage->counts[j];
+        }
+    }
+  return weir_state_add_figures (engine->state, (const WeirFigure *) figures->data, figures->len,
+                                 error);
+}
+
+static void
+apply_figure (WeirReport *report, const WeirFigure *figure)
+{
+  if (strcmp (figure->stage, PIPELINE) == 0)
+    *(strcmp (figure->name, "outcome") == 0 ? &report->outcome : &report->updated) = figure->text;
+
+  for (guint i = 0; i < report->n_stages; i++)
+    {
+      WeirStageReport *stage = &report->stages[i];
+
+      if (strcmp (figure->stage, stage->stage->id) != 0)
+        continue;
+      if (strcmp (figure->name, "position") == 0)
+        stage->position = figure->text;
+      if (strcmp (figure->name, "lag_seconds") == 0)
+        stage->lag_seconds = figure->text;
+      for (guint j = 0; j < WEIR_N_COUNTS; j++)
+        if (strcmp (figure->name, weir_count_names[j]) == 0)
+          stage->counts[j] = figure->count;
+    }
+}
+
+WeirReport *
+weir_engine_report_status (WeirEngine *engine, WeirArena *arena, GError **error)
+{
+  g_autoptr (WeirState) state = weir_state_open_to_read (engine->state_folder, error);
+  g_autoptr (GArray) figures = state != NULL ? weir_state_load_figures (state, arena, error) : NULL;
+  WeirReport *report = report_new (engine, arena);
+
+  if (figures == NULL)
+    return NULL;
+
+  for (guint i = 0; i < figures->len; i++)
+    apply_figure (report, &g_array_index (figures, WeirFigure, i));
+  for (guint i = 0; i < report->n_stages; i++)
+    {
+      report->stages[i].counts[WEIR_COUNT_ERRORS] =
+          weir_error_store_count (state, report->stages[i].stage->id, FALSE, error);
+      if (report->stages[i].counts[WEIR_COUNT_ERRORS] < 0)
+        return NULL;
+    }
+
+  report->is_running = weir_state_is_locked (engine->state_folder);
+  if (!report->is_running && report->outcome != NULL
+      && (strcmp (report->outcome, "running") == 0
+          || g_str_has_prefix (report->outcome, "retrying")))
+    report->outcome = "killed";
+  return report;
+}

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <weir/expression.h>
+
+/* Where bare names are looked up. */
+typedef struct
+{
+  const char *(*lookup) (const char *name, gpointer data);
+  gpointer data;
+} WeirParameters;
+
+/* Compiles text with any number of ${...} in it. On failure, @problem_at is the offset of the
+ * mistake. */
+WeirExpression *weir_expression_compile (const char *text, const WeirParameters *parameters,
+                                         gsize *problem_at, GError **error);
+void weir_expression_free (WeirExpression *expression);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (WeirExpression, weir_expression_free)
+
+/* Borrows the value's text. */
+WeirExpression *weir_expression_new_constant (WeirValue value);
+
+/* The text with its parameters put in. It may not read a record. Returns: (transfer full) */
+char *weir_expression_substitute (const char *text, const WeirParameters *parameters,
+                                  gsize *problem_at, GError **error);

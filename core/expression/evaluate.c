@@ -1,0 +1,203 @@
+#include "record-private.h"
+#include "tree.h"
+
+typedef struct
+{
+  const WeirRecord *record;
+  WeirArena *arena;
+} Scope;
+
+static gboolean evaluate (const WeirNode *node, const Scope *scope, WeirValue *result,
+                          GError **error);
+
+static gboolean
+evaluate_boolean (const WeirNode *node, const Scope *scope, gboolean *boolean, GError **error)
+{
+  WeirValue value = { 0 };
+
+  return evaluate (node, scope, &value, error) && weir_coerce_boolean (value, boolean, error);
+}
+
+/* The operators that look at their first operand before they evaluate another. */
+static gboolean
+evaluate_logic (const WeirNode *node, const Scope *scope, WeirValue *result, GError **error)
+{
+  gboolean holds = FALSE;
+
+  if (!evaluate_boolean (node->operands[0], scope, &holds, error))
+    return FALSE;
+  if (node->op == WEIR_OPERATOR_CHOOSE)
+    return evaluate (node->operands[holds ? 1 : 2], scope, result, error);
+
+  if (node->op == WEIR_OPERATOR_NOT)
+    holds = !holds;
+  else if (holds == (node->op == WEIR_OPERATOR_AND)
+           && !evaluate_boolean (node->operands[1], scope, &holds, error))
+    return FALSE;
+  *result = weir_value_boolean (holds);
+  return TRUE;
+}
+
+static gboolean
+is_empty (WeirValue value)
+{
+  if (value.type == WEIR_TYPE_MAP)
+    {
+      for (gsize i = 0; i < value.as.map->count; i++)
+        if (value.as.map->values[i].type != WEIR_TYPE_ABSENT)
+          return FALSE;
+      return TRUE;
+    }
+  return value.type == WEIR_TYPE_NULL
+         || ((value.type == WEIR_TYPE_STRING || value.type == WEIR_TYPE_LIST) && value.length == 0);
+}
+
+static WeirValue
+member_of (WeirValue parent, WeirValue key, WeirArena *arena)
+{
+  const char *name = weir_coerce_string (key, arena);
+  const WeirValue *found = NULL;
+  gint64 index;
+
+  if (parent.type == WEIR_TYPE_MAP)
+    found = weir_map_lookup (parent.as.map, name);
+  else if (parent.type == WEIR_TYPE_LIST && weir_value_get_integer (&key, &index))
+    found = index >= 0 && index < parent.length ? &parent.as.items[index] : NULL;
+  else if (strcmp (name, "value") == 0)
+    found = &parent; /* StreamSets wraps the items of a list. */
+  return found != NULL ? *found : weir_value_null ();
+}
+
+static WeirValue
+join (WeirValue a_value, WeirValue b_value, WeirArena *arena)
+{
+  WeirSpan a = weir_coerce_text (a_value, arena), b = weir_coerce_text (b_value, arena);
+  char *text = weir_arena_alloc (arena, a.length + b.length);
+
+  memcpy (text, a.data, a.length);
+  memcpy (text + a.length, b.data, b.length);
+  return weir_value_text (WEIR_TYPE_STRING, text, a.length + b.length);
+}
+
+static gboolean
+call_function (const WeirNode *node, WeirCall *call, WeirValue *result, GError **error)
+{
+  g_autoptr (WeirFieldPath) computed = NULL;
+
+  if (node->function->takes_path && call->path == NULL)
+    {
+      call->path = computed =
+          weir_field_path_parse (weir_coerce_string (call->arguments[0], call->arena), error);
+      if (computed == NULL)
+        return FALSE;
+    }
+  return node->function->call (call, result, error);
+}
+
+static gboolean
+evaluate (const WeirNode *node, const Scope *scope, WeirValue *result, GError **error)
+{
+  WeirCall call = { .record = scope->record, .arena = scope->arena, .path = node->path };
+  const WeirValue *operands = call.arguments;
+
+  if (node->op == WEIR_OPERATOR_AND || node->op == WEIR_OPERATOR_OR || node->op == WEIR_OPERATOR_NOT
+      || node->op == WEIR_OPERATOR_CHOOSE)
+    return evaluate_logic (node, scope, result, error);
+
+  for (guint i = 0; i < WEIR_MAX_OPERANDS && node->operands[i] != NULL; i++)
+    if (!evaluate (node->operands[i], scope, &call.arguments[i], error))
+      return FALSE;
+
+  switch (node->op)
+    {
+    case WEIR_OPERATOR_CONSTANT:
+      *result = node->constant;
+      return TRUE;
+    case WEIR_OPERATOR_EMPTY:
+      *result = weir_value_boolean (is_empty (operands[0]));
+      return TRUE;
+    case WEIR_OPERATOR_MEMBER:
+      *result = member_of (operands[0], operands[1], scope->arena);
+      return TRUE;
+    case WEIR_OPERATOR_JOIN:
+      *result = join (operands[0], operands[1], scope->arena);
+      return TRUE;
+    case WEIR_OPERATOR_CALL:
+      return call_function (node, &call, result, error);
+    case WEIR_OPERATOR_NEGATE:
+      return weir_operate_arithmetic (WEIR_OPERATOR_MULTIPLY, operands[0], weir_value_integer (-1),
+                                      scope->arena, result, error);
+    default:
+      return (node->op < WEIR_OPERATOR_EQUAL ? weir_operate_arithmetic : weir_operate_comparison) (
+          node->op, operands[0], operands[1], scope->arena, result, error);
+    }
+}
+
+gboolean
+weir_expression_evaluate (WeirExpression *expression, const WeirRecord *record, WeirArena *arena,
+                          WeirValue *result, GError **error)
+{
+  return evaluate (expression->root, &(Scope){ record, arena }, result, error);
+}
+
+const char *
+weir_expression_evaluate_text (WeirExpression *expression, const WeirRecord *record,
+                               WeirArena *arena, GError **error)
+{
+  WeirValue value = { 0 };
+
+  return weir_expression_evaluate (expression, record, arena, &value, error)
+             ? weir_coerce_string (value, arena)
+             : NULL;
+}
+
+gboolean
+weir_expression_test (WeirExpression *expression, const WeirRecord *record, WeirArena *arena,
+                      gboolean *holds, gboolean *undecided, GError **error)
+{
+  g_autoptr (GError) cause = NULL;
+  gboolean decided = evaluate_boolean (expression->root, &(Scope){ record, arena }, holds, &cause);
+
+  if (undecided != NULL)
+    *undecided = !decided;
+  if (decided)
+    return TRUE;
+
+  *holds = TRUE;
+  if (weir_error_has_code (cause, WEIR_CODE_UNSENT_COLUMN)
+      && (record->operation == WEIR_OPERATION_DELETE || record->event != WEIR_EVENT_NONE))
+    return TRUE;
+  g_propagate_error (error, g_steal_pointer (&cause));
+  return FALSE;
+}
+
+const char *
+weir_expression_get_text (const WeirExpression *expression)
+{
+  return expression->text;
+}
+
+WeirExpressionReads
+weir_expression_get_reads (const WeirExpression *expression)
+{
+  return expression->reads;
+}
+
+char *
+weir_expression_substitute (const char *text, const WeirParameters *parameters, gsize *problem_at,
+                            GError **error)
+{
+  g_autoptr (WeirExpression) expression =
+      weir_expression_compile (text, parameters, problem_at, error);
+
+  if (expression == NULL)
+    return NULL;
+
+  *problem_at = 0;
+  if (expression->reads == 0)
+    return g_strdup (weir_expression_evaluate_text (expression, NULL, expression->arena, error));
+  weir_fail (error, WEIR_ERROR_INVALID,
+             "this value is set once, at the start, so it cannot read a record");
+  weir_hint (error, "Use parameters here, or write $${ for the characters ${.");
+  return NULL;
+}

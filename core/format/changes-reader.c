@@ -1,0 +1,384 @@
+/* Reads weir's own format. docs/formats.md describes it. */
+#include "formats.h"
+#include "record-private.h"
+#include "shape-private.h"
+#include "text.h"
+#include "value-private.h"
+
+#include <weir/checkpoint.h>
+
+static const char *const known_members[] = { "op",     "schema", "table",      "key",
+                                             "row",    "old",    "attributes", "types",
+                                             "source", "error",  "version" };
+
+/* The first mistake is kept, and reading carries on with nothing in its place. */
+typedef struct
+{
+  WeirArena *arena;
+  GError *error;
+} Reader;
+
+G_GNUC_PRINTF (2, 3)
+static void
+fail (Reader *reader, const char *format, ...)
+{
+  g_autofree char *problem = NULL;
+  va_list arguments;
+
+  va_start (arguments, format);
+  problem = g_strdup_vprintf (format, arguments);
+  va_end (arguments);
+  if (reader->error == NULL)
+    weir_fail_record (&reader->error, "malformed", "cannot read the change: %s", problem);
+}
+
+/* NULL if the member is absent, null or of another type. */
+static const WeirValue *
+get (Reader *reader, const WeirMap *object, const char *name, WeirType type)
+{
+  const WeirValue *value = object != NULL ? weir_map_lookup (object, name) : NULL;
+
+  if (value == NULL || value->type == WEIR_TYPE_NULL)
+    return NULL;
+  if (value->type == type)
+    return value;
+  fail (reader, "\"%s\" must be of type %s, not %s", name, weir_type_get_name (type),
+        weir_type_get_name (value->type));
+  return NULL;
+}
+
+static const char *
+to_text (Reader *reader, const WeirValue *value)
+{
+  WeirSpan text = weir_value_get_text (value, reader->arena);
+
+  return weir_arena_copy (reader->arena, text.data, text.length);
+}
+
+static const char *
+get_text (Reader *reader, const WeirMap *object, const char *name)
+{
+  const WeirValue *value = get (reader, object, name, WEIR_TYPE_STRING);
+
+  return value != NULL ? to_text (reader, value) : NULL;
+}
+
+static const WeirMap *
+get_map (Reader *reader, const WeirMap *object, const char *name)
+{
+  const WeirValue *value = get (reader, object, name, WEIR_TYPE_MAP);
+
+  return value != NULL ? value->as.map : NULL;
+}
+
+static gboolean
+get_flag (Reader *reader, const WeirMap *object, const char *name)
+{
+  const WeirValue *value = get (reader, object, name, WEIR_TYPE_BOOLEAN);
+
+  return value != NULL && value->as.boolean;
+}
+
+static gint64
+get_integer (Reader *reader, const WeirMap *object, const char *name)
+{
+  const WeirValue *value = get (reader, object, name, WEIR_TYPE_INTEGER);
+  gint64 integer;
+
+  return value != NULL && weir_value_get_integer (value, &integer) ? integer : 0;
+}
+
+/* A misspelt "op" would otherwise turn a delete into an insert. */
+static void
+check_members (Reader *reader, const WeirMap *change)
+{
+  for (gsize i = 0; i < change->count && reader->error == NULL; i++)
+    {
+      const char *name = change->shape->names[i].data;
+      gsize known = 0;
+
+      while (known < G_N_ELEMENTS (known_members) && strcmp (name, known_members[known]) != 0)
+        known++;
+      if (known < G_N_ELEMENTS (known_members))
+        continue;
+      fail (reader, "a change has no member \"%s\"", name);
+      weir_hint (&reader->error,
+                 "Fields go inside \"row\". For lines that are plain rows, set \"format: jsonl\".");
+    }
+}
+
+static WeirColumn
+read_column (Reader *reader, const char *name, const WeirValue *value)
+{
+  const WeirMap *details = value->type == WEIR_TYPE_MAP ? value->as.map : NULL;
+  const char *type = details != NULL ? get_text (reader, details, "type") : to_text (reader, value);
+  WeirColumn column = { .name = name,
+                        .native_type = get_text (reader, details, "native"),
+                        .fill = get_text (reader, details, "fill") };
+
+  column.flags = (get_flag (reader, details, "not_null") ? WEIR_COLUMN_NOT_NULL : 0)
+                 | (get_flag (reader, details, "derived") ? WEIR_COLUMN_DERIVED : 0);
+  if (type != NULL && strcmp (type, "any") != 0
+      && (!weir_type_from_name (weir_span (type), &column.type) || column.type <= WEIR_TYPE_NULL))
+    fail (reader, "\"%s\", the type of \"%s\", is not one of weir's", type, name);
+  if (details != NULL && weir_map_lookup (details, "type") == NULL)
+    fail (reader, "the entry of \"%s\" in \"types\" has no \"type\"", name);
+  return column;
+}
+
+static const WeirTable *
+read_table (Reader *reader, const WeirMap *change, const WeirMap *source, const WeirTable *fallback)
+{
+  const WeirValue *key = get (reader, change, "key", WEIR_TYPE_LIST);
+  const WeirMap *types = get_map (reader, change, "types");
+  WeirTable draft = {
+    .schema = get_text (reader, change, "schema"),
+    .name = get_text (reader, change, "table"),
+    .system = get_text (reader, source, "system"),
+    .flags = get_flag (reader, source, "default_schema") ? WEIR_TABLE_IN_DEFAULT_SCHEMA : 0,
+    .n_key = key != NULL ? key->length : 0,
+    .n_columns = types != NULL ? types->count : 0,
+  };
+  const char **key_names = weir_arena_alloc (reader->arena, draft.n_key * sizeof *key_names);
+  WeirColumn *columns = weir_arena_alloc (reader->arena, draft.n_columns * sizeof *columns);
+
+  for (guint i = 0; key != NULL && i < key->length; i++)
+    {
+      if (key->as.items[i].type != WEIR_TYPE_STRING)
+        fail (reader, "\"key\" must list the names of fields");
+      key_names[i] = to_text (reader, &key->as.items[i]);
+    }
+  for (guint i = 0; types != NULL && i < types->count; i++)
+    {
+      columns[i] = read_column (reader, types->shape->names[i].data, &types->values[i]);
+      if (strlen (columns[i].name) != types->shape->names[i].length)
+        fail (reader, "a name in \"types\" holds NUL");
+    }
+  if (reader->error != NULL)
+    return NULL;
+
+  if (fallback != NULL && draft.name == NULL)
+    {
+      draft.name = fallback->name;
+      draft.schema = draft.schema != NULL ? draft.schema : fallback->schema;
+    }
+  if (fallback != NULL && key == NULL)
+    draft.n_key = fallback->n_key;
+  draft.key = fallback != NULL && key == NULL ? fallback->key : key_names;
+  draft.columns = columns;
+  return weir_table_intern (&draft);
+}
+
+static gboolean
+decode_base64 (WeirValue *value, WeirArena *arena)
+{
+  char *text = weir_arena_copy (arena, value->as.text, value->length);
+  gsize padding = strspn (text + strspn (text, G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "+/"), "=");
+  gsize length = 0;
+
+  if (value->length % 4 != 0 || padding > 2 || strcspn (text, "=") + padding != value->length
+      || strspn (text, G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "+/=") != value->length)
+    return FALSE;
+  if (value->length > 0)
+    g_base64_decode_inplace (text, &length);
+  *value = weir_value_bytes (text, length);
+  return TRUE;
+}
+
+/* Gives a value from the JSON the type that its column has. */
+static gboolean
+restore_type (WeirValue *value, WeirType type, WeirArena *arena)
+{
+  gboolean is_string = value->type == WEIR_TYPE_STRING;
+  gint64 integer;
+  double real;
+
+  switch (type)
+    {
+    case WEIR_TYPE_BYTES:
+      return is_string && decode_base64 (value, arena);
+    case WEIR_TYPE_INTEGER:
+      if (!weir_value_get_integer (value, &integer))
+        return FALSE;
+      *value = weir_value_integer (integer);
+      return TRUE;
+    case WEIR_TYPE_DOUBLE:
+    case WEIR_TYPE_DECIMAL:
+      if (value->encoding != WEIR_ENCODING_TEXT
+          || !(weir_text_is_number (weir_value_span (value))
+               || weir_value_get_double (value, &real)))
+        return FALSE;
+      break;
+    case WEIR_TYPE_JSON:
+      if (!is_string)
+        {
+          WeirSpan text = weir_value_get_text (value, arena);
+
+          *value = weir_value_text (type, text.data, text.length);
+        }
+      else if (!weir_json_is_well_formed (weir_value_span (value)))
+        return FALSE;
+      break;
+    default:
+      if (!is_string || type == WEIR_TYPE_BOOLEAN || type > WEIR_TYPE_JSON)
+        return FALSE;
+    }
+  value->type = type;
+  return TRUE;
+}
+
+/* The map was made for this record alone, so it may still be changed. */
+static void
+restore_types (Reader *reader, const WeirMap *row, const WeirTable *table)
+{
+  for (guint i = 0; row != NULL && i < table->n_columns; i++)
+    {
+      const WeirColumn *column = &table->columns[i];
+      WeirValue *value = (WeirValue *) weir_map_lookup (row, column->name);
+
+      if (value == NULL || value->type == WEIR_TYPE_NULL || column->type == WEIR_TYPE_ABSENT
+          || value->type == column->type)
+        continue;
+      if (!restore_type (value, column->type, reader->arena))
+        fail (reader, "field \"%s\" does not hold a value of type %s", column->name,
+              weir_type_get_name (column->type));
+    }
+}
+
+static void
+read_attributes (Reader *reader, const WeirMap *attributes, WeirRecord *record)
+{
+  for (gsize i = 0; attributes != NULL && i < attributes->count; i++)
+    {
+      const char *name = attributes->shape->names[i].data;
+      const char *value = attributes->values[i].type != WEIR_TYPE_NULL
+                              ? to_text (reader, &attributes->values[i])
+                              : NULL;
+
+      if (strcmp (name, WEIR_EVENT_ATTRIBUTE) != 0 || g_strcmp0 (value, "truncate") != 0)
+        weir_record_set_attribute (record, reader->arena, name, value);
+      else
+        {
+          record->event = WEIR_EVENT_TRUNCATE;
+          weir_record_set_operation (record, WEIR_OPERATION_UNSUPPORTED);
+        }
+    }
+}
+
+/* What is neither a code nor a name is kept, for `unsupported_operation` to judge. */
+static void
+read_operation (Reader *reader, const WeirValue *op, WeirRecord *record)
+{
+  const char *text = op != NULL && op->type != WEIR_TYPE_NULL ? to_text (reader, op) : NULL;
+  WeirOperation named = text != NULL ? weir_operation_parse_name (text) : WEIR_OPERATION_NONE;
+
+  if (named != WEIR_OPERATION_NONE)
+    weir_record_set_operation (record, named);
+  else
+    weir_record_set_attribute (record, reader->arena, WEIR_OPERATION_ATTRIBUTE, text);
+}
+
+static void
+read_source (Reader *reader, const WeirMap *source, WeirRecord *record)
+{
+  WeirTransaction *upstream = weir_arena_alloc (reader->arena, sizeof *upstream);
+  const char *position = get_text (reader, source, "position");
+  const char *time = get_text (reader, source, "time");
+
+  *upstream = (WeirTransaction){ .partition = get_text (reader, source, "partition"),
+                                 .id = (guint64) get_integer (reader, source, "transaction") };
+  if (position != NULL
+      && !weir_position_parse (weir_span (position), reader->arena, &upstream->position))
+    fail (reader, "\"position\" must be hex digits");
+  if (time != NULL && !weir_time_parse (time, &upstream->time))
+    fail (reader, "\"time\" must be ISO 8601");
+  if (get_flag (reader, source, "snapshot"))
+    record->flags |= WEIR_RECORD_SNAPSHOT;
+  weir_record_edit_extra (record, reader->arena)->upstream = upstream;
+}
+
+static void
+read_error (Reader *reader, const WeirMap *details, WeirRecord *record)
+{
+  WeirRecordError *failure = weir_arena_alloc (reader->arena, sizeof *failure);
+
+  *failure = (WeirRecordError){
+    .stage = get_text (reader, details, "stage"),
+    .code = get_text (reader, details, "code"),
+    .message = get_text (reader, details, "message"),
+    .time = get_text (reader, details, "time"),
+  };
+  weir_record_edit_extra (record, reader->arena)->error = failure;
+}
+
+static WeirRecord *
+read_change (Reader *reader, const WeirMap *change, const WeirTable *fallback)
+{
+  gint64 version = get_integer (reader, change, "version");
+  const WeirMap *source = get_map (reader, change, "source"),
+                *row = get_map (reader, change, "row");
+  const WeirMap *failure = get_map (reader, change, "error");
+  const WeirTable *table;
+  WeirRecord *record;
+
+  if (version > WEIR_CHANGES_VERSION)
+    fail (reader, "it has version %" G_GINT64_FORMAT ", which only a newer weir reads", version);
+  check_members (reader, change);
+  if (row == NULL)
+    fail (reader, "it has no \"row\"");
+  table = read_table (reader, change, source, fallback);
+  if (table == NULL)
+    return NULL;
+
+  record = weir_record_new (reader->arena, table, WEIR_OPERATION_NONE, row);
+  record->flags = WEIR_RECORD_FROM_LOG;
+  record->old = get_map (reader, change, "old");
+  restore_types (reader, record->row, table);
+  restore_types (reader, record->old, table);
+  read_operation (reader, weir_map_lookup (change, "op"), record);
+  read_attributes (reader, get_map (reader, change, "attributes"), record);
+  if (source != NULL)
+    read_source (reader, source, record);
+  if (failure != NULL)
+    read_error (reader, failure, record);
+  return record;
+}
+
+WeirRecord *
+weir_changes_parse (WeirJsonReader *json, WeirSpan line, const WeirTable *table, WeirArena *arena,
+                    GError **error)
+{
+  const WeirMap *change = weir_json_reader_parse_object (json, line, 1, arena, error);
+  Reader reader = { .arena = arena };
+  WeirRecord *record = change != NULL ? read_change (&reader, change, table) : NULL;
+
+  if (reader.error == NULL)
+    return record;
+  g_propagate_error (error, reader.error);
+  return NULL;
+}
+
+static WeirDecoded
+changes_decode (gpointer data, const WeirFormatInput *input, gsize *used, WeirRecord **record,
+                GError **error)
+{
+  WeirLineDecoder *decoder = data;
+  WeirSpan line;
+  WeirDecoded found = weir_line_decoder_next (decoder, input, used, &line, error);
+
+  if (found != WEIR_DECODED_RECORD)
+    return found;
+  *record = weir_changes_parse (decoder->json, line, input->table, input->arena, error);
+  return *record != NULL ? WEIR_DECODED_RECORD : WEIR_DECODED_MALFORMED;
+}
+
+const WeirFormatDescriptor weir_changes_format = {
+  WEIR_DESCRIPTOR (WeirFormatDescriptor, WEIR_KIND_FORMAT, "changes"),
+  .extensions = (const char *const[]){ "changes", NULL },
+  .decoder_new = weir_line_decoder_new,
+  .decode = changes_decode,
+  .decoder_free = weir_line_decoder_free,
+  .encoder_new = weir_encoder_new,
+  .encode = weir_changes_encode,
+  .encoder_free = g_free,
+};

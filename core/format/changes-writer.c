@@ -1,0 +1,216 @@
+/* Writes weir's own format. docs/formats.md describes it. */
+#include "formats.h"
+#include "record-private.h"
+#include "shape-private.h"
+#include "text.h"
+#include "value-private.h"
+
+#include <weir/checkpoint.h>
+
+/* Starts a member of the object that is being written. */
+static void
+append_name (GString *out, WeirSpan name)
+{
+  if (out->str[out->len - 1] != '{')
+    g_string_append_c (out, ',');
+  weir_json_append_string (out, name);
+  g_string_append_c (out, ':');
+}
+
+static void
+append_value (GString *out, const char *name, WeirValue value)
+{
+  append_name (out, weir_span (name));
+  weir_json_append (out, &value);
+}
+
+static void
+append_text (GString *out, const char *name, const char *text)
+{
+  if (text != NULL)
+    append_value (out, name, weir_value_string (text));
+}
+
+static void
+append_flag (GString *out, const char *name, gboolean is_set)
+{
+  if (is_set)
+    append_value (out, name, weir_value_boolean (TRUE));
+}
+
+static void
+open_object (GString *out, WeirSpan name)
+{
+  append_name (out, name);
+  g_string_append_c (out, '{');
+}
+
+/* A JSON column goes as a string, which keeps its spelling, and its null apart from SQL's. */
+static void
+append_row (GString *out, const char *name, const WeirMap *row)
+{
+  open_object (out, weir_span (name));
+  for (gsize i = 0; i < row->count; i++)
+    {
+      WeirValue value = row->values[i];
+
+      if (value.type == WEIR_TYPE_ABSENT)
+        continue;
+      if (value.type == WEIR_TYPE_JSON)
+        value.type = WEIR_TYPE_STRING;
+      append_name (out, row->shape->names[i]);
+      weir_json_append (out, &value);
+    }
+  g_string_append_c (out, '}');
+}
+
+/* The type of a field that the JSON alone would not tell; else absent. */
+static WeirType
+hidden_type (const WeirValue *value)
+{
+  if (value == NULL)
+    return WEIR_TYPE_ABSENT;
+  if (value->type == WEIR_TYPE_DOUBLE)
+    {
+      char buffer[WEIR_NUMBER_TEXT_SIZE];
+      WeirSpan text = weir_value_get_scalar_text (value, buffer);
+      gboolean is_integer;
+
+      return weir_json_number_length (text.data, text.data + text.length, &is_integer) == 0
+                     || is_integer
+                 ? WEIR_TYPE_DOUBLE
+                 : WEIR_TYPE_ABSENT;
+    }
+  return value->type >= WEIR_TYPE_DECIMAL && value->type <= WEIR_TYPE_JSON
+                 && value->type != WEIR_TYPE_STRING
+             ? value->type
+             : WEIR_TYPE_ABSENT;
+}
+
+static void
+append_column (GString *out, const WeirColumn *column, const WeirMap *row)
+{
+  WeirType type = column->type != WEIR_TYPE_ABSENT
+                      ? column->type
+                      : hidden_type (weir_map_lookup (row, column->name));
+  const char *name = type != WEIR_TYPE_ABSENT ? weir_type_get_name (type) : "any";
+
+  if (column->native_type == NULL && column->fill == NULL && column->flags == 0)
+    {
+      append_text (out, column->name, name);
+      return;
+    }
+  open_object (out, weir_span (column->name));
+  append_text (out, "type", name);
+  append_text (out, "native", column->native_type);
+  append_text (out, "fill", column->fill);
+  append_flag (out, "not_null", (column->flags & WEIR_COLUMN_NOT_NULL) != 0);
+  append_flag (out, "derived", (column->flags & WEIR_COLUMN_DERIVED) != 0);
+  g_string_append_c (out, '}');
+}
+
+static void
+append_types (GString *out, const WeirTable *table, const WeirMap *row)
+{
+  gsize before = out->len;
+
+  open_object (out, weir_span ("types"));
+  for (guint i = 0; i < table->n_columns; i++)
+    append_column (out, &table->columns[i], row);
+  for (gsize i = 0; i < row->count; i++)
+    {
+      WeirType type = hidden_type (&row->values[i]);
+
+      if (type != WEIR_TYPE_ABSENT && weir_shape_find (table->shape, row->shape->names[i]) < 0)
+        append_text (out, row->shape->names[i].data, weir_type_get_name (type));
+    }
+  if (out->str[out->len - 1] == '{')
+    g_string_truncate (out, before);
+  else
+    g_string_append_c (out, '}');
+}
+
+static void
+append_key (GString *out, const WeirTable *table)
+{
+  append_name (out, weir_span ("key"));
+  for (guint i = 0; i < table->n_key; i++)
+    {
+      g_string_append_c (out, i == 0 ? '[' : ',');
+      weir_json_append_string (out, weir_span (table->key[i]));
+    }
+  g_string_append_c (out, ']');
+}
+
+static void
+append_source (GString *out, const WeirRecord *record, WeirArena *arena)
+{
+  const WeirTransaction *transaction = weir_record_get_first_transaction (record);
+  gsize before = out->len;
+
+  open_object (out, weir_span ("source"));
+  append_text (out, "system", record->table->system);
+  append_flag (out, "default_schema", (record->table->flags & WEIR_TABLE_IN_DEFAULT_SCHEMA) != 0);
+  append_flag (out, "snapshot", (record->flags & WEIR_RECORD_SNAPSHOT) != 0);
+
+  /* A place in a file says nothing about the order of changes. */
+  if (transaction->partition != NULL
+      && (transaction->attributes == NULL || !transaction->attributes->incidental))
+    {
+      append_text (out, "partition", transaction->partition);
+      append_text (out, "position", weir_position_format (transaction->position, arena));
+    }
+  if (transaction->id != 0)
+    append_value (out, "transaction", weir_value_integer ((gint64) transaction->id));
+  if (transaction->time != 0)
+    append_text (out, "time", weir_time_format (transaction->time, arena));
+
+  if (out->str[out->len - 1] == '{')
+    g_string_truncate (out, before);
+  else
+    g_string_append_c (out, '}');
+}
+
+void
+weir_changes_append (GString *out, const WeirRecord *record, WeirArena *arena)
+{
+  const WeirRecordError *failure = weir_record_get_error (record);
+  const WeirMap *attributes = weir_record_collect_attributes (record, failure != NULL, arena);
+  const WeirTable *table = record->table;
+
+  g_string_append_c (out, '{');
+  if (record->operation != WEIR_OPERATION_NONE)
+    append_value (out, "op", weir_value_integer (record->operation));
+  append_text (out, "schema", table->schema);
+  append_text (out, "table", table->name);
+  if (table->n_key > 0)
+    append_key (out, table);
+  append_row (out, "row", record->row);
+  if (record->old != NULL)
+    append_row (out, "old", record->old);
+  if (attributes->count > 0)
+    append_row (out, "attributes", attributes);
+  append_types (out, table, record->row);
+  append_source (out, record, arena);
+
+  if (failure != NULL)
+    {
+      open_object (out, weir_span ("error"));
+      append_text (out, "stage", failure->stage);
+      append_text (out, "code", failure->code);
+      append_text (out, "message", failure->message);
+      append_text (out, "time", failure->time);
+      g_string_append_c (out, '}');
+    }
+  append_value (out, "version", weir_value_integer (WEIR_CHANGES_VERSION));
+  g_string_append_c (out, '}');
+}
+
+gboolean
+weir_changes_encode (gpointer encoder, const WeirRecord *record, WeirArena *arena, GString *out,
+                     GError **error)
+{
+  weir_changes_append (out, record, arena);
+  g_string_append_c (out, '\n');
+  return TRUE;
+}

@@ -1,0 +1,382 @@
+/* RFC 4180, with any of the three line endings. Cells are strings, and only those with a doubled
+ * quote are copied. */
+#include "formats.h"
+#include "shape-private.h"
+#include "text.h"
+#include "value-private.h"
+
+typedef struct
+{
+  char delimiter;
+  WeirSpan null_text;
+  gboolean wants_header;
+  const WeirShape *shape;
+  gboolean in_refused_row, refused_in_quotes;
+
+  /* The row last scanned. */
+  WeirValue *cells;
+  gsize count, capacity;
+  guint64 high_bits;
+} CsvDecoder;
+
+typedef enum
+{
+  ROW_COMPLETE,
+  ROW_CUT_SHORT,
+  ROW_OPEN_QUOTE,
+  ROW_STRAY_QUOTE,
+} RowEnd;
+
+gboolean
+weir_csv_get_delimiter (const WeirFormatConfig *config, char *delimiter, GError **error)
+{
+  const char *text = config->delimiter != NULL ? config->delimiter : "";
+
+  if (strcmp (text, "tab") == 0 || strcmp (text, "\\t") == 0)
+    text = "\t";
+  *delimiter = *text;
+  if (*text == '\0' || (text[1] == '\0' && strchr ("\"\r\n", *text) == NULL))
+    return TRUE;
+
+  weir_fail (error, WEIR_ERROR_INVALID, "\"%s\" cannot be a delimiter", text);
+  return weir_hint (error,
+                    "Give one ASCII character other than a quote or a line break, or \"tab\".");
+}
+
+gboolean
+weir_csv_get_columns (const WeirFormatConfig *config, const WeirShape **shape, GError **error)
+{
+  guint count = config->columns != NULL ? config->columns->len : 0;
+  g_autofree WeirSpan *names = g_new (WeirSpan, count);
+
+  for (guint i = 0; i < count; i++)
+    names[i] = weir_span (config->columns->pdata[i]);
+  *shape = count > 0 ? weir_shape_get (NULL, names, count) : NULL;
+  if (*shape != NULL && (*shape)->has_repeats)
+    return weir_fail (error, WEIR_ERROR_INVALID, "\"%s\" stands twice in \"columns\"",
+                      weir_shape_get_repeat (*shape));
+  return TRUE;
+}
+
+static gpointer
+csv_decoder_new (const WeirFormatConfig *config, GError **error)
+{
+  CsvDecoder decoder = { .wants_header = config->header,
+                         .null_text =
+                             weir_span (config->null_text != NULL ? config->null_text : "") };
+
+  if (!weir_csv_get_delimiter (config, &decoder.delimiter, error)
+      || !weir_csv_get_columns (config, &decoder.shape, error))
+    return NULL;
+  if (decoder.shape == NULL && !config->header)
+    {
+      weir_fail (error, WEIR_ERROR_INVALID, "CSV without a header has no column names");
+      weir_hint (error, "List them under \"columns\".");
+      return NULL;
+    }
+  return g_memdup2 (&decoder, sizeof decoder);
+}
+
+static void
+csv_decoder_free (gpointer data)
+{
+  CsvDecoder *decoder = data;
+
+  g_free (decoder->cells);
+  g_free (decoder);
+}
+
+static inline gboolean
+is_line_break (char c)
+{
+  return c == '\n' || c == '\r';
+}
+
+/* The commonest candidate outside quotes in the first row; a comma on a tie. */
+static char
+guess_delimiter (const WeirFormatInput *input)
+{
+  gsize counts[256] = { 0 };
+  gboolean in_quotes = FALSE;
+  char best = ',';
+
+  for (gsize i = 0; i < input->length && (in_quotes || !is_line_break (input->data[i])); i++)
+    {
+      in_quotes ^= input->data[i] == '"';
+      counts[(guint8) input->data[i]] += !in_quotes;
+    }
+  for (const char *candidate = ";\t|"; *candidate != '\0'; candidate++)
+    if (counts[(guint8) *candidate] > counts[(guint8) best])
+      best = *candidate;
+  return best;
+}
+
+static inline const char *
+scan_plain_cell (CsvDecoder *decoder, const char *p, const char *end, char delimiter)
+{
+  for (; end - p >= 8; p += 8)
+    {
+      guint64 word = weir_word_load (p);
+      guint64 found = weir_word_equal (word, delimiter) | weir_word_equal (word, '\n')
+                      | weir_word_equal (word, '\r');
+
+      decoder->high_bits |= word;
+      if (found != 0)
+        return p + weir_word_first (found);
+    }
+  for (; p < end && *p != delimiter && !is_line_break (*p); p++)
+    decoder->high_bits |= (guint8) *p;
+  return p;
+}
+
+/* @p is at the opening quote. Returns what follows the closing one, or NULL if there is none. */
+static const char *
+scan_quoted_cell (const char *p, const char *end, WeirArena *arena, WeirValue *cell)
+{
+  const char *start = p + 1;
+  gsize doubled = 0, length = 0;
+  char *copy;
+
+  for (p = start; (p = memchr (p, '"', (gsize) (end - p))) != NULL && end - p > 1 && p[1] == '"';
+       p += 2)
+    doubled++;
+  if (p == NULL)
+    return NULL;
+
+  *cell = weir_value_text (WEIR_TYPE_STRING, start, (gsize) (p - start));
+  if (doubled == 0)
+    return p + 1;
+
+  copy = weir_arena_alloc (arena, cell->length - doubled);
+  for (const char *from = start; from < p; from += 1 + (*from == '"'))
+    copy[length++] = *from;
+  *cell = weir_value_text (WEIR_TYPE_STRING, copy, length);
+  return p + 1;
+}
+
+static inline void
+push_cell (CsvDecoder *decoder, WeirValue cell)
+{
+  if (G_UNLIKELY (decoder->count == decoder->capacity))
+    {
+      decoder->capacity = MAX (16, decoder->capacity * 2);
+      decoder->cells = g_renew (WeirValue, decoder->cells, decoder->capacity);
+    }
+  decoder->cells[decoder->count++] = cell;
+}
+
+/* Sets @length to how far it came, without the line break. */
+static RowEnd
+scan_row (CsvDecoder *decoder, const WeirFormatInput *input, char delimiter, gsize *length)
+{
+  const char *p = input->data, *end = p + input->length;
+
+  decoder->count = 0;
+  decoder->high_bits = 0;
+  for (*length = input->length;; p++)
+    {
+      const char *start = p;
+      WeirValue cell = { 0 };
+
+      if (p < end && *p == '"')
+        {
+          p = scan_quoted_cell (p, end, input->arena, &cell);
+          if (p == NULL)
+            return ROW_OPEN_QUOTE;
+          decoder->high_bits |= 0x80;
+        }
+      else
+        {
+          p = scan_plain_cell (decoder, p, end, delimiter);
+          cell = weir_value_text (WEIR_TYPE_STRING, start, (gsize) (p - start));
+          if (!decoder->wants_header
+              && weir_span_equal (weir_value_span (&cell), decoder->null_text))
+            cell = weir_value_null ();
+        }
+      push_cell (decoder, cell);
+      if (p < end && *p == delimiter)
+        continue;
+
+      *length = (gsize) (p - input->data);
+      if (p == end)
+        return input->at_end ? ROW_COMPLETE : ROW_CUT_SHORT;
+      return is_line_break (*p) ? ROW_COMPLETE : ROW_STRAY_QUOTE;
+    }
+}
+
+static gsize
+first_line_length (const WeirFormatInput *input)
+{
+  gsize length = 0;
+
+  while (length < input->length && !is_line_break (input->data[length]))
+    length++;
+  return length;
+}
+
+/* Drops what the input has of a row that is too large. */
+static gsize
+skip_refused_row (CsvDecoder *decoder, const WeirFormatInput *input)
+{
+  for (gsize i = 0; i < input->length; i++)
+    {
+      decoder->refused_in_quotes ^= input->data[i] == '"';
+      if (!decoder->refused_in_quotes && is_line_break (input->data[i]))
+        {
+          decoder->in_refused_row = FALSE;
+          return i + 1;
+        }
+    }
+  return input->length;
+}
+
+static WeirDecoded
+refuse_large_row (CsvDecoder *decoder, const WeirFormatInput *input, RowEnd end, gsize *used,
+                  GError **error)
+{
+  weir_refuse_large_record (input->max_record_size, error);
+  if (end == ROW_COMPLETE)
+    return WEIR_DECODED_MALFORMED;
+
+  /* Skipping to the next quote would drop good rows if this one is merely never closed. */
+  if (end != ROW_CUT_SHORT && first_line_length (input) <= input->max_record_size)
+    {
+      weir_hint (error, "A quoted cell runs on over many lines. Close its quote, or raise the "
+                        "pipeline's max_record_size.");
+      return WEIR_DECODED_FAILED;
+    }
+  decoder->in_refused_row = TRUE;
+  decoder->refused_in_quotes = FALSE;
+  *used = skip_refused_row (decoder, input);
+  return WEIR_DECODED_MALFORMED;
+}
+
+/* Spreadsheets save an empty row as its delimiters. */
+static gboolean
+is_blank_row (const CsvDecoder *decoder, WeirSpan text, char delimiter)
+{
+  for (gsize i = 0; i < text.length; i++)
+    if (text.data[i] != delimiter
+        && (text.data[i] != ' ' || (!decoder->wants_header && decoder->shape->count == 1)))
+      return FALSE;
+  return TRUE;
+}
+
+static WeirDecoded
+take_header (CsvDecoder *decoder, WeirArena *arena, GError **error)
+{
+  WeirSpan *names = weir_arena_alloc (arena, decoder->count * sizeof *names);
+
+  decoder->wants_header = FALSE;
+  if (decoder->shape != NULL)
+    return WEIR_DECODED_NOTHING;
+
+  for (gsize i = 0; i < decoder->count; i++)
+    {
+      const char *name =
+          g_strstrip (weir_arena_copy (arena, decoder->cells[i].as.text, decoder->cells[i].length));
+
+      names[i] = weir_span (
+          *name != '\0' ? name : weir_arena_printf (arena, "column_%" G_GSIZE_FORMAT, i + 1));
+    }
+  decoder->shape = weir_shape_get (NULL, names, decoder->count);
+  if (!decoder->shape->has_repeats)
+    return WEIR_DECODED_NOTHING;
+
+  weir_fail (error, WEIR_ERROR_FATAL, "the header names column \"%s\" twice",
+             weir_shape_get_repeat (decoder->shape));
+  weir_hint (error, "Give each column a name of its own under \"columns\".");
+  return WEIR_DECODED_FAILED;
+}
+
+static WeirDecoded
+decode_row (CsvDecoder *decoder, const WeirFormatInput *input, gsize *used, WeirRecord **record,
+            GError **error)
+{
+  char delimiter =
+      (char) (decoder->delimiter != '\0' ? decoder->delimiter : guess_delimiter (input));
+  WeirSpan text = { input->data, 0 };
+  RowEnd end = scan_row (decoder, input, delimiter, &text.length);
+  WeirMap *row;
+
+  *used = text.length + (text.length < input->length && input->data[text.length] == '\n');
+  if (text.length > input->max_record_size && !(end == ROW_OPEN_QUOTE && input->at_end))
+    return refuse_large_row (decoder, input, end, used, error);
+  if (end == ROW_CUT_SHORT || (end == ROW_OPEN_QUOTE && !input->at_end))
+    return WEIR_DECODED_NEED_MORE;
+
+  if (end != ROW_COMPLETE)
+    {
+      /* The lines that the quote seemed to hold are most likely rows. */
+      *used = first_line_length (input);
+      if (*used == input->length && !input->at_end)
+        return WEIR_DECODED_NEED_MORE;
+      weir_fail_record (error, "malformed", "cannot read CSV: %s",
+                        end == ROW_OPEN_QUOTE || text.length > *used
+                            ? "a quote is never closed"
+                            : "text follows a cell's closing quote");
+      weir_hint (error, "Enclose the whole cell in quotes, and double each quote inside it.");
+      return WEIR_DECODED_MALFORMED;
+    }
+  if (is_blank_row (decoder, text, delimiter))
+    return WEIR_DECODED_NOTHING;
+  if ((decoder->high_bits & WEIR_EACH_BYTE (0x80)) != 0 && !weir_utf8_validate (text))
+    {
+      weir_fail_record (error, "malformed", "cannot read CSV: the text is not UTF-8");
+      weir_hint (error,
+                 "Save the file as UTF-8, or name its encoding with the option \"encoding\".");
+      return WEIR_DECODED_MALFORMED;
+    }
+
+  decoder->delimiter = delimiter;
+  if (decoder->wants_header)
+    return take_header (decoder, input->arena, error);
+  if (decoder->count != decoder->shape->count)
+    {
+      weir_fail_record (error, "malformed",
+                        "cannot read CSV: the row has %" G_GSIZE_FORMAT
+                        " cells, but there are %u columns",
+                        decoder->count, decoder->shape->count);
+      weir_hint (error,
+                 "Quote cells that hold the delimiter, and see that the first row is the header.");
+      return WEIR_DECODED_MALFORMED;
+    }
+
+  row = weir_map_new_unset (input->arena, decoder->shape);
+  memcpy (row->values, decoder->cells, decoder->count * sizeof (WeirValue));
+  *record = weir_record_new (input->arena, input->table, WEIR_OPERATION_NONE, row);
+  return WEIR_DECODED_RECORD;
+}
+
+static WeirDecoded
+csv_decode (gpointer data, const WeirFormatInput *input, gsize *used, WeirRecord **record,
+            GError **error)
+{
+  CsvDecoder *decoder = data;
+  WeirDecoded decoded;
+
+  if (input->length == 0)
+    return WEIR_DECODED_NEED_MORE;
+  if (decoder->in_refused_row || is_line_break (*input->data))
+    {
+      *used = decoder->in_refused_row ? skip_refused_row (decoder, input)
+                                      : 1u + (input->length > 1 && input->data[1] == '\n');
+      return WEIR_DECODED_NOTHING;
+    }
+
+  /* Without its header, the next row would be taken for one. */
+  decoded = decode_row (decoder, input, used, record, error);
+  return decoded == WEIR_DECODED_MALFORMED && decoder->wants_header ? WEIR_DECODED_FAILED : decoded;
+}
+
+const WeirFormatDescriptor weir_csv_format = {
+  WEIR_DESCRIPTOR (WeirFormatDescriptor, WEIR_KIND_FORMAT, "csv"),
+  .extensions = (const char *const[]){ "csv", "tsv", NULL },
+  .decoder_new = csv_decoder_new,
+  .decode = csv_decode,
+  .decoder_free = csv_decoder_free,
+  .encoder_new = weir_csv_encoder_new,
+  .encode = weir_csv_encode,
+  .encoder_save = weir_csv_encoder_save,
+  .encoder_free = g_free,
+};

@@ -1,0 +1,95 @@
+#include "formats.h"
+
+const WeirOption weir_format_options[] = {
+  { .name = "format",
+    .type = WEIR_OPTION_STRING,
+    .offset = G_STRUCT_OFFSET (WeirFormatConfig, format),
+    .summary = "`csv`, `jsonl`, `json`, `changes`, or a format from a plugin. For a file, the "
+               "default follows its extension." },
+  { .name = "delimiter",
+    .type = WEIR_OPTION_STRING,
+    .offset = G_STRUCT_OFFSET (WeirFormatConfig, delimiter),
+    .summary = "CSV: the character between cells, or `tab`. By default a comma is written, and the "
+               "header tells which of comma, semicolon, tab and `|` to read." },
+  { .name = "header",
+    .type = WEIR_OPTION_BOOLEAN,
+    .default_value = "true",
+    .offset = G_STRUCT_OFFSET (WeirFormatConfig, header),
+    .summary = "CSV: whether the first row names the columns." },
+  { .name = "columns",
+    .type = WEIR_OPTION_STRING,
+    .flags = WEIR_OPTION_LIST,
+    .offset = G_STRUCT_OFFSET (WeirFormatConfig, columns),
+    .summary = "CSV: the names to read the columns under, or the only fields to write. By default "
+               "the header's, or the first record's." },
+  { .name = "null_text",
+    .type = WEIR_OPTION_STRING,
+    .default_value = "",
+    .offset = G_STRUCT_OFFSET (WeirFormatConfig, null_text),
+    .summary = "CSV: the cell that stands for null when it is not quoted." },
+  { 0 },
+};
+
+WeirDecoded
+weir_refuse_large_record (gsize max_record_size, GError **error)
+{
+  g_autofree char *limit = g_format_size_full (max_record_size, G_FORMAT_SIZE_IEC_UNITS);
+
+  weir_fail_record (error, "too_large", "the record is larger than max_record_size (%s)", limit);
+  weir_hint (error, "Raise the pipeline's max_record_size if records this large are expected.");
+  return WEIR_DECODED_MALFORMED;
+}
+
+gpointer
+weir_line_decoder_new (const WeirFormatConfig *config, GError **error)
+{
+  WeirLineDecoder *decoder = g_new0 (WeirLineDecoder, 1);
+
+  decoder->json = weir_json_reader_new ();
+  return decoder;
+}
+
+void
+weir_line_decoder_free (gpointer data)
+{
+  WeirLineDecoder *decoder = data;
+
+  weir_json_reader_free (decoder->json);
+  g_free (decoder);
+}
+
+WeirDecoded
+weir_line_decoder_next (WeirLineDecoder *decoder, const WeirFormatInput *input, gsize *used,
+                        WeirSpan *line, GError **error)
+{
+  const char *newline = input->length > 0 ? memchr (input->data, '\n', input->length) : NULL;
+  gboolean was_refused = decoder->in_refused_line;
+
+  *line =
+      (WeirSpan){ input->data, newline != NULL ? (gsize) (newline - input->data) : input->length };
+  *used = line->length + (newline != NULL);
+  if (input->length == 0)
+    return WEIR_DECODED_NEED_MORE;
+
+  if (was_refused || line->length > input->max_record_size)
+    {
+      decoder->in_refused_line = newline == NULL;
+      return was_refused ? WEIR_DECODED_NOTHING
+                         : weir_refuse_large_record (input->max_record_size, error);
+    }
+  if (newline == NULL && !input->at_end)
+    return WEIR_DECODED_NEED_MORE;
+
+  while (line->length > 0 && weir_json_is_space (line->data[line->length - 1]))
+    line->length--;
+  return line->length > 0 ? WEIR_DECODED_RECORD : WEIR_DECODED_NOTHING;
+}
+
+gpointer
+weir_encoder_new (const WeirFormatConfig *config, const char *state, GError **error)
+{
+  WeirEncoder *encoder = g_new (WeirEncoder, 1);
+
+  encoder->has_written = state != NULL;
+  return encoder;
+}

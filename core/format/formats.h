@@ -1,0 +1,54 @@
+/* The formats that libweir itself provides, and what they share. */
+#pragma once
+
+#include "json-reader.h"
+
+#include <weir/format.h>
+
+extern const WeirFormatDescriptor weir_csv_format, weir_jsonl_format, weir_json_format,
+    weir_changes_format;
+
+/* Sets the record error for a record past max_record_size. */
+WeirDecoded weir_refuse_large_record (gsize max_record_size, GError **error);
+
+/* A decoder for formats with a JSON text on each line. */
+typedef struct
+{
+  WeirJsonReader *json;
+  gboolean in_refused_line;
+} WeirLineDecoder;
+
+gpointer weir_line_decoder_new (const WeirFormatConfig *config, GError **error);
+void weir_line_decoder_free (gpointer decoder);
+/* Returns WEIR_DECODED_RECORD when it has set @line to one that is not blank. */
+WeirDecoded weir_line_decoder_next (WeirLineDecoder *decoder, const WeirFormatInput *input,
+                                    gsize *used, WeirSpan *line, GError **error);
+
+/* An encoder for formats that need to know no more than this. g_free() frees it. */
+typedef struct
+{
+  gboolean has_written;
+} WeirEncoder;
+
+gpointer weir_encoder_new (const WeirFormatConfig *config, const char *state, GError **error);
+
+#define WEIR_CHANGES_VERSION 1
+
+gboolean weir_changes_encode (gpointer encoder, const WeirRecord *record, WeirArena *arena,
+                              GString *out, GError **error);
+/* A record as a line of `changes`, without the line break. */
+void weir_changes_append (GString *out, const WeirRecord *record, WeirArena *arena);
+/* @table is for a line that names none. */
+WeirRecord *weir_changes_parse (WeirJsonReader *json, WeirSpan line, const WeirTable *table,
+                                WeirArena *arena, GError **error);
+
+/* CSV is read and written in two files. */
+gpointer weir_csv_encoder_new (const WeirFormatConfig *config, const char *state, GError **error);
+gboolean weir_csv_encode (gpointer encoder, const WeirRecord *record, WeirArena *arena,
+                          GString *out, GError **error);
+char *weir_csv_encoder_save (gpointer encoder);
+/* Sets @delimiter to NUL if the options name none. */
+gboolean weir_csv_get_delimiter (const WeirFormatConfig *config, char *delimiter, GError **error);
+/* The shape of the `columns` option. Sets @shape to NULL if that is empty. */
+gboolean weir_csv_get_columns (const WeirFormatConfig *config, const WeirShape **shape,
+                               GError **error);

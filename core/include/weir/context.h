@@ -1,0 +1,89 @@
+/* What the engine offers a stage. */
+#pragma once
+
+#include <weir/stage.h>
+
+G_BEGIN_DECLS
+
+/* The struct that the option table filled. It lasts as long as the pipeline. */
+gconstpointer weir_context_get_config (const WeirContext *context);
+/* state_size bytes for the stage's own use, zeroed before each `open`. */
+gpointer weir_context_get_state (const WeirContext *context);
+
+const char *weir_context_get_pipeline_name (const WeirContext *context);
+const char *weir_context_get_stage_id (const WeirContext *context);
+gsize weir_context_get_max_record_size (const WeirContext *context);
+/* Makes a path absolute, starting at the pipeline file's folder. Returns: (transfer full) */
+char *weir_context_resolve_path (const WeirContext *context, const char *path);
+
+typedef enum
+{
+  WEIR_LOG_INFO,
+  WEIR_LOG_WARNING,
+} WeirLogLevel;
+
+void weir_context_log (const WeirContext *context, WeirLogLevel level, const char *format, ...)
+    G_GNUC_PRINTF (3, 4);
+
+/* Waits until @fd has one of the poll() @events, or for @timeout microseconds (-1: no limit).
+ * @fd may be -1, and @ready NULL. Every blocking call waits here, so that a stop can end it with
+ * WEIR_ERROR_CANCELLED. */
+gboolean weir_context_wait (WeirContext *context, int fd, short events, gint64 timeout,
+                            gboolean *ready, GError **error);
+
+/* Keeps two stages from writing to one thing. @resource identifies it; @description is for the
+ * error that the second stage gets. */
+gboolean weir_context_claim (WeirContext *context, const char *resource, const char *description,
+                             GError **error);
+
+/* Deals with a record's error as `on_record_error` says. Returns FALSE if the stage must stop, as
+ * it must when @cause is no record error. An origin makes a record of what it could read, adds it
+ * to the batch and rejects it straight away. */
+gboolean weir_context_reject (WeirContext *context, const WeirRecord *record, const GError *cause,
+                              GError **error);
+
+/* --- In `check` --- */
+
+/* Whether to check servers too: `weir validate --connect`. */
+gboolean weir_context_may_connect (const WeirContext *context);
+/* Reports a mistake at the value of @option, or at the stage if that is NULL or was not given. */
+void weir_context_report (WeirContext *context, const char *option, const GError *problem);
+/* Replaces the descriptor's flags, where they depend on the options. */
+void weir_context_set_flags (WeirContext *context, WeirStageFlags flags);
+/* Gives a processor another output, which users call ID.NAME. Lanes are numbered from 1. */
+guint weir_context_add_lane (WeirContext *context, const char *name);
+
+/* --- Origins --- */
+
+/* `weir run --once`: finish when all that was committed before the start has been read. */
+gboolean weir_context_runs_once (const WeirContext *context);
+/* The batch being read is the last. */
+void weir_context_finish (WeirContext *context);
+/* In `open`: what identifies the source. Marks stored from another one stop the run. */
+void weir_context_set_source (WeirContext *context, const char *identity);
+/* In `open`, and in a `check` that may connect: a database origin names each table that it reads,
+ * so that a misspelt name in another stage's `tables` is found. */
+void weir_context_declare_table (WeirContext *context, const char *schema, const char *name);
+
+/* --- Processors --- */
+
+#define WEIR_DEFAULT_LANE 0
+
+void weir_context_emit (WeirContext *context, guint lane, const WeirRecord *record);
+
+/* --- Destinations --- */
+
+/* For one without `recover`: UTF-8 that the engine stores together with the marks, such as a
+ * file's length. Set it in `commit`, or in `open` to store it before anything is written. It is
+ * NULL at first and after `weir reset`. */
+const char *weir_context_get_saved_state (const WeirContext *context);
+void weir_context_set_saved_state (WeirContext *context, const char *state);
+
+/* `on_conflict` for this record: TRUE to converge, FALSE to reject it. */
+gboolean weir_context_converges (const WeirContext *context, const WeirRecord *record);
+/* Counts conflicts that converged. */
+void weir_context_count_conflicts (WeirContext *context, guint count);
+/* `mode: append`. Every record then arrives as an insert. */
+gboolean weir_context_appends (const WeirContext *context);
+
+G_END_DECLS

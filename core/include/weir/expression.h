@@ -1,0 +1,37 @@
+/* The ${...} language. Options of type WEIR_OPTION_EXPRESSION arrive compiled. An expression
+ * remembers where it found its fields, so only one thread may use it. */
+#pragma once
+
+#include <weir/record.h>
+
+G_BEGIN_DECLS
+
+typedef struct WeirExpression WeirExpression;
+
+/* Each fails with a record error. The result lives in @arena, the record or the expression. */
+gboolean weir_expression_evaluate (WeirExpression *expression, const WeirRecord *record,
+                                   WeirArena *arena, WeirValue *result, GError **error);
+const char *weir_expression_evaluate_text (WeirExpression *expression, const WeirRecord *record,
+                                           WeirArena *arena, GError **error);
+
+/* As a condition. It holds for an event, and for a delete, where it needs fields that these lack:
+ * such a record must reach every place that its rows may have gone to. @undecided, if not NULL,
+ * tells when that is why. */
+gboolean weir_expression_test (WeirExpression *expression, const WeirRecord *record,
+                               WeirArena *arena, gboolean *holds, gboolean *undecided,
+                               GError **error);
+
+typedef enum
+{
+  WEIR_READS_TABLE = 1 << 0,  /* meta.table or meta.schema. */
+  WEIR_READS_FIELDS = 1 << 1, /* row, old or record:value and its like. */
+  WEIR_READS_OTHER = 1 << 2,  /* Anything else that differs from record to record. */
+} WeirExpressionReads;
+
+/* As the user wrote it. */
+const char *weir_expression_get_text (const WeirExpression *expression);
+
+/* 0 for a constant. */
+WeirExpressionReads weir_expression_get_reads (const WeirExpression *expression);
+
+G_END_DECLS

@@ -1,0 +1,33 @@
+/* Paths into a row, such as /lines[0]/qty or /'km/h'. A path remembers where it found its fields,
+ * so only one thread may use it. Rows are never changed: an edit returns a new one. */
+#pragma once
+
+#include <weir/value.h>
+
+G_BEGIN_DECLS
+
+typedef struct WeirFieldPath WeirFieldPath;
+
+WeirFieldPath *weir_field_path_parse (const char *text, GError **error);
+/* The path of one top-level field, whatever its name holds. */
+WeirFieldPath *weir_field_path_new (const char *name);
+void weir_field_path_free (WeirFieldPath *path);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (WeirFieldPath, weir_field_path_free)
+
+const char *weir_field_path_get_text (const WeirFieldPath *path);
+/* The number of steps: 0 for the row itself, 1 for a top-level field. */
+guint weir_field_path_get_depth (const WeirFieldPath *path);
+/* The top-level field that the path starts at, or NULL. */
+const char *weir_field_path_get_column (const WeirFieldPath *path);
+
+/* Absent if any step is missing. */
+WeirValue weir_field_path_get (WeirFieldPath *path, const WeirMap *row);
+
+/* Creates the last step only; a missing parent is a record error. */
+const WeirMap *weir_field_path_set (WeirFieldPath *path, WeirArena *arena, const WeirMap *row,
+                                    WeirValue value, GError **error);
+
+/* Returns @row itself if the field is absent. */
+const WeirMap *weir_field_path_remove (WeirFieldPath *path, WeirArena *arena, const WeirMap *row);
+
+G_END_DECLS

@@ -1,0 +1,106 @@
+/* The change record. Whoever makes or copies a record may set its parts until it is handed on;
+ * everyone else only reads it. */
+#pragma once
+
+#include <weir/table.h>
+
+G_BEGIN_DECLS
+
+#define WEIR_OPERATION_ATTRIBUTE "sdc.operation.type"
+
+typedef enum
+{
+  WEIR_OPERATION_NONE = 0, /* No code, or one that is not among these. */
+  WEIR_OPERATION_INSERT = 1,
+  WEIR_OPERATION_DELETE = 2,
+  WEIR_OPERATION_UPDATE = 3,
+  WEIR_OPERATION_UPSERT = 4,
+  WEIR_OPERATION_UNSUPPORTED = 5,
+  WEIR_OPERATION_UNDELETE = 6,
+  WEIR_OPERATION_REPLACE = 7,
+  WEIR_OPERATION_MERGE = 8,
+} WeirOperation;
+
+/* "insert" and so on; "none" for no code. */
+const char *weir_operation_get_name (WeirOperation operation);
+
+/* A record about its table rather than a row. It has code 5 and no fields of its own. */
+typedef enum
+{
+  WEIR_EVENT_NONE,
+  WEIR_EVENT_TRUNCATE, /* The attribute weir.event is "truncate". */
+  WEIR_EVENT_TABLE,    /* The table exists, perhaps empty. See WEIR_STAGE_TAKES_TABLES. */
+} WeirEvent;
+
+typedef enum
+{
+  WEIR_RECORD_FROM_LOG = 1 << 0, /* From a change log or envelope, so conflicts converge. */
+  WEIR_RECORD_SNAPSHOT = 1 << 1, /* An upsert that every CRUD destination takes. */
+} WeirRecordFlags;
+
+typedef struct WeirRecord WeirRecord;
+typedef struct WeirTransaction WeirTransaction;
+
+/* An origin's attributes, which are computed only when they are read. */
+typedef struct
+{
+  const char *const *names; /* Ends with NULL. */
+  /* Attribute number @index of a record as the origin made it, or NULL if it has none. */
+  const char *(*get) (const WeirRecord *record, guint index, WeirArena *arena);
+  gboolean incidental; /* They say where a record was read; only error records store them. */
+} WeirOriginAttributes;
+
+/* A source transaction. Where a source has none, each record is one. */
+struct WeirTransaction
+{
+  const char *partition; /* Positions compare within one partition. NULL: there is no position. */
+  WeirSpan position;     /* Bytes that sort in commit order. */
+  gint64 time;           /* Of the commit, in microseconds since 1970; or 0. */
+  guint64 id;            /* The source's own number for it; or 0. */
+  const WeirOriginAttributes *attributes;
+  gconstpointer data; /* For @attributes. It must live as long as the batch. */
+};
+
+/* Why a record is in the error store. */
+typedef struct
+{
+  const char *stage;
+  const char *code;
+  const char *message;
+  const char *time; /* ISO 8601. */
+} WeirRecordError;
+
+/* @table may be NULL. The record has no place in the source until weir_batch_add(). */
+WeirRecord *weir_record_new (WeirArena *arena, const WeirTable *table, WeirOperation operation,
+                             const WeirMap *row);
+WeirRecord *weir_record_new_event (WeirArena *arena, const WeirTable *table, WeirEvent event);
+/* A processor makes every record this way, which keeps its place in the source. */
+WeirRecord *weir_record_copy (WeirArena *arena, const WeirRecord *record);
+
+/* The row after the change; for a delete, what the source has of the old row. Never NULL. */
+const WeirMap *weir_record_get_row (const WeirRecord *record);
+void weir_record_set_row (WeirRecord *record, const WeirMap *row);
+/* The row before the change, or only its key, or NULL. */
+const WeirMap *weir_record_get_old (const WeirRecord *record);
+void weir_record_set_old (WeirRecord *record, const WeirMap *old);
+/* Never NULL, though it may have no name. */
+const WeirTable *weir_record_get_table (const WeirRecord *record);
+void weir_record_set_table (WeirRecord *record, const WeirTable *table);
+WeirOperation weir_record_get_operation (const WeirRecord *record);
+void weir_record_set_operation (WeirRecord *record, WeirOperation operation);
+WeirRecordFlags weir_record_get_flags (const WeirRecord *record);
+void weir_record_set_flags (WeirRecord *record, WeirRecordFlags flags);
+WeirEvent weir_record_get_event (const WeirRecord *record);
+/* Never NULL. */
+const WeirTransaction *weir_record_get_transaction (const WeirRecord *record);
+/* NULL except in what the destinations under `errors` receive. */
+const WeirRecordError *weir_record_get_error (const WeirRecord *record);
+
+/* Returns NULL if there is no such attribute. */
+const char *weir_record_get_attribute (const WeirRecord *record, const char *name,
+                                       WeirArena *arena);
+/* Borrows both strings. A NULL @value removes the attribute. */
+void weir_record_set_attribute (WeirRecord *record, WeirArena *arena, const char *name,
+                                const char *value);
+
+G_END_DECLS

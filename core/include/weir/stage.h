@@ -1,0 +1,94 @@
+/* Origins, processors and destinations. A simple stage writes only `read`, `process` or `write`.
+ * Calls to one stage never overlap, though they may come from different threads. */
+#pragma once
+
+#include <weir/batch.h>
+#include <weir/option.h>
+#include <weir/plugin.h>
+
+G_BEGIN_DECLS
+
+typedef struct WeirContext WeirContext;
+
+typedef enum
+{
+  /* A destination whose writes since the last commit are undone by `close` or a crash. */
+  WEIR_STAGE_TRANSACTIONAL = 1 << 0,
+  /* A destination that wants WEIR_EVENT_TABLE records; the others never see one. */
+  WEIR_STAGE_TAKES_TABLES = 1 << 1,
+  /* A processor after which records may have table names that the origin lacks. */
+  WEIR_STAGE_RENAMES_TABLES = 1 << 2,
+  /* A processor that changes something outside the pipeline. */
+  WEIR_STAGE_SIDE_EFFECTS = 1 << 3,
+  /* A processor that may give another result for the same record. */
+  WEIR_STAGE_CHANGING_RESULTS = 1 << 4,
+} WeirStageFlags;
+
+#define WEIR_SUPPORTS(operation) (1u << WEIR_OPERATION_##operation)
+
+typedef struct
+{
+  WeirDescriptor head;
+  const char *summary; /* One sentence, then perhaps a blank line and more. */
+  WeirStageFlags flags;
+
+  /* WEIR_SUPPORTS() bits make a destination a CRUD destination. It gets the options that those
+   * share, and sees only records with these codes, snapshot upserts and events. */
+  guint operations;
+
+  const WeirOption *options;
+  const char *const *defaults; /* Name, value, ..., NULL: defaults that differ from the tables'. */
+  gsize config_size;           /* See weir_context_get_config(). */
+  gsize state_size;            /* See weir_context_get_state(). */
+
+  /* Judges what the option table cannot, through weir_context_report(). It runs once, before
+   * anything is opened, and changes nothing outside the process. */
+  void (*check) (WeirContext *context);
+
+  /* Each start and restart opens every stage. `close` follows even a failed `open`, and rolls
+   * back what was not committed. An origin changes nothing in its source before `seek`. */
+  gboolean (*open) (WeirContext *context, GError **error);
+  void (*close) (WeirContext *context);
+
+  /* Origin: starts after @slowest, which has the marks that every destination has reached.
+   * @furthest has those that any has; a position in it must never stand for other records. */
+  gboolean (*seek) (WeirContext *context, const WeirCheckpoint *slowest,
+                    const WeirCheckpoint *furthest, GError **error);
+  /* Origin: fills the batch until it is full or nothing is ready. With nothing to give, it waits
+   * in weir_context_wait(), for WEIR_TICK_INTERVAL at most. It ends with weir_context_finish(). */
+  gboolean (*read) (WeirContext *context, WeirBatch *batch, GError **error);
+  /* Origin: these marks, the ones that moved since the last call, are durable everywhere. */
+  gboolean (*acknowledge) (WeirContext *context, const WeirCheckpoint *moved, GError **error);
+
+  /* Processor: passes records on with weir_context_emit(), in order, and holds none back. */
+  gboolean (*process) (WeirContext *context, const WeirBatch *batch, GError **error);
+
+  /* Destination, after `open`: adds the marks that it stored with its data. Without this callback
+   * the engine stores them in the state file. */
+  gboolean (*recover) (WeirContext *context, WeirCheckpoint *stored, GError **error);
+  /* Destination: takes records, which are gone when it returns. */
+  gboolean (*write) (WeirContext *context, const WeirBatch *batch, GError **error);
+  /* Destination, between source transactions: makes its writes durable, and the marks that moved
+   * too if it has `recover`. Without this callback, `write` is durable. */
+  gboolean (*commit) (WeirContext *context, const WeirCheckpoint *moved, GError **error);
+
+  /* Runs about every WEIR_TICK_INTERVAL, also while the stage is idle or held back. */
+  gboolean (*tick) (WeirContext *context, GError **error);
+
+  /* Returns the extra called @name, or NULL. */
+  gconstpointer (*get_interface) (const char *name);
+} WeirStageDescriptor;
+
+/* In microseconds. */
+#define WEIR_TICK_INTERVAL (200 * G_TIME_SPAN_MILLISECOND)
+
+/* `weir reset`: removes the positions that a stage stored, and what it made in a source. The stage
+ * is not opened first, but `close` follows. */
+#define WEIR_INTERFACE_RESET "reset"
+
+typedef struct
+{
+  gboolean (*reset) (WeirContext *context, GError **error);
+} WeirResetInterface;
+
+G_END_DECLS

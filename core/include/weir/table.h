@@ -1,0 +1,65 @@
+/* What a source knows of a table. Descriptors are shared, never change and last as long as the
+ * process, so a pointer to one is a good cache key. */
+#pragma once
+
+#include <weir/value.h>
+
+G_BEGIN_DECLS
+
+typedef enum
+{
+  WEIR_COLUMN_NOT_NULL = 1 << 0,
+  WEIR_COLUMN_DERIVED = 1 << 1, /* A processor made it. */
+} WeirColumnFlags;
+
+typedef struct
+{
+  const char *name;
+  WeirType type; /* Absent where only the values tell. */
+  WeirColumnFlags flags;
+  const char *native_type; /* As the table's system spells it: "numeric(12,2)". May be NULL. */
+  const char *fill;        /* As text, what rows older than the column hold in it. May be NULL. */
+  gpointer reserved[4];
+} WeirColumn;
+
+typedef enum
+{
+  WEIR_TABLE_IN_DEFAULT_SCHEMA = 1 << 0, /* Its schema maps to a target's default one. */
+} WeirTableFlags;
+
+/* Any of the strings may be NULL, and a file's table has no columns. */
+typedef struct
+{
+  const char *schema;
+  const char *name;
+  const char *system;         /* Whose native types these are: "postgres". */
+  const char *copy_partition; /* The partition of this table's snapshot: see WeirMark. */
+  WeirTableFlags flags;
+  guint n_columns;
+  guint n_key;
+  const WeirColumn *columns;
+  const char *const *key;
+  const WeirShape *shape; /* The column names. weir_table_intern() fills this in. */
+  gpointer reserved[4];
+} WeirTable;
+
+/* The shared descriptor equal to @draft. This is slow: call it for each table, not each record. */
+const WeirTable *weir_table_intern (const WeirTable *draft);
+
+/* Returns NULL if there is no such column. */
+const WeirColumn *weir_table_find_column (const WeirTable *table, const char *name);
+gboolean weir_table_has_key_column (const WeirTable *table, const char *name);
+
+/* Adds the column, or replaces the one of that name. */
+const WeirTable *weir_table_with_column (const WeirTable *table, const WeirColumn *column);
+/* What is left of a key is no key, so removing one of its columns removes the key. */
+const WeirTable *weir_table_without_column (const WeirTable *table, const char *name);
+const WeirTable *weir_table_with_key_column (const WeirTable *table, const char *name);
+
+/* Whether a glob (* and ?) matches the table's name, or its schema, a dot and its name. */
+gboolean weir_table_matches (const WeirTable *table, const char *glob);
+
+/* "schema.name", for messages. Returns: (transfer full) */
+char *weir_table_describe (const WeirTable *table);
+
+G_END_DECLS

@@ -1,0 +1,75 @@
+public_include = include_directories('include')
+core_deps = [
+  glib_dep,
+  sqlite_dep,
+  threads_dep,
+  dependency('gmodule-no-export-2.0'),
+  dependency('gmp'),
+  dependency('libxxhash'),
+  dependency('yaml-0.1'),
+  cc.find_library('dl', required: false),
+  cc.find_library('m'),
+]
+
+# Each folder sees the headers of those before it, and no others.
+layers = [
+  ['support', ['error', 'log', 'text']],
+  ['record', [
+    'arena', 'batch', 'checkpoint', 'field-path', 'json-writer', 'object', 'record', 'shape',
+    'table', 'value',
+  ]],
+  ['expression', ['decimal', 'evaluate', 'functions', 'operators', 'parser']],
+  ['format', [
+    'changes-reader', 'changes-writer', 'csv-reader', 'csv-writer', 'formats', 'json', 'json-reader',
+  ]],
+  ['crud', ['net-effect', 'resolver']],
+  ['plugin', ['loader', 'registry']],
+  ['config', ['diagnostics', 'json-schema', 'options', 'pipeline', 'yaml-tree']],
+  ['state', ['database', 'error-store', 'state']],
+  ['engine', [
+    'admit', 'attempt', 'context', 'destination-thread', 'engine', 'error-feed', 'graph',
+    'origin-thread', 'processor-thread', 'progress', 'queue',
+  ]],
+]
+
+private_includes = []
+layer_libraries = []
+foreach layer : layers
+  sources = []
+  foreach name : layer[1]
+    sources += layer[0] / name + '.c'
+  endforeach
+  private_includes += include_directories(layer[0])
+  layer_libraries += static_library(layer[0], sources,
+    include_directories: [public_include, private_includes],
+    implicit_include_directories: false,
+    dependencies: core_deps,
+  )
+endforeach
+
+libweir = shared_library('weir',
+  link_whole: layer_libraries,
+  dependencies: core_deps,
+  soversion: 1,
+  install: true,
+)
+
+# What stages and plugins get, and what the command line and the unit tests get.
+weir_dep = declare_dependency(
+  link_with: libweir,
+  include_directories: public_include,
+  dependencies: glib_dep,
+)
+weir_private_dep = declare_dependency(
+  include_directories: private_includes,
+  dependencies: [weir_dep, threads_dep],
+)
+
+install_subdir('include/weir', install_dir: get_option('includedir'))
+import('pkgconfig').generate(
+  name: 'weir',
+  description: 'Build plugins for the weir pipeline engine',
+  libraries: ['-L${libdir}', '-lweir'],
+  requires: 'glib-2.0',
+  variables: {'plugindir': '${libdir}/weir-plugins'},
+)

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <weir/value.h>
+
+typedef struct WeirChunk WeirChunk;
+
+struct WeirArena
+{
+  char *next;
+  char *end;
+  gsize reserved; /* Bytes in all chunks. */
+  WeirChunk *chunks;
+  int references;
+};
+
+WeirArena *weir_arena_ref (WeirArena *arena);
+
+/* Frees everything that came from the arena. */
+void weir_arena_clear (WeirArena *arena);
+
+static inline gsize
+weir_arena_get_used (const WeirArena *arena)
+{
+  return arena->reserved - (gsize) (arena->end - arena->next);
+}

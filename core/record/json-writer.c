@@ -1,0 +1,210 @@
+/* Values as JSON. This is a list's or a map's text, so it stands here rather than with the
+ * formats. */
+#include "shape-private.h"
+#include "text.h"
+#include "value-private.h"
+
+#include <weir/format.h>
+
+/* GString's own calls cost more than the copy for the short pieces that JSON is made of. The
+ * functions below leave the NUL to the public ones. */
+static inline char *
+reserve (GString *out, gsize size)
+{
+  if (G_UNLIKELY (out->len + size >= out->allocated_len))
+    {
+      gsize length = out->len;
+
+      g_string_set_size (out, length + size);
+      out->len = length;
+    }
+  return out->str + out->len;
+}
+
+static inline void
+put (GString *out, WeirSpan text)
+{
+  memcpy (reserve (out, text.length), text.data, text.length);
+  out->len += text.length;
+}
+
+static inline void
+put_char (GString *out, char c)
+{
+  *reserve (out, 1) = c;
+  out->len++;
+}
+
+static inline const char *
+find_escaped (const char *p, const char *end)
+{
+  for (; end - p >= 8; p += 8)
+    {
+      guint64 word = weir_word_load (p);
+      guint64 found =
+          weir_word_below (word, ' ') | weir_word_equal (word, '"') | weir_word_equal (word, '\\');
+
+      if (found != 0)
+        return p + weir_word_first (found);
+    }
+  while (p < end && (guint8) *p >= ' ' && *p != '"' && *p != '\\')
+    p++;
+  return p;
+}
+
+static void
+put_escape (GString *out, char c)
+{
+  static const char letters[] = {
+    ['\b'] = 'b', ['\t'] = 't', ['\n'] = 'n', ['\f'] = 'f', ['\r'] = 'r', ['"'] = '"', ['\\'] = '\\'
+  };
+  char escape[] = "\\u00..";
+
+  if (letters[(guint8) c] != '\0')
+    {
+      put_char (out, '\\');
+      put_char (out, letters[(guint8) c]);
+      return;
+    }
+  weir_hex_encode ((WeirSpan){ &c, 1 }, escape + 4);
+  put (out, weir_span (escape));
+}
+
+static inline void
+put_string (GString *out, WeirSpan text)
+{
+  const char *end = text.data + text.length;
+
+  put_char (out, '"');
+  for (const char *p = text.data; p < end;)
+    {
+      const char *stop = find_escaped (p, end);
+
+      put (out, (WeirSpan){ p, (gsize) (stop - p) });
+      if (stop < end)
+        put_escape (out, *stop++);
+      p = stop;
+    }
+  put_char (out, '"');
+}
+
+static void
+put_bytes (GString *out, const WeirValue *value)
+{
+  g_autoptr (WeirArena) arena = weir_arena_new ();
+  WeirSpan bytes = weir_value_get_bytes (value, arena);
+  g_autofree char *base64 = g_base64_encode ((const guchar *) bytes.data, bytes.length);
+
+  put_string (out, weir_span (base64));
+}
+
+/* Line breaks in a JSON text are white space, since strings must escape theirs. */
+static void
+put_json (GString *out, WeirSpan text)
+{
+  char *copy = reserve (out, text.length);
+
+  for (gsize i = 0; i < text.length; i++)
+    copy[i] = (char) (text.data[i] == '\n' || text.data[i] == '\r' ? ' ' : text.data[i]);
+  out->len += text.length;
+}
+
+static void put_value (GString *out, const WeirValue *value);
+
+static void
+put_map (GString *out, const WeirMap *map)
+{
+  char separator = '{';
+
+  for (gsize i = 0; i < map->count; i++)
+    {
+      WeirSpan name = map->shape->names[i];
+
+      if (map->values[i].type == WEIR_TYPE_ABSENT)
+        continue;
+      put_char (out, separator);
+      separator = ',';
+      if (map->shape->is_plain)
+        {
+          put_char (out, '"');
+          put (out, name);
+          put_char (out, '"');
+        }
+      else
+        put_string (out, name);
+      put_char (out, ':');
+      put_value (out, &map->values[i]);
+    }
+  if (separator == '{')
+    put_char (out, '{');
+  put_char (out, '}');
+}
+
+static void
+put_number (GString *out, const WeirValue *value)
+{
+  char buffer[WEIR_NUMBER_TEXT_SIZE];
+  WeirSpan text = weir_value_get_scalar_text (value, buffer);
+  gboolean is_integer;
+
+  if (text.length > 0
+      && weir_json_number_length (text.data, text.data + text.length, &is_integer) == text.length)
+    put (out, text);
+  else
+    put_string (out, text);
+}
+
+static void
+put_value (GString *out, const WeirValue *value)
+{
+  switch (value->type)
+    {
+    case WEIR_TYPE_ABSENT:
+    case WEIR_TYPE_NULL:
+      put (out, weir_span ("null"));
+      break;
+    case WEIR_TYPE_BOOLEAN:
+      put (out, value->as.boolean ? weir_span ("true") : weir_span ("false"));
+      break;
+    case WEIR_TYPE_INTEGER:
+    case WEIR_TYPE_DOUBLE:
+    case WEIR_TYPE_DECIMAL:
+      put_number (out, value);
+      break;
+    case WEIR_TYPE_BYTES:
+      put_bytes (out, value);
+      break;
+    case WEIR_TYPE_JSON:
+      put_json (out, weir_value_span (value));
+      break;
+    case WEIR_TYPE_LIST:
+      put_char (out, '[');
+      for (guint i = 0; i < value->length; i++)
+        {
+          if (i > 0)
+            put_char (out, ',');
+          put_value (out, &value->as.items[i]);
+        }
+      put_char (out, ']');
+      break;
+    case WEIR_TYPE_MAP:
+      put_map (out, value->as.map);
+      break;
+    default:
+      put_string (out, weir_value_span (value));
+    }
+}
+
+void
+weir_json_append (GString *out, const WeirValue *value)
+{
+  put_value (out, value);
+  out->str[out->len] = '\0';
+}
+
+void
+weir_json_append_string (GString *out, WeirSpan text)
+{
+  put_string (out, text);
+  out->str[out->len] = '\0';
+}

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <weir/record.h>
+
+#define WEIR_OPERATION_COUNT 9
+#define WEIR_EVENT_ATTRIBUTE "weir.event"
+
+typedef struct WeirAttribute WeirAttribute;
+
+/* Newest first, so that a copy of a record shares the tail. A NULL value hides older ones. */
+struct WeirAttribute
+{
+  const char *name;
+  const char *value;
+  const WeirAttribute *next;
+};
+
+/* What only a few records have. */
+typedef struct
+{
+  const char *operation_text;      /* An sdc.operation.type that is not simply a code. */
+  const WeirTransaction *upstream; /* Where a record read from `changes` first came from. */
+  const WeirRecordError *error;
+} WeirRecordExtra;
+
+struct WeirRecord
+{
+  const WeirMap *row;
+  const WeirMap *old;
+  const WeirTable *table;
+  const WeirAttribute *attributes;
+  const WeirTransaction *transaction;
+  const WeirRecord *source; /* The record that the origin made, which may be this one. */
+  const WeirRecordExtra *extra;
+  guint32 order; /* Of the source record in its batch. Joined lanes are merged by it. */
+  guint8 operation;
+  guint8 event;
+  guint8 flags;
+  guint8 has_operation_text;
+};
+
+extern const char *const weir_operation_names[WEIR_OPERATION_COUNT + 1];
+
+/* Gives the record an extra of its own to change. */
+WeirRecordExtra *weir_record_edit_extra (WeirRecord *record, WeirArena *arena);
+
+/* The first source's transaction, even after a trip through a `changes` file. */
+const WeirTransaction *weir_record_get_first_transaction (const WeirRecord *record);
+
+/* Reads a code as StreamSets does: a 32-bit integer with nothing around it. */
+gboolean weir_operation_parse_number (const char *text, gint64 *number);
+/* Reads a name in any case. Returns WEIR_OPERATION_NONE if it is none. */
+WeirOperation weir_operation_parse_name (const char *text);
+
+/* Every attribute as a map of strings, but for an operation that is simply its code. */
+const WeirMap *weir_record_collect_attributes (const WeirRecord *record, gboolean with_incidental,
+                                               WeirArena *arena);

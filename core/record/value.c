@@ -1,0 +1,385 @@
+#include "shape-private.h"
+#include "text.h"
+#include "value-private.h"
+
+#include <math.h>
+#include <weir/checkpoint.h>
+#include <weir/format.h>
+
+G_STATIC_ASSERT (sizeof (WeirValue) == 16);
+
+static const char *const type_names[] = {
+  "absent", "null", "boolean",   "integer",         "double", "decimal", "string", "bytes",
+  "date",   "time", "timestamp", "zoned_timestamp", "json",   "list",    "map",
+};
+
+const char *
+weir_type_get_name (WeirType type)
+{
+  return type_names[type];
+}
+
+gboolean
+weir_type_from_name (WeirSpan name, WeirType *type)
+{
+  for (guint i = 0; i < G_N_ELEMENTS (type_names); i++)
+    if (weir_span_equal (name, weir_span (type_names[i])))
+      {
+        *type = i;
+        return TRUE;
+      }
+  return FALSE;
+}
+
+static gboolean
+spells (WeirSpan text, const char *word)
+{
+  return text.length == strlen (word) && g_ascii_strncasecmp (text.data, word, text.length) == 0;
+}
+
+gboolean
+weir_value_get_boolean (const WeirValue *value, gboolean *boolean)
+{
+  static const char *const words[] = { "false", "true", "0", "1", "f",   "t",
+                                       "no",    "yes",  "n", "y", "off", "on" };
+  char buffer[WEIR_NUMBER_TEXT_SIZE];
+  WeirSpan text;
+
+  if (value->type == WEIR_TYPE_BOOLEAN)
+    {
+      *boolean = value->as.boolean;
+      return TRUE;
+    }
+  if (value->type != WEIR_TYPE_STRING && value->type != WEIR_TYPE_INTEGER)
+    return FALSE;
+
+  text = weir_value_get_scalar_text (value, buffer);
+  for (guint i = 0; i < G_N_ELEMENTS (words); i++)
+    if (spells (text, words[i]))
+      {
+        *boolean = (gboolean) (i % 2);
+        return TRUE;
+      }
+  return FALSE;
+}
+
+/* A fraction of only zeros may follow the digits. */
+static gboolean
+parse_integer (WeirSpan text, gint64 *integer)
+{
+  const char *p = text.data, *end = p + text.length;
+  gboolean negative = p < end && *p == '-';
+  const char *digits = p += p < end && (*p == '-' || *p == '+');
+  guint64 magnitude = 0;
+
+  for (; p < end && (guint8) (*p - '0') <= 9; p++)
+    {
+      if (magnitude > G_MAXINT64 / 10)
+        return FALSE;
+      magnitude = magnitude * 10 + (guint64) (*p - '0');
+    }
+  if (p == digits || magnitude > (guint64) G_MAXINT64 + (guint64) negative)
+    return FALSE;
+  if (p < end && *p == '.')
+    for (p++; p < end && *p == '0';)
+      p++;
+
+  *integer = (gint64) (negative ? 0 - magnitude : magnitude);
+  return p == end;
+}
+
+static gboolean
+may_hold_number (const WeirValue *value)
+{
+  return value->type >= WEIR_TYPE_INTEGER && value->type <= WEIR_TYPE_STRING;
+}
+
+gboolean
+weir_value_get_integer (const WeirValue *value, gint64 *integer)
+{
+  if (!may_hold_number (value))
+    return FALSE;
+  if (value->encoding == WEIR_ENCODING_TEXT)
+    return parse_integer (weir_value_span (value), integer);
+  if (value->type == WEIR_TYPE_INTEGER)
+    {
+      *integer = value->as.integer;
+      return TRUE;
+    }
+  if (!(value->as.real >= -0x1p63 && value->as.real < 0x1p63)
+      || value->as.real != trunc (value->as.real))
+    return FALSE;
+  *integer = (gint64) value->as.real;
+  return TRUE;
+}
+
+gboolean
+weir_text_is_number (WeirSpan text)
+{
+  const char *p = text.data, *end = p + text.length;
+  gsize digits = 0;
+
+  p += p < end && (*p == '-' || *p == '+');
+  for (; p < end && g_ascii_isdigit (*p); p++)
+    digits++;
+  if (p < end && *p == '.')
+    for (p++; p < end && g_ascii_isdigit (*p); p++)
+      digits++;
+  if (digits > 0 && p < end && (*p == 'e' || *p == 'E'))
+    {
+      p += 1 + (p + 1 < end && (p[1] == '-' || p[1] == '+'));
+      for (digits = 0; p < end && g_ascii_isdigit (*p); p++)
+        digits++;
+    }
+  return digits > 0 && p == end;
+}
+
+/* Up to 15 digits and their power of ten are both exact as doubles, so one division rounds right.
+ */
+static gboolean
+parse_short_double (WeirSpan text, double *real)
+{
+  const char *p = text.data, *end = p + text.length;
+  gboolean negative = p < end && *p == '-';
+  guint64 digits = 0, scale = 1;
+  gboolean in_fraction = FALSE;
+
+  if (text.length > 15 || text.length == 0 || (guint8) (end[-1] - '0') > 9)
+    return FALSE;
+  for (p += negative; p < end; p++)
+    {
+      if (*p == '.' && !in_fraction)
+        {
+          in_fraction = TRUE;
+          continue;
+        }
+      if ((guint8) (*p - '0') > 9)
+        return FALSE;
+      digits = digits * 10 + (guint64) (*p - '0');
+      scale *= in_fraction ? 10 : 1;
+    }
+  *real = (negative ? -(double) digits : (double) digits) / (double) scale;
+  return TRUE;
+}
+
+static gboolean
+parse_double (WeirSpan text, double *real)
+{
+  g_autofree char *terminated = NULL;
+  gboolean is_word;
+
+  if (parse_short_double (text, real))
+    return TRUE;
+
+  is_word = spells (text, "NaN") || spells (text, "Infinity") || spells (text, "-Infinity");
+  if (!is_word && !weir_text_is_number (text))
+    return FALSE;
+  terminated = g_strndup (text.data, text.length);
+  *real = g_ascii_strtod (terminated, NULL);
+  return is_word || isfinite (*real);
+}
+
+gboolean
+weir_value_get_double (const WeirValue *value, double *real)
+{
+  if (!may_hold_number (value))
+    return FALSE;
+  if (value->encoding == WEIR_ENCODING_TEXT)
+    return parse_double (weir_value_span (value), real);
+  *real = value->type == WEIR_TYPE_INTEGER ? (double) value->as.integer : value->as.real;
+  return TRUE;
+}
+
+void
+weir_hex_encode (WeirSpan bytes, char *hex)
+{
+  for (gsize i = 0; i < bytes.length; i++)
+    {
+      hex[2 * i] = "0123456789abcdef"[(guint8) bytes.data[i] >> 4];
+      hex[2 * i + 1] = "0123456789abcdef"[bytes.data[i] & 15];
+    }
+}
+
+gboolean
+weir_hex_decode (WeirSpan hex, char *bytes)
+{
+  for (gsize i = 0; i < hex.length / 2; i++)
+    {
+      int high = g_ascii_xdigit_value (hex.data[2 * i]),
+          low = g_ascii_xdigit_value (hex.data[2 * i + 1]);
+
+      if (high < 0 || low < 0)
+        return FALSE;
+      bytes[i] = (char) (high << 4 | low);
+    }
+  return hex.length % 2 == 0;
+}
+
+WeirSpan
+weir_value_get_bytes (const WeirValue *value, WeirArena *arena)
+{
+  WeirSpan bytes;
+
+  if (value->type != WEIR_TYPE_BYTES)
+    return weir_value_get_text (value, arena);
+  if (value->encoding == WEIR_ENCODING_TEXT && value->length >= 2
+      && weir_position_parse ((WeirSpan){ value->as.text + 2, value->length - 2 }, arena, &bytes))
+    return bytes;
+  return weir_value_span (value);
+}
+
+static WeirSpan
+format_integer (gint64 integer, char buffer[WEIR_NUMBER_TEXT_SIZE])
+{
+  guint64 magnitude = integer < 0 ? 0 - (guint64) integer : (guint64) integer;
+  char *end = buffer + WEIR_NUMBER_TEXT_SIZE, *p = end;
+
+  do
+    *--p = (char) ('0' + magnitude % 10);
+  while ((magnitude /= 10) > 0);
+  if (integer < 0)
+    *--p = '-';
+  return (WeirSpan){ p, (gsize) (end - p) };
+}
+
+/* The fewest digits that read back the same, and never those of an integer. */
+static WeirSpan
+format_double (double real, char buffer[WEIR_NUMBER_TEXT_SIZE])
+{
+  static const char *const formats[] = { "%.15g", "%.16g", "%.17g" };
+
+  if (isnan (real))
+    return weir_span ("NaN");
+  if (isinf (real))
+    return weir_span (real > 0 ? "Infinity" : "-Infinity");
+
+  for (guint i = 0; i < G_N_ELEMENTS (formats); i++)
+    if (g_ascii_strtod (g_ascii_formatd (buffer, WEIR_NUMBER_TEXT_SIZE, formats[i], real), NULL)
+        == real)
+      break;
+  if (strpbrk (buffer, ".e") == NULL)
+    g_strlcat (buffer, ".0", WEIR_NUMBER_TEXT_SIZE);
+  return weir_span (buffer);
+}
+
+WeirSpan
+weir_value_get_scalar_text (const WeirValue *value, char buffer[WEIR_NUMBER_TEXT_SIZE])
+{
+  if (value->encoding == WEIR_ENCODING_TEXT)
+    return weir_value_span (value);
+
+  switch (value->type)
+    {
+    case WEIR_TYPE_BOOLEAN:
+      return weir_span (value->as.boolean ? "true" : "false");
+    case WEIR_TYPE_INTEGER:
+      return format_integer (value->as.integer, buffer);
+    case WEIR_TYPE_DOUBLE:
+      return format_double (value->as.real, buffer);
+    default:
+      return weir_span ("");
+    }
+}
+
+WeirSpan
+weir_value_get_text (const WeirValue *value, WeirArena *arena)
+{
+  if (value->encoding == WEIR_ENCODING_TEXT)
+    return weir_value_span (value);
+
+  if (value->type == WEIR_TYPE_BYTES)
+    {
+      gsize length = 2 + 2 * (gsize) value->length;
+      char *text = weir_arena_alloc (arena, length);
+
+      text[0] = '\\';
+      text[1] = 'x';
+      weir_hex_encode (weir_value_span (value), text + 2);
+      return (WeirSpan){ text, length };
+    }
+  if (value->type == WEIR_TYPE_LIST || value->type == WEIR_TYPE_MAP)
+    {
+      g_autoptr (GString) json = g_string_new (NULL);
+
+      weir_json_append (json, value);
+      return (WeirSpan){ weir_arena_copy (arena, json->str, json->len), json->len };
+    }
+  if (value->type == WEIR_TYPE_INTEGER || value->type == WEIR_TYPE_DOUBLE)
+    return weir_value_get_scalar_text (value, weir_arena_alloc (arena, WEIR_NUMBER_TEXT_SIZE));
+  return weir_value_get_scalar_text (value, NULL);
+}
+
+gboolean
+weir_value_equal (const WeirValue *a, const WeirValue *b)
+{
+  g_autoptr (WeirArena) arena = NULL;
+
+  if (a->type != b->type)
+    return FALSE;
+  if (a->type <= WEIR_TYPE_NULL)
+    return TRUE;
+  if (a->type == WEIR_TYPE_BOOLEAN)
+    return a->as.boolean == b->as.boolean;
+  if (a->encoding == WEIR_ENCODING_TEXT && b->encoding == WEIR_ENCODING_TEXT)
+    return weir_span_equal (weir_value_span (a), weir_value_span (b));
+  if (a->type == WEIR_TYPE_INTEGER && a->encoding == b->encoding)
+    return a->as.integer == b->as.integer;
+
+  arena = weir_arena_new ();
+  return weir_span_equal (weir_value_get_text (a, arena), weir_value_get_text (b, arena));
+}
+
+char *
+weir_value_describe (const WeirValue *value)
+{
+  const gsize most = 60;
+  g_autoptr (WeirArena) arena = weir_arena_new ();
+  WeirSpan text = weir_value_get_text (value, arena);
+  g_autofree char *start = g_utf8_make_valid (text.data, (gssize) MIN (text.length, most));
+  const char *quote = value->type >= WEIR_TYPE_STRING && value->type < WEIR_TYPE_JSON ? "\"" : "";
+
+  if (value->type <= WEIR_TYPE_NULL)
+    return g_strdup (weir_type_get_name (value->type));
+  return g_strconcat (quote, g_strdelimit (start, "\r\n\t", ' '), text.length > most ? "..." : "",
+                      quote, NULL);
+}
+
+gsize
+weir_value_measure (const WeirValue *value)
+{
+  gsize size = 0;
+
+  if (value->type == WEIR_TYPE_LIST)
+    for (guint i = 0; i < value->length; i++)
+      size += weir_value_measure (&value->as.items[i]);
+  else if (value->type == WEIR_TYPE_MAP)
+    for (gsize i = 0; i < value->as.map->count; i++)
+      size += weir_value_measure (&value->as.map->values[i]);
+  else if (value->encoding == WEIR_ENCODING_TEXT || value->type == WEIR_TYPE_BYTES)
+    size = value->length;
+  else if (value->type > WEIR_TYPE_NULL)
+    size = 8;
+  return size;
+}
+
+const char *
+weir_time_format (gint64 time, WeirArena *arena)
+{
+  g_autoptr (GDateTime) epoch = g_date_time_new_from_unix_utc (0);
+  g_autoptr (GDateTime) then = g_date_time_add (epoch, time);
+  g_autofree char *text = then != NULL ? g_date_time_format_iso8601 (then) : NULL;
+
+  return weir_arena_strdup (arena, text);
+}
+
+gboolean
+weir_time_parse (const char *text, gint64 *time)
+{
+  g_autoptr (GTimeZone) utc = g_time_zone_new_utc ();
+  g_autoptr (GDateTime) parsed = g_date_time_new_from_iso8601 (text, utc);
+
+  if (parsed == NULL)
+    return FALSE;
+  *time = g_date_time_to_unix (parsed) * G_USEC_PER_SEC + g_date_time_get_microsecond (parsed);
+  return TRUE;
+}

@@ -1,0 +1,251 @@
+#include "database.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+#define STATE_FILE "state.db"
+#define LOCK_FILE "lock"
+
+/* An error record is unsettled, and has no sequence, while its source record may be read again. */
+static const char schema[] =
+    "CREATE TABLE marks (destination TEXT, partition TEXT, source TEXT, position BLOB, covers BLOB,"
+    "  state TEXT, label TEXT, PRIMARY KEY (destination, partition)) WITHOUT ROWID;"
+    "CREATE TABLE destinations (destination TEXT PRIMARY KEY, state TEXT) WITHOUT ROWID;"
+    "CREATE TABLE figures (stage TEXT, name TEXT, count INTEGER, text TEXT,"
+    "  PRIMARY KEY (stage, name)) WITHOUT ROWID;"
+    "CREATE TABLE errors (id INTEGER PRIMARY KEY AUTOINCREMENT, run INTEGER, sequence INTEGER,"
+    "  stage TEXT, code TEXT, partition TEXT, position BLOB, digest TEXT, flags INTEGER, hint TEXT,"
+    "  line TEXT);"
+    "CREATE INDEX errors_by_sequence ON errors (sequence);"
+    "CREATE INDEX errors_by_digest ON errors (digest, sequence);"
+    "CREATE INDEX errors_by_stage ON errors (stage, run);"
+    "PRAGMA user_version = " G_STRINGIFY (WEIR_STATE_VERSION);
+
+static gboolean
+check (WeirState *state, int result)
+{
+  if (result == SQLITE_OK || result == SQLITE_ROW || result == SQLITE_DONE
+      || state->failure != NULL)
+    return state->failure == NULL;
+
+  weir_fail (&state->failure, WEIR_ERROR_FATAL, "could not use state file \"%s\": %s", state->path,
+             sqlite3_errmsg (state->db));
+  if (result == SQLITE_NOTADB || result == SQLITE_CORRUPT)
+    weir_hint (&state->failure,
+               "Restore it from a backup, or move its folder away. That loses the error records, "
+               "and the positions of destinations that do not store their own.");
+  return FALSE;
+}
+
+static void
+execute (WeirState *state, const char *sql)
+{
+  if (state->failure == NULL)
+    check (state, sqlite3_exec (state->db, sql, NULL, NULL, NULL));
+}
+
+void
+weir_database_begin (WeirState *state, WeirDatabaseAccess access)
+{
+  static const char *const openings[] = {
+    "BEGIN",
+    "PRAGMA synchronous = NORMAL; BEGIN IMMEDIATE",
+    "PRAGMA synchronous = FULL; BEGIN IMMEDIATE",
+  };
+
+  pthread_mutex_lock (&state->mutex);
+  execute (state, openings[access]);
+}
+
+gboolean
+weir_database_end (WeirState *state, GError **error)
+{
+  gboolean succeeded;
+
+  for (sqlite3_stmt *each = NULL; (each = sqlite3_next_stmt (state->db, each)) != NULL;)
+    sqlite3_reset (each);
+  execute (state, "COMMIT");
+  succeeded = state->failure == NULL;
+  if (!succeeded)
+    {
+      sqlite3_exec (state->db, "ROLLBACK", NULL, NULL, NULL);
+      state->n_errors = -1;
+      g_propagate_error (error, g_steal_pointer (&state->failure));
+    }
+  pthread_mutex_unlock (&state->mutex);
+  return succeeded;
+}
+
+sqlite3_stmt *
+weir_database_query (WeirState *state, const char *sql, const char *types, ...)
+{
+  sqlite3_stmt *statement = g_hash_table_lookup (state->statements, sql);
+  va_list arguments;
+
+  if (state->failure != NULL)
+    return NULL;
+  if (statement == NULL)
+    {
+      if (!check (state, sqlite3_prepare_v2 (state->db, sql, -1, &statement, NULL)))
+        return NULL;
+      g_hash_table_insert (state->statements, (gpointer) sql, statement);
+    }
+
+  sqlite3_reset (statement);
+  va_start (arguments, types);
+  for (int i = 0; types[i] != '\0'; i++)
+    {
+      if (types[i] == 't')
+        check (state, sqlite3_bind_text (statement, i + 1, va_arg (arguments, const char *), -1,
+                                         SQLITE_STATIC));
+      else if (types[i] == 'i')
+        check (state, sqlite3_bind_int64 (statement, i + 1, va_arg (arguments, gint64)));
+      else
+        {
+          WeirSpan bytes = va_arg (arguments, WeirSpan);
+
+          check (state, sqlite3_bind_blob64 (statement, i + 1, bytes.length > 0 ? bytes.data : "",
+                                             bytes.length, SQLITE_STATIC));
+        }
+    }
+  va_end (arguments);
+  return statement;
+}
+
+gboolean
+weir_database_step (WeirState *state, sqlite3_stmt *statement)
+{
+  int result = state->failure == NULL ? sqlite3_step (statement) : SQLITE_DONE;
+
+  return check (state, result) && result == SQLITE_ROW;
+}
+
+gint64
+weir_database_finish (WeirState *state, sqlite3_stmt *statement)
+{
+  gint64 first = weir_database_step (state, statement) ? sqlite3_column_int64 (statement, 0) : 0;
+
+  sqlite3_reset (statement);
+  return first;
+}
+
+static void
+finalize (gpointer statement)
+{
+  sqlite3_finalize (statement);
+}
+
+static WeirState *
+state_new (const char *folder)
+{
+  WeirState *state = g_new (WeirState, 1);
+
+  *state = (WeirState){
+    .path = g_build_filename (folder, STATE_FILE, NULL),
+    .lock_fd = -1,
+    .statements = g_hash_table_new_full (NULL, NULL, NULL, finalize),
+    .run = g_get_real_time (),
+    .may_have_unsettled = TRUE,
+    .n_errors = -1,
+  };
+  pthread_mutex_init (&state->mutex, NULL);
+  return state;
+}
+
+void
+weir_state_close (WeirState *state)
+{
+  g_hash_table_unref (state->statements);
+  sqlite3_close (state->db);
+  if (state->lock_fd >= 0)
+    close (state->lock_fd);
+  pthread_mutex_destroy (&state->mutex);
+  g_free (state->path);
+  g_free (state);
+}
+
+static gboolean
+connect_to (WeirState *state, const char *path, GError **error)
+{
+  gint64 version;
+
+  check (state,
+         sqlite3_open_v2 (path, &state->db,
+                          SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX, NULL));
+  sqlite3_busy_timeout (state->db, 30000);
+  version = weir_database_run (state, "PRAGMA user_version", "");
+  if (version > WEIR_STATE_VERSION)
+    {
+      weir_fail (error, WEIR_ERROR_FATAL,
+                 "state file \"%s\" has version %" G_GINT64_FORMAT
+                 ", but this weir reads up to version %d",
+                 state->path, version, WEIR_STATE_VERSION);
+      return weir_hint (error, "Run the pipeline with the newer weir that wrote it.");
+    }
+  if (version == 0)
+    execute (state, "PRAGMA journal_mode = WAL");
+
+  /* Asked again inside the transaction, as a reader may be making the tables too. */
+  weir_database_begin (state, version == 0 ? WEIR_DATABASE_WRITE_DURABLY : WEIR_DATABASE_READ);
+  if (weir_database_run (state, "PRAGMA user_version", "") == 0)
+    execute (state, schema);
+  return weir_database_end (state, error);
+}
+
+static gboolean
+take_lock (WeirState *state, const char *folder, GError **error)
+{
+  g_autofree char *path = g_build_filename (folder, LOCK_FILE, NULL);
+  struct flock whole = { .l_type = F_WRLCK };
+
+  /* Error records hold users' data, so the folder is theirs alone. */
+  if (g_mkdir_with_parents (folder, 0700) == 0)
+    state->lock_fd = open (path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+  if (state->lock_fd >= 0 && fcntl (state->lock_fd, F_OFD_SETLK, &whole) == 0)
+    return TRUE;
+
+  if (state->lock_fd >= 0 && (errno == EAGAIN || errno == EACCES))
+    {
+      weir_fail (error, WEIR_ERROR_FATAL,
+                 "the pipeline is already running: another process has locked \"%s\"", folder);
+      return weir_hint (
+          error, "Stop that run first. To run a copy beside it, give the copy another name.");
+    }
+  weir_fail (error, WEIR_ERROR_FATAL, "could not use state folder \"%s\": %s", folder,
+             g_strerror (errno));
+  return weir_hint (error, "Name a folder that you may write to with --state.");
+}
+
+WeirState *
+weir_state_open (const char *folder, GError **error)
+{
+  g_autoptr (WeirState) state = state_new (folder);
+
+  return take_lock (state, folder, error) && connect_to (state, state->path, error)
+             ? g_steal_pointer (&state)
+             : NULL;
+}
+
+WeirState *
+weir_state_open_to_read (const char *folder, GError **error)
+{
+  g_autoptr (WeirState) state = state_new (folder);
+  gboolean is_missing = access (state->path, F_OK) != 0 && errno == ENOENT;
+
+  return connect_to (state, is_missing ? ":memory:" : state->path, error) ? g_steal_pointer (&state)
+                                                                          : NULL;
+}
+
+gboolean
+weir_state_is_locked (const char *folder)
+{
+  g_autofree char *path = g_build_filename (folder, LOCK_FILE, NULL);
+  struct flock whole = { .l_type = F_RDLCK };
+  int fd = open (path, O_RDONLY | O_CLOEXEC);
+  gboolean is_locked = fd >= 0 && fcntl (fd, F_OFD_GETLK, &whole) == 0 && whole.l_type != F_UNLCK;
+
+  if (fd >= 0)
+    close (fd);
+  return is_locked;
+}

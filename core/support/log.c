@@ -1,0 +1,166 @@
+#include "log.h"
+
+#include <pthread.h>
+#include <stdio.h>
+#include <string.h>
+
+#define HIDDEN "***"
+
+/* Hiding a shorter text wherever it stands would garble messages, and so give it away. It is
+ * still hidden where it is written as a password. */
+#define MIN_SECRET_LENGTH 4
+
+/* The first group of each alternative is what precedes a password; the second is the password. */
+#define PASSWORD_PATTERN                                                                           \
+  "(?i)(?|(://[^/:@\\s]*:)(\\S*)(?=@)"                                                             \
+  "|(\\b(?:ssl)?(?:password|passwd|pwd)\\s*=\\s*)('[^']*'|\\{[^}]*\\}|[^\\s&;\"]+)"                \
+  "|(\\b\\w*(?:password|passwd|secret|token)\\w*:\\s+)(\"[^\"]*\"|'[^']*'|[^\\s,]+)(?=\\s*(?:[,}#" \
+  "]|$)))"
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static GPtrArray *secrets;
+static GRegex *password_regex;
+static gboolean is_quiet;
+static gboolean shows_progress;
+
+static void
+prepare_locked (void)
+{
+  if (secrets != NULL)
+    return;
+  secrets = g_ptr_array_new ();
+  password_regex = g_regex_new (PASSWORD_PATTERN, G_REGEX_MULTILINE, 0, NULL);
+}
+
+static void
+add_secret_locked (const char *secret)
+{
+  if (secret != NULL && strlen (secret) >= MIN_SECRET_LENGTH)
+    g_ptr_array_add (secrets, g_strdup (secret));
+}
+
+void
+weir_secret_add (const char *secret)
+{
+  pthread_mutex_lock (&lock);
+  prepare_locked ();
+  add_secret_locked (secret);
+  pthread_mutex_unlock (&lock);
+}
+
+void
+weir_secret_add_url (const char *url)
+{
+  g_autofree char *valid = g_utf8_make_valid (url, -1);
+  GMatchInfo *match = NULL;
+
+  pthread_mutex_lock (&lock);
+  prepare_locked ();
+  for (g_regex_match (password_regex, valid, 0, &match); g_match_info_matches (match);
+       g_match_info_next (match, NULL))
+    {
+      g_autofree char *before = g_match_info_fetch (match, 1);
+      g_autofree char *password = g_match_info_fetch (match, 2);
+      g_autofree char *user = g_strdup_printf ("://%s:", password);
+      g_autofree char *decoded = g_uri_unescape_string (password, NULL);
+      g_auto (GStrv) pieces = g_strsplit_set (password, "@/", -1);
+
+      /* With postgres:postgres, hiding the word everywhere would tell what the password is. */
+      if (strcmp (before, user) == 0)
+        continue;
+      add_secret_locked (password);
+      add_secret_locked (decoded);
+      /* A client that cuts the URL at an unescaped character quotes the pieces as host or port. */
+      for (guint i = 0; pieces[0] != NULL && pieces[1] != NULL && pieces[i] != NULL; i++)
+        add_secret_locked (pieces[i]);
+    }
+  g_match_info_free (match);
+  pthread_mutex_unlock (&lock);
+}
+
+char *
+weir_redact (const char *text)
+{
+  g_autofree char *valid = g_utf8_make_valid (text, -1);
+  g_autofree char *masked = NULL;
+  GString *result;
+
+  pthread_mutex_lock (&lock);
+  prepare_locked ();
+  masked = g_regex_replace (password_regex, valid, -1, 0, "\\1" HIDDEN, 0, NULL);
+  result = g_string_new (masked != NULL ? masked : HIDDEN);
+  for (guint i = 0; i < secrets->len; i++)
+    g_string_replace (result, secrets->pdata[i], HIDDEN, 0);
+  pthread_mutex_unlock (&lock);
+
+  /* Messages quote users' data, which must not drive the terminal. */
+  for (char *p = result->str; *p != '\0'; p++)
+    if (g_ascii_iscntrl (*p) && *p != '\n' && *p != '\t')
+      *p = '?';
+  return g_string_free (result, FALSE);
+}
+
+static void
+print_line (const char *prefix, const char *text, gboolean is_progress)
+{
+  g_autofree char *safe = weir_redact (text);
+
+  pthread_mutex_lock (&lock);
+  fprintf (stderr, "%s%s%s%s", shows_progress ? "\r\033[K" : "", prefix, safe,
+           is_progress ? "" : "\n");
+  shows_progress = is_progress && *safe != '\0';
+  pthread_mutex_unlock (&lock);
+}
+
+G_GNUC_PRINTF (2, 0)
+static void
+print_formatted (const char *prefix, const char *format, va_list arguments)
+{
+  g_autofree char *text = g_strdup_vprintf (format, arguments);
+
+  print_line (prefix, text, FALSE);
+}
+
+void
+weir_log_set_quiet (gboolean quiet)
+{
+  is_quiet = quiet;
+}
+
+void
+weir_log_info (const char *format, ...)
+{
+  va_list arguments;
+
+  if (is_quiet)
+    return;
+
+  va_start (arguments, format);
+  print_formatted ("", format, arguments);
+  va_end (arguments);
+}
+
+void
+weir_log_warning (const char *format, ...)
+{
+  va_list arguments;
+
+  va_start (arguments, format);
+  print_formatted ("warning: ", format, arguments);
+  va_end (arguments);
+}
+
+void
+weir_log_error (const GError *error)
+{
+  print_line ("error: ", error->message, FALSE);
+  if (weir_error_get_hint (error) != NULL)
+    print_line ("hint: ", weir_error_get_hint (error), FALSE);
+}
+
+void
+weir_log_progress (const char *text)
+{
+  if (!is_quiet)
+    print_line ("", text != NULL ? text : "", TRUE);
+}

@@ -1,0 +1,23 @@
+/* Standard error: log lines, the progress line, and keeping secrets out of both. */
+#pragma once
+
+#include <weir/error.h>
+
+/* Leaves only warnings and errors. */
+void weir_log_set_quiet (gboolean quiet);
+
+void weir_log_info (const char *format, ...) G_GNUC_PRINTF (1, 2);
+void weir_log_warning (const char *format, ...) G_GNUC_PRINTF (1, 2);
+/* With its hint. */
+void weir_log_error (const GError *error);
+
+/* Shows @text in place of the last such line; NULL clears it. For terminals. */
+void weir_log_progress (const char *text);
+
+/* From now on, weir_redact() hides @secret, or the passwords in @url. */
+void weir_secret_add (const char *secret);
+void weir_secret_add_url (const char *url);
+
+/* Hides known secrets and whatever is written like a password, and makes the text safe to print.
+ * Returns: (transfer full) */
+char *weir_redact (const char *text);

@@ -1,0 +1,61 @@
+/* Small helpers for text. */
+#pragma once
+
+#include <weir/value.h>
+
+static inline WeirSpan
+weir_span (const char *text)
+{
+  return (WeirSpan){ text, strlen (text) };
+}
+
+static inline gboolean
+weir_span_equal (WeirSpan a, WeirSpan b)
+{
+  return a.length == b.length && (a.length == 0 || memcmp (a.data, b.data, a.length) == 0);
+}
+
+guint32 weir_span_hash (WeirSpan text, guint32 seed);
+
+/* The length of the UTF-8 character at @p, whose first byte is not ASCII; 0 if it is not one. */
+gsize weir_utf8_sequence_length (const char *p, const char *end);
+
+/* The length of the number that starts at @p, as JSON spells one; 0 if there is none. */
+gsize weir_json_number_length (const char *p, const char *end, gboolean *is_integer);
+
+/* Eight bytes at a time: each of these sets the top bit of the first matching byte of @word, and
+ * may set those of later ones. */
+#define WEIR_EACH_BYTE(byte) (G_GUINT64_CONSTANT (0x0101010101010101) * (guint8) (byte))
+
+static inline guint64
+weir_word_load (const char *p)
+{
+  guint64 word;
+
+  memcpy (&word, p, sizeof word);
+  return GUINT64_FROM_LE (word);
+}
+
+static inline guint64
+weir_word_below (guint64 word, guint8 limit)
+{
+  return (word - WEIR_EACH_BYTE (limit)) & ~word & WEIR_EACH_BYTE (0x80);
+}
+
+static inline guint64
+weir_word_equal (guint64 word, char byte)
+{
+  return weir_word_below (word ^ WEIR_EACH_BYTE (byte), 1);
+}
+
+static inline gsize
+weir_word_first (guint64 matches)
+{
+  return (gsize) __builtin_ctzll (matches) / 8;
+}
+
+/* The candidate that @word is most likely a misspelling of, or NULL. */
+const char *weir_suggest (const char *word, const GPtrArray *candidates);
+
+/* "Did you mean ...?", or else @lead and all the candidates. Returns: (transfer full) */
+char *weir_suggest_hint (const char *word, const GPtrArray *candidates, const char *lead);

@@ -1,0 +1,4 @@
+install_data('plugins.index', install_dir: plugin_dir)
+
+subdir('sqlite')
+subdir('postgres')

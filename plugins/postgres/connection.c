@@ -1,0 +1,337 @@
+#include "connection.h"
+
+#include <poll.h>
+
+#define CONNECT_TIMEOUT (30 * G_TIME_SPAN_SECOND)
+
+static const char pinned_settings[] =
+    "SET search_path = ''; SET DateStyle = 'ISO, YMD'; SET IntervalStyle = postgres;"
+    "SET TimeZone = 'UTC'; SET extra_float_digits = 3; SET bytea_output = hex; SET lc_monetary = "
+    "'C';"
+    "SET xmloption = content; SET array_nulls = on; SET standard_conforming_strings = on;"
+    "SET client_encoding = 'UTF8'; SET client_min_messages = warning; SET statement_timeout = 0;"
+    "SET lock_timeout = 0; SET idle_in_transaction_session_timeout = 0; SET jit = off;"
+    "SET default_transaction_isolation = 'read committed'";
+
+/* By the start of the SQLSTATE; the first that matches holds. The rest are fatal. */
+static const struct
+{
+  const char *prefix;
+  WeirErrorClass error_class;
+  const char *code;
+} error_classes[] = {
+  { "23505", WEIR_ERROR_RECORD, "duplicate_key" },
+  { "23502", WEIR_ERROR_RECORD, "null_value" },
+  { "23503", WEIR_ERROR_RECORD, "foreign_key" },
+  { "23", WEIR_ERROR_RECORD, "constraint" },
+  { "44", WEIR_ERROR_RECORD, "constraint" },
+  { "22", WEIR_ERROR_RECORD, "invalid_value" },
+  { "54000", WEIR_ERROR_RECORD, "too_large" },
+  { "P0", WEIR_ERROR_RECORD, "trigger" },
+  { "08P01", WEIR_ERROR_FATAL },
+  { "08", WEIR_ERROR_PASSING },
+  { "40", WEIR_ERROR_PASSING },
+  { "53", WEIR_ERROR_PASSING },
+  { "55006", WEIR_ERROR_PASSING },
+  { "55P03", WEIR_ERROR_PASSING },
+  { "57P04", WEIR_ERROR_FATAL },
+  { "57", WEIR_ERROR_PASSING },
+  { "25P03", WEIR_ERROR_PASSING },
+};
+
+/* libpq gives a failure to connect no SQLSTATE, so these words are all there is to go by. */
+static const char *const lasting_refusals[] = {
+  "authentication failed",
+  "no password supplied",
+  "does not exist",
+  "pg_hba.conf",
+  "permission denied",
+  "must be superuser",
+  "not permitted to log in",
+  "does not support SSL",
+  "certificate",
+  "invalid connection option",
+  "invalid sslmode",
+  "invalid port",
+  "invalid integer",
+};
+
+/* Returns: (transfer full) */
+static char *
+to_one_line (const char *text)
+{
+  g_autoptr (GRegex) breaks = g_regex_new ("\\s*\n\\s*", 0, 0, NULL);
+  g_autofree char *valid = g_strstrip (g_utf8_make_valid (text, -1));
+
+  return g_regex_replace_literal (breaks, valid, -1, 0, " ", 0, NULL);
+}
+
+gboolean
+weir_pg_fail (WeirPgConnection *connection, const PGresult *result, GError **error)
+{
+  const char *sqlstate = PQresultErrorField (result, PG_DIAG_SQLSTATE);
+  const char *detail = PQresultErrorField (result, PG_DIAG_MESSAGE_DETAIL),
+             *hint = PQresultErrorField (result, PG_DIAG_MESSAGE_HINT);
+  g_autofree char *both = NULL, *message = NULL;
+  gsize i = 0;
+
+  if (sqlstate == NULL)
+    {
+      message = to_one_line (result != NULL ? PQresultErrorMessage (result)
+                                            : PQerrorMessage (connection->conn));
+      return weir_fail (error, WEIR_ERROR_PASSING, "lost the connection to PostgreSQL: %s",
+                        message);
+    }
+
+  both = g_strconcat (PQresultErrorField (result, PG_DIAG_MESSAGE_PRIMARY),
+                      detail != NULL ? ": " : "", detail, NULL);
+  message = to_one_line (both);
+  while (i < G_N_ELEMENTS (error_classes) && !g_str_has_prefix (sqlstate, error_classes[i].prefix))
+    i++;
+
+  if (i < G_N_ELEMENTS (error_classes) && error_classes[i].code != NULL)
+    weir_fail_record (error, error_classes[i].code, "%s", message);
+  else
+    weir_fail (error,
+               i < G_N_ELEMENTS (error_classes) ? error_classes[i].error_class : WEIR_ERROR_FATAL,
+               "%s", message);
+  weir_error_set_sqlstate (error, sqlstate);
+  return hint != NULL ? weir_hint (error, "%s", hint) : FALSE;
+}
+
+gboolean
+weir_pg_check_url (const char *url, GError **error)
+{
+  char *problem = NULL;
+  PQconninfoOption *parsed = PQconninfoParse (url, &problem);
+  g_autofree char *message = to_one_line (problem != NULL ? problem : "out of memory");
+
+  PQfreemem (problem);
+  PQconninfoFree (parsed);
+  if (parsed != NULL)
+    return TRUE;
+
+  weir_fail (error, WEIR_ERROR_INVALID, "this is not a PostgreSQL URL: %s", message);
+  return weir_hint (error, "Write postgres://USER:PASSWORD@HOST:PORT/DATABASE, with special "
+                           "characters percent-encoded.");
+}
+
+static gboolean
+fail_to_connect (const WeirPgConnection *connection, GError **error)
+{
+  g_autofree char *message = to_one_line (PQerrorMessage (connection->conn));
+  WeirErrorClass error_class = WEIR_ERROR_PASSING;
+
+  for (gsize i = 0; i < G_N_ELEMENTS (lasting_refusals); i++)
+    if (strstr (message, lasting_refusals[i]) != NULL)
+      error_class = WEIR_ERROR_FATAL;
+  weir_fail (error, error_class, "could not connect to PostgreSQL: %s", message);
+  return weir_hint (error,
+                    "Check the stage's url, and that the server is up and lets this user in.");
+}
+
+static gboolean
+await_connection (WeirPgConnection *connection, GError **error)
+{
+  PostgresPollingStatusType status =
+      PQstatus (connection->conn) == CONNECTION_BAD ? PGRES_POLLING_FAILED : PGRES_POLLING_WRITING;
+
+  for (; status != PGRES_POLLING_OK; status = PQconnectPoll (connection->conn))
+    {
+      gboolean ready;
+
+      if (status == PGRES_POLLING_FAILED)
+        return fail_to_connect (connection, error);
+      if (!weir_context_wait (connection->context, PQsocket (connection->conn),
+                              status == PGRES_POLLING_READING ? POLLIN : POLLOUT, CONNECT_TIMEOUT,
+                              &ready, error))
+        return FALSE;
+      if (!ready)
+        return weir_fail (error, WEIR_ERROR_PASSING,
+                          "could not connect to PostgreSQL: %s port %s does not answer",
+                          PQhost (connection->conn), PQport (connection->conn));
+    }
+  return PQsetnonblocking (connection->conn, 1) == 0 || weir_pg_fail (connection, NULL, error);
+}
+
+static void
+log_notice (gpointer context, const PGresult *notice)
+{
+  const char *message = PQresultErrorField (notice, PG_DIAG_MESSAGE_PRIMARY);
+
+  if (message != NULL)
+    weir_context_log (context, WEIR_LOG_WARNING, "PostgreSQL says: %s", message);
+}
+
+WeirPgConnection *
+weir_pg_connect (WeirContext *context, const char *url, gboolean replication, char **default_schema,
+                 GError **error)
+{
+  /* The URL overrides what comes before it. The keepalives find a peer that died in silence. */
+  const char *const keywords[] = { "fallback_application_name",
+                                   "keepalives_idle",
+                                   "keepalives_interval",
+                                   "keepalives_count",
+                                   "dbname",
+                                   "replication",
+                                   "client_encoding",
+                                   NULL };
+  const char *const values[] = { "weir", "20", "10", "4", url, replication ? "database" : "false",
+                                 "UTF8", NULL };
+  g_autoptr (WeirPgConnection) connection = g_new (WeirPgConnection, 1);
+  g_autoptr (PGresult) schema = NULL;
+
+  *connection = (WeirPgConnection){ PQconnectStartParams (keywords, values, 1), context };
+  PQsetNoticeReceiver (connection->conn, log_notice, context);
+  if (!await_connection (connection, error))
+    return NULL;
+
+  if (default_schema != NULL)
+    {
+      schema = weir_pg_query (connection, "SELECT coalesce(pg_catalog.current_schema(), 'public')",
+                              NULL, error);
+      if (schema == NULL)
+        return NULL;
+      *default_schema = g_strdup (PQgetvalue (schema, 0, 0));
+    }
+  return weir_pg_execute (connection, pinned_settings, error) ? g_steal_pointer (&connection)
+                                                              : NULL;
+}
+
+void
+weir_pg_close (WeirPgConnection *connection)
+{
+  /* Otherwise a statement that waits for a lock would outlive its connection, with its own locks.
+   */
+  PGcancel *cancel = PQtransactionStatus (connection->conn) == PQTRANS_ACTIVE
+                         ? PQgetCancel (connection->conn)
+                         : NULL;
+  char ignored[256];
+
+  if (cancel != NULL)
+    {
+      PQcancel (cancel, ignored, sizeof ignored);
+      PQfreeCancel (cancel);
+    }
+  PQfinish (connection->conn);
+  g_free (connection);
+}
+
+gboolean
+weir_pg_flush (WeirPgConnection *connection, GError **error)
+{
+  int left;
+
+  /* The server may be unable to read on until its own output has been taken. */
+  while ((left = PQflush (connection->conn)) > 0)
+    {
+      if (!weir_context_wait (connection->context, PQsocket (connection->conn), POLLIN | POLLOUT,
+                              -1, NULL, error))
+        return FALSE;
+      if (!PQconsumeInput (connection->conn))
+        return weir_pg_fail (connection, NULL, error);
+    }
+  return left == 0 || weir_pg_fail (connection, NULL, error);
+}
+
+gboolean
+weir_pg_receive (WeirPgConnection *connection, gint64 timeout, gboolean *received, GError **error)
+{
+  gboolean ready = FALSE;
+
+  if (PQsocket (connection->conn) < 0)
+    return weir_pg_fail (connection, NULL, error);
+  if (!weir_context_wait (connection->context, PQsocket (connection->conn), POLLIN, timeout, &ready,
+                          error))
+    return FALSE;
+  if (received != NULL)
+    *received = ready;
+  return !ready || PQconsumeInput (connection->conn) || weir_pg_fail (connection, NULL, error);
+}
+
+PGresult *
+weir_pg_finish (WeirPgConnection *connection, GError **error)
+{
+  g_autoptr (PGresult) last = NULL;
+
+  if (!weir_pg_flush (connection, error))
+    return NULL;
+
+  for (;;)
+    {
+      PGresult *result;
+      ExecStatusType status;
+
+      while (PQisBusy (connection->conn))
+        if (!weir_pg_receive (connection, -1, NULL, error))
+          return NULL;
+      result = PQgetResult (connection->conn);
+      if (result == NULL)
+        break;
+
+      status = PQresultStatus (result);
+      if (status == PGRES_COPY_IN || status == PGRES_COPY_OUT || status == PGRES_COPY_BOTH)
+        return result;
+
+      /* The first error is the cause of any that follow. */
+      if (last != NULL && PQresultStatus (last) == PGRES_FATAL_ERROR)
+        PQclear (result);
+      else
+        {
+          PQclear (last);
+          last = result;
+        }
+    }
+  if (PQresultStatus (last) != PGRES_FATAL_ERROR && PQresultStatus (last) != PGRES_BAD_RESPONSE)
+    return g_steal_pointer (&last);
+  weir_pg_fail (connection, last, error);
+  return NULL;
+}
+
+PGresult *
+weir_pg_query (WeirPgConnection *connection, const char *sql, const char *const *parameters,
+               GError **error)
+{
+  int sent = parameters != NULL ? PQsendQueryParams (connection->conn, sql,
+                                                     (int) g_strv_length ((char **) parameters),
+                                                     NULL, parameters, NULL, NULL, 0)
+                                : PQsendQuery (connection->conn, sql);
+
+  if (sent)
+    return weir_pg_finish (connection, error);
+  weir_pg_fail (connection, NULL, error);
+  return NULL;
+}
+
+gboolean
+weir_pg_execute (WeirPgConnection *connection, const char *sql, GError **error)
+{
+  g_autoptr (PGresult) result = weir_pg_query (connection, sql, NULL, error);
+
+  return result != NULL;
+}
+
+static void
+append_quoted (GString *sql, const char *text, char quote)
+{
+  g_string_append_c (sql, quote);
+  for (; *text != '\0'; text++)
+    {
+      if (*text == quote)
+        g_string_append_c (sql, quote);
+      g_string_append_c (sql, *text);
+    }
+  g_string_append_c (sql, quote);
+}
+
+void
+weir_pg_append_identifier (GString *sql, const char *name)
+{
+  append_quoted (sql, name, '"');
+}
+
+void
+weir_pg_append_literal (GString *sql, const char *text)
+{
+  append_quoted (sql, text, '\'');
+}

@@ -1,0 +1,46 @@
+/* A libpq connection whose every wait can be cancelled, for the origin and the SQL driver alike. */
+#pragma once
+
+#include <libpq-fe.h>
+#include <weir/weir.h>
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (PGresult, PQclear)
+
+typedef struct
+{
+  PGconn *conn;
+  WeirContext *context;
+} WeirPgConnection;
+
+/* Whether libpq can read @url. */
+gboolean weir_pg_check_url (const char *url, GError **error);
+
+/* Pins the settings that decide how values are spelt, and empties search_path, so that every name
+ * outside pg_catalog needs its schema. @default_schema, unless NULL, gets the one that was current
+ * before that. With @replication, the connection also takes replication commands. */
+WeirPgConnection *weir_pg_connect (WeirContext *context, const char *url, gboolean replication,
+                                   char **default_schema, GError **error);
+/* Cancels a statement that is still running. */
+void weir_pg_close (WeirPgConnection *connection);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (WeirPgConnection, weir_pg_close)
+
+/* Sends all that libpq has queued. */
+gboolean weir_pg_flush (WeirPgConnection *connection, GError **error);
+/* Waits up to @timeout microseconds (-1: no limit) for bytes from the server, and takes them in. */
+gboolean weir_pg_receive (WeirPgConnection *connection, gint64 timeout, gboolean *received,
+                          GError **error);
+
+/* Waits for what was sent, and returns its last result, or the one that starts a COPY. */
+PGresult *weir_pg_finish (WeirPgConnection *connection, GError **error);
+
+/* With @parameters, which ends with NULL, @sql is one statement. Without, it may be several. */
+PGresult *weir_pg_query (WeirPgConnection *connection, const char *sql,
+                         const char *const *parameters, GError **error);
+gboolean weir_pg_execute (WeirPgConnection *connection, const char *sql, GError **error);
+
+/* Sets the error of @result, or of the connection if that is NULL, and returns FALSE. Its class
+ * follows the SQLSTATE, which weir_error_get_sqlstate() has. */
+gboolean weir_pg_fail (WeirPgConnection *connection, const PGresult *result, GError **error);
+
+void weir_pg_append_identifier (GString *sql, const char *name);
+void weir_pg_append_literal (GString *sql, const char *text);

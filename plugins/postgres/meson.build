@@ -1,0 +1,13 @@
+libpq_dep = dependency('libpq', version: '>= 14', required: get_option('postgres'))
+if not libpq_dep.found()
+  subdir_done()
+endif
+
+postgres_sources = files('connection.c', 'postgres.c')
+subdir('origin')
+subdir('target')
+
+plugins += shared_module('postgres', postgres_sources,
+  dependencies: [weir_dep, libpq_dep],
+  kwargs: plugin_defaults,
+)

@@ -1,0 +1,6 @@
+subdir('basic')
+subdir('fields')
+subdir('route')
+subdir('file')
+subdir('base/sql')
+subdir('sql')

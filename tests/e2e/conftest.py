@@ -1,0 +1,55 @@
+import pytest
+
+from harness import PostgresServer, Project, SqliteDatabase
+
+
+@pytest.fixture
+def project(tmp_path):
+    project = Project(tmp_path)
+    yield project
+    project.close()
+
+
+# The tests kill processes, not the machine, so the servers need not wait for the disk.
+@pytest.fixture(scope="session")
+def source_server():
+    server = PostgresServer(fsync="off")
+    yield server
+    server.close()
+
+
+@pytest.fixture(scope="session")
+def target_server():
+    server = PostgresServer(fsync="off")
+    yield server
+    server.close()
+
+
+def fresh_database(server, project):
+    database = server.create_database()
+    yield database
+    project.close()
+    server.drop_database(database)
+
+
+@pytest.fixture
+def source(source_server, project):
+    """An empty PostgreSQL database to replicate from."""
+    yield from fresh_database(source_server, project)
+
+
+@pytest.fixture
+def postgres(target_server, project):
+    """An empty database on a second PostgreSQL server."""
+    yield from fresh_database(target_server, project)
+
+
+@pytest.fixture
+def sqlite(project):
+    return SqliteDatabase(project / "target.db")
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def target(request):
+    """Runs a test on every SQL driver."""
+    return request.getfixturevalue(request.param)

@@ -1,0 +1,89 @@
+#include "cli.h"
+
+#include "registry.h"
+
+gboolean
+weir_cli_check (const WeirFlags *flags, const char *path, WeirEngineSettings settings,
+                WeirLoaded *loaded)
+{
+  g_autoptr (GError) error = NULL;
+
+  loaded->pipeline = weir_pipeline_load (path, (const char *const *) flags->parameters, &error);
+  if (loaded->pipeline == NULL)
+    {
+      weir_log_error (error);
+      return FALSE;
+    }
+  settings.state_root = flags->state;
+  loaded->engine = weir_engine_new (loaded->pipeline, &settings);
+  weir_registry_log_failures ();
+  return TRUE;
+}
+
+gboolean
+weir_cli_print_mistakes (const WeirFlags *flags, const WeirLoaded *loaded, FILE *stream)
+{
+  g_autofree char *text = weir_diagnostics_format (loaded->pipeline->diagnostics, flags->json);
+
+  fputs (text, stream);
+  return *text != '\0';
+}
+
+gboolean
+weir_cli_load (const WeirFlags *flags, const char *path, WeirEngineSettings settings,
+               WeirLoaded *loaded)
+{
+  return weir_cli_check (flags, path, settings, loaded)
+         && !weir_cli_print_mistakes (flags, loaded, stderr);
+}
+
+void
+weir_loaded_clear (WeirLoaded *loaded)
+{
+  g_clear_pointer (&loaded->engine, weir_engine_free);
+  g_clear_pointer (&loaded->pipeline, weir_pipeline_free);
+}
+
+WeirExit
+weir_cli_fail (const GError *error)
+{
+  weir_log_error (error);
+  return g_error_matches (error, WEIR_ERROR, WEIR_ERROR_INVALID) || error->domain == G_OPTION_ERROR
+             ? WEIR_EXIT_INVALID
+             : WEIR_EXIT_FAILED;
+}
+
+void
+weir_cli_print_json (FILE *stream, WeirValue value)
+{
+  g_autoptr (GString) text = g_string_new (NULL);
+
+  weir_json_append (text, &value);
+  fprintf (stream, "%s\n", text->str);
+}
+
+static void
+append_word (GString *command, const char *word)
+{
+  g_autofree char *quoted = g_shell_quote (word);
+
+  g_string_append_printf (
+      command, " %s",
+      word[strspn (word, G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "./_-=")] == '\0' ? word : quoted);
+}
+
+char *
+weir_cli_spell_command (const WeirFlags *flags, const char *verb, const char *path)
+{
+  GString *command = g_string_new ("weir ");
+
+  g_string_append (command, verb);
+  append_word (command, path);
+  if (flags->state != NULL)
+    append_word (g_string_append (command, " --state"), flags->state);
+
+  /* Any of them may be a secret. */
+  if (flags->parameters != NULL)
+    g_string_append (command, " -p ...");
+  return g_string_free (command, FALSE);
+}

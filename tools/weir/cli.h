@@ -1,0 +1,69 @@
+/* What the verbs share. */
+#pragma once
+
+#include "engine.h"
+#include "log.h"
+#include "object.h"
+
+#include <stdio.h>
+
+typedef enum
+{
+  WEIR_EXIT_DONE = 0,
+  WEIR_EXIT_FAILED = 1,
+  WEIR_EXIT_INVALID = 2,
+  WEIR_EXIT_WITH_ERRORS = 3,
+} WeirExit;
+
+/* The flags that every verb takes. */
+typedef struct
+{
+  GStrv parameters, plugin_paths;
+  char *state;
+  gboolean json, quiet;
+} WeirFlags;
+
+typedef struct
+{
+  const char *name;
+  const char *arguments; /* For --help. */
+  const char *summary;
+  guint min_arguments, max_arguments;
+  const GOptionEntry *entries;
+  WeirExit (*run) (const WeirFlags *flags, char **arguments);
+} WeirVerb;
+
+extern const WeirVerb weir_run_verb, weir_validate_verb, weir_status_verb, weir_errors_verb,
+    weir_reset_verb, weir_stages_verb, weir_schema_verb;
+
+/* A pipeline file and its engine. */
+typedef struct
+{
+  WeirPipeline *pipeline;
+  WeirEngine *engine;
+} WeirLoaded;
+
+/* Returns FALSE, after saying so, only if the file cannot be read. */
+gboolean weir_cli_check (const WeirFlags *flags, const char *path, WeirEngineSettings settings,
+                         WeirLoaded *loaded);
+/* The same, but it also fails on a pipeline with mistakes, and prints them. */
+gboolean weir_cli_load (const WeirFlags *flags, const char *path, WeirEngineSettings settings,
+                        WeirLoaded *loaded);
+void weir_loaded_clear (WeirLoaded *loaded);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (WeirLoaded, weir_loaded_clear)
+
+/* Prints the pipeline's mistakes, and returns whether it has any. */
+gboolean weir_cli_print_mistakes (const WeirFlags *flags, const WeirLoaded *loaded, FILE *stream);
+
+/* Prints the error and returns its exit status. */
+WeirExit weir_cli_fail (const GError *error);
+
+void weir_cli_print_json (FILE *stream, WeirValue value);
+
+/* A command for users to type, with the flags that it needs. Returns: (transfer full) */
+char *weir_cli_spell_command (const WeirFlags *flags, const char *verb, const char *path);
+
+/* report.c: a line for each stage, or a list of objects. */
+char *weir_report_format (const WeirReport *report);
+WeirValue weir_report_to_value (const WeirReport *report, WeirArena *arena);
+gint64 weir_report_get_errors (const WeirReport *report);

@@ -1,0 +1,164 @@
+#include "cli.h"
+
+#include <signal.h>
+#include <stdatomic.h>
+#include <unistd.h>
+
+static gboolean once;
+static _Atomic (WeirEngine *) running;
+
+typedef struct
+{
+  gint64 start;
+  gint64 sampled_at, sampled_count;
+  double rate;
+} Progress;
+
+/* Every position is safe against a crash, so leaving at once loses nothing. */
+static void
+handle_signal (int number)
+{
+  WeirEngine *engine = running;
+
+  if (engine == NULL)
+    return;
+  if (weir_engine_is_stopping (engine))
+    _exit (WEIR_EXIT_FAILED);
+  weir_engine_stop (engine);
+}
+
+static void
+catch_signals (WeirEngine *engine)
+{
+  struct sigaction action = { .sa_handler = handle_signal, .sa_flags = SA_RESTART };
+
+  running = engine;
+  sigaction (SIGINT, &action, NULL);
+  sigaction (SIGTERM, &action, NULL);
+  signal (SIGPIPE, SIG_IGN);
+}
+
+static double
+seconds_since (gint64 time)
+{
+  return (double) (g_get_monotonic_time () - time) / G_TIME_SPAN_SECOND;
+}
+
+static void
+show_progress (WeirEngine *engine, gpointer data)
+{
+  g_autoptr (WeirArena) arena = weir_arena_new ();
+  const WeirReport *report = weir_engine_report_run (engine, arena);
+  gint64 count = weir_stage_report_get_total (&report->stages[0]), written = 0;
+  Progress *progress = data;
+
+  if (seconds_since (progress->sampled_at) >= 1 || progress->sampled_at == progress->start)
+    {
+      progress->rate =
+          (double) (count - progress->sampled_count) / seconds_since (progress->sampled_at);
+      progress->sampled_at = g_get_monotonic_time ();
+      progress->sampled_count = count;
+    }
+  for (guint i = 0; i < report->n_stages; i++)
+    if (report->stages[i].stage->role == WEIR_ROLE_DESTINATION)
+      written += weir_stage_report_get_total (&report->stages[i]);
+
+  weir_log_progress (weir_arena_printf (
+      arena,
+      "%s%.0fs  read %" G_GINT64_FORMAT " (%.0f/s)  wrote %" G_GINT64_FORMAT
+      "  errors %" G_GINT64_FORMAT,
+      weir_engine_is_stopping (engine) ? "stopping  " : "", seconds_since (progress->start), count,
+      progress->rate, written, weir_report_get_errors (report)));
+}
+
+static gboolean
+has_counts (const WeirReport *report)
+{
+  for (guint i = 0; i < report->n_stages; i++)
+    for (guint j = 0; j < WEIR_N_COUNTS; j++)
+      if (report->stages[i].counts[j] != 0)
+        return TRUE;
+  return FALSE;
+}
+
+static void
+print_summary (const WeirFlags *flags, const WeirPipeline *pipeline, const WeirReport *report,
+               const char *outcome, double seconds)
+{
+  g_autoptr (WeirArena) arena = weir_arena_new ();
+  g_autofree char *stages = weir_report_format (report);
+  g_autofree char *reset = weir_cli_spell_command (flags, "reset", pipeline->path);
+  g_autofree char *list = weir_cli_spell_command (flags, "errors list", pipeline->path);
+  gint64 errors = weir_report_get_errors (report);
+
+  if (flags->json)
+    {
+      weir_cli_print_json (stderr,
+                           WEIR_OBJECT (arena, { "pipeline", weir_value_string (pipeline->name) },
+                                        { "outcome", weir_value_string (outcome) },
+                                        { "seconds", weir_value_double (seconds) },
+                                        { "restarts", weir_value_integer (report->restarts) },
+                                        { "errors", weir_value_integer (errors) },
+                                        { "stages", weir_report_to_value (report, arena) }));
+      return;
+    }
+
+  if (has_counts (report))
+    weir_log_info ("%s: %s after %.2fs\n%s", pipeline->name, outcome, seconds, stages);
+  else if (strcmp (outcome, "failed") != 0)
+    weir_log_info ("%s: %s with nothing new to read. To start over, run `%s`.", pipeline->name,
+                   outcome, reset);
+  if (errors > 0)
+    weir_log_warning ("%" G_GINT64_FORMAT " new error record%s; see `%s`", errors,
+                      errors == 1 ? "" : "s", list);
+}
+
+static WeirExit
+run (const WeirFlags *flags, char **arguments)
+{
+  g_auto (WeirLoaded) loaded = { 0 };
+  g_autoptr (WeirArena) arena = weir_arena_new ();
+  g_autoptr (GError) error = NULL;
+  Progress progress = { .start = g_get_monotonic_time () };
+  const WeirReport *report;
+  gboolean succeeded, was_stopped;
+
+  if (!weir_cli_load (flags, arguments[0], (WeirEngineSettings){ .once = once }, &loaded))
+    return WEIR_EXIT_INVALID;
+
+  progress.sampled_at = progress.start;
+  catch_signals (loaded.engine);
+  succeeded =
+      weir_engine_run (loaded.engine, isatty (STDERR_FILENO) && !flags->json ? show_progress : NULL,
+                       &progress, &error);
+  running = NULL;
+  weir_log_progress (NULL);
+  if (weir_cli_print_mistakes (flags, &loaded, stderr))
+    return WEIR_EXIT_INVALID;
+
+  was_stopped = weir_engine_is_stopping (loaded.engine);
+  report = weir_engine_report_run (loaded.engine, arena);
+  print_summary (flags, loaded.pipeline, report,
+                 !succeeded    ? "failed"
+                 : was_stopped ? "stopped"
+                               : "finished",
+                 seconds_since (progress.start));
+  if (!succeeded)
+    return weir_cli_fail (error);
+  return !was_stopped && weir_report_get_errors (report) > 0 ? WEIR_EXIT_WITH_ERRORS
+                                                             : WEIR_EXIT_DONE;
+}
+
+const WeirVerb weir_run_verb = {
+  .name = "run",
+  .arguments = "P.yaml",
+  .summary = "Run a pipeline until it is stopped or its origin ends",
+  .min_arguments = 1,
+  .max_arguments = 1,
+  .entries =
+      (const GOptionEntry[]){ { "once", 0, 0, G_OPTION_ARG_NONE, &once,
+                                "End when all that was committed before the start is applied",
+                                NULL },
+                              { 0 } },
+  .run = run,
+};

@@ -1,0 +1,53 @@
+#include "cli.h"
+
+static void
+print_status (const char *name, const WeirReport *report)
+{
+  g_autofree char *stages = weir_report_format (report);
+  g_autofree char *safe = weir_redact (stages);
+
+  if (report->outcome == NULL)
+    printf ("%s: %s\n", name, report->is_running ? "starting" : "has not run");
+  else if (report->is_running)
+    printf ("%s: %s\n", name, report->outcome);
+  else
+    printf ("%s: not running since %s; last run %s\n", name, report->updated, report->outcome);
+  if (report->outcome != NULL || weir_report_get_errors (report) > 0)
+    puts (safe);
+}
+
+static WeirExit
+status (const WeirFlags *flags, char **arguments)
+{
+  g_auto (WeirLoaded) loaded = { 0 };
+  g_autoptr (WeirArena) arena = weir_arena_new ();
+  g_autoptr (GError) error = NULL;
+  const WeirReport *report;
+
+  if (!weir_cli_load (flags, arguments[0], (WeirEngineSettings){ 0 }, &loaded))
+    return WEIR_EXIT_INVALID;
+  report = weir_engine_report_status (loaded.engine, arena, &error);
+  if (report == NULL)
+    return weir_cli_fail (error);
+
+  if (!flags->json)
+    print_status (loaded.pipeline->name, report);
+  else
+    weir_cli_print_json (
+        stdout, WEIR_OBJECT (arena, { "pipeline", weir_value_string (loaded.pipeline->name) },
+                             { "running", weir_value_boolean (report->is_running) },
+                             { "outcome", weir_value_optional (report->outcome) },
+                             { "updated", weir_value_optional (report->updated) },
+                             { "errors", weir_value_integer (weir_report_get_errors (report)) },
+                             { "stages", weir_report_to_value (report, arena) }));
+  return WEIR_EXIT_DONE;
+}
+
+const WeirVerb weir_status_verb = {
+  .name = "status",
+  .arguments = "P.yaml",
+  .summary = "Show positions, lag and counts, running or not",
+  .min_arguments = 1,
+  .max_arguments = 1,
+  .run = status,
+};
