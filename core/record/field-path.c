@@ -60,10 +60,23 @@ add_name (WeirFieldPath *path, const char *name)
   g_array_append_val (path->steps, step);
 }
 
+/* Returns: (transfer full): a path that reads back as this name. */
+static char *
+spell_name (const char *name)
+{
+  GString *text = g_string_new (name);
+
+  if (*name != '\0' && strpbrk (name, "/[*?'\"") == NULL)
+    return g_string_free (g_string_prepend_c (text, '/'), FALSE);
+  g_string_replace (text, "\\", "\\\\", 0);
+  g_string_replace (text, "'", "\\'", 0);
+  return g_string_free (g_string_append_c (g_string_prepend (text, "/'"), '\''), FALSE);
+}
+
 WeirFieldPath *
 weir_field_path_new (const char *name)
 {
-  WeirFieldPath *path = path_new (g_strconcat ("/", name, NULL));
+  WeirFieldPath *path = path_new (spell_name (name));
 
   add_name (path, name);
   return path;
