@@ -1,0 +1,27 @@
+# With -Dfuzzers=true and clang, each target is a libFuzzer program. Otherwise it replays its
+# corpus, as a test.
+if get_option('fuzzers')
+  fuzz_driver_dep = declare_dependency(link_args: '-fsanitize=fuzzer')
+else
+  fuzz_driver_dep = declare_dependency(
+    link_whole: static_library('fuzz-replay', 'replay.c', dependencies: glib_dep),
+  )
+endif
+
+fuzz_targets = {
+  'changes': ['changes.c', 'decoder.c'],
+  'csv': ['csv.c', 'decoder.c'],
+  'expression': ['expression.c'],
+  'field-path': ['field-path.c'],
+  'json': ['json.c', 'decoder.c'],
+  'pipeline': ['pipeline.c'],
+}
+
+foreach name, sources : fuzz_targets
+  test('fuzz/' + name,
+    executable('fuzz-' + name, sources, dependencies: [weir_private_dep, fuzz_driver_dep]),
+    args: [get_option('fuzzers') ? '-runs=0' : [], meson.current_source_dir() / 'corpus' / name],
+    depends: plugin_links,
+    suite: 'fuzz',
+  )
+endforeach

@@ -1,0 +1,19 @@
+# The tree mirrors core/. Each file is one GTest program.
+unit_tests = [
+  'record/arena',
+]
+
+unit_support = static_library('unit-support', 'support.c', dependencies: weir_private_dep)
+
+foreach name : unit_tests
+  test(name,
+    executable('test-' + name.underscorify(), name + '.c',
+      dependencies: weir_private_dep,
+      link_with: unit_support,
+    ),
+    args: '--tap',
+    env: {'G_TEST_SRCDIR': meson.current_source_dir(), 'G_DEBUG': 'gc-friendly'},
+    protocol: 'tap',
+    suite: 'unit',
+  )
+endforeach
