@@ -14,29 +14,69 @@
 
 /* The dynamic loader maps a file that was cut short, and then dies of SIGBUS. */
 static gboolean
-is_cut_short (const char *path)
+is_cut_short (const char *bytes, gsize size)
 {
-  g_autoptr (GMappedFile) file = g_mapped_file_new (path, FALSE, NULL);
-  gsize size = file != NULL ? g_mapped_file_get_length (file) : 0;
   ElfW (Ehdr) header;
   ElfW (Phdr) segment;
 
   if (size < sizeof header)
-    return FALSE;
-  memcpy (&header, g_mapped_file_get_contents (file), sizeof header);
-  if (memcmp (header.e_ident, ELFMAG, SELFMAG) != 0 || header.e_phentsize != sizeof segment)
+    return TRUE;
+  memcpy (&header, bytes, sizeof header);
+  /* A file for another machine, which the dynamic loader refuses by itself. */
+  if (header.e_phentsize != sizeof segment)
     return FALSE;
   if (header.e_phoff > size || header.e_phnum * sizeof segment > size - header.e_phoff)
     return TRUE;
 
   for (guint i = 0; i < header.e_phnum; i++)
     {
-      memcpy (&segment, g_mapped_file_get_contents (file) + header.e_phoff + i * sizeof segment,
-              sizeof segment);
+      memcpy (&segment, bytes + header.e_phoff + i * sizeof segment, sizeof segment);
       if (segment.p_offset + segment.p_filesz > size)
         return TRUE;
     }
   return FALSE;
+}
+
+static gboolean
+check_file (const char *path, GError **error)
+{
+  g_autoptr (GError) cause = NULL;
+  g_autoptr (GMappedFile) file = g_mapped_file_new (path, FALSE, &cause);
+  const char *bytes;
+  gsize size;
+
+  if (file == NULL)
+    return weir_fail (error, WEIR_ERROR_INVALID, "%s", cause->message);
+
+  bytes = g_mapped_file_get_contents (file);
+  size = g_mapped_file_get_length (file);
+  if (size < SELFMAG || memcmp (bytes, ELFMAG, SELFMAG) != 0)
+    weir_fail (error, WEIR_ERROR_INVALID, "it is not a shared object");
+  else if (is_cut_short (bytes, size))
+    weir_fail (error, WEIR_ERROR_INVALID, "the file is cut short");
+  else
+    return TRUE;
+  return weir_hint (error, "Build or install the plugin again.");
+}
+
+/* The core writes at each option's offset, so a forgotten size would corrupt the heap. */
+static gboolean
+check_options (const char *stage, const WeirOption *option, gsize size, GError **error)
+{
+  for (; option != NULL && (option->name != NULL || option->type == WEIR_OPTION_GROUP); option++)
+    {
+      gsize room = option->type == WEIR_OPTION_OBJECT ? option->size : size - option->offset;
+
+      if (option->offset >= size)
+        {
+          weir_fail (error, WEIR_ERROR_INVALID, "option \"%s\" of \"%s\" lies outside its struct",
+                     option->name != NULL ? option->name : "(group)", stage);
+          return weir_hint (error, "Set the stage's \"config_size\", and each object's \"size\".");
+        }
+      if (!check_options (stage, option->members, room, error))
+        return FALSE;
+    }
+  return TRUE;
 }
 
 static gboolean
@@ -74,6 +114,8 @@ check_descriptor (const WeirDescriptor *head, GError **error)
 
   for (gsize i = 0; i < G_N_ELEMENTS (stage_kinds); i++)
     {
+      const WeirStageDescriptor *stage = (const WeirStageDescriptor *) head;
+
       if (strcmp (head->kind, stage_kinds[i].kind) != 0)
         continue;
       if (!check_size (head, MIN_STAGE_SIZE, sizeof (WeirStageDescriptor), error))
@@ -81,6 +123,7 @@ check_descriptor (const WeirDescriptor *head, GError **error)
       if (G_STRUCT_MEMBER (gpointer, head, stage_kinds[i].offset) == NULL)
         return weir_fail (error, WEIR_ERROR_INVALID, "%s \"%s\" has no \"%s\" callback", head->kind,
                           head->name, stage_kinds[i].callback);
+      return check_options (head->name, stage->options, stage->config_size, error);
     }
   return TRUE;
 }
@@ -92,12 +135,8 @@ open_plugin (const char *path, GError **error)
   const WeirPlugin *plugin;
   GModule *module;
 
-  if (is_cut_short (path))
-    {
-      weir_fail (error, WEIR_ERROR_INVALID, "the file is cut short");
-      weir_hint (error, "Build or install the plugin again.");
-      return NULL;
-    }
+  if (!check_file (path, error))
+    return NULL;
   module = g_module_open (path, G_MODULE_BIND_LOCAL);
   if (module == NULL)
     {

@@ -59,8 +59,11 @@ weir_registry_add_folder (const char *folder, GError **error)
 
   if (listing == NULL)
     return weir_fail (error, WEIR_ERROR_INVALID, "cannot search for plugins: %s", cause->message);
+  if (!g_key_file_load_from_file (index, index_path, G_KEY_FILE_NONE, &cause)
+      && !g_error_matches (cause, G_FILE_ERROR, G_FILE_ERROR_NOENT))
+    return weir_fail (error, WEIR_ERROR_INVALID, "cannot read plugin index \"%s\": %s", index_path,
+                      cause->message);
 
-  g_key_file_load_from_file (index, index_path, G_KEY_FILE_NONE, NULL);
   indexed = g_key_file_get_groups (index, NULL);
   for (guint i = 0; indexed[i] != NULL; i++)
     add_entry ((Entry){ .path = g_strconcat (folder, "/", indexed[i], SUFFIX, NULL),
@@ -102,8 +105,10 @@ add_standard_folders (void)
     {
       g_autofree char *beside = g_path_get_dirname (library.dli_fname);
       g_autofree char *folder = g_build_filename (beside, OWN_FOLDER, NULL);
+      g_autoptr (GError) error = NULL;
 
-      weir_registry_add_folder (folder, NULL);
+      if (!weir_registry_add_folder (folder, &error))
+        weir_log_warning ("%s", error->message);
     }
 }
 
