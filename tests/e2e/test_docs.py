@@ -1,0 +1,61 @@
+"""The manual and the example pipelines agree with the program."""
+
+import json
+import os
+import re
+
+import jsonschema
+import pytest
+import yaml
+
+from harness import ROOT
+
+ENVIRONMENT = {
+    **os.environ,
+    "SOURCE_URL": "postgres://weir@127.0.0.1/source",
+    "TARGET_URL": "postgres://weir@127.0.0.1/target",
+}
+PIPELINES = [
+    pytest.param(path, id=str(path.relative_to(ROOT)))
+    for path in sorted((ROOT / "pipelines").rglob("*.yaml"))
+]
+
+
+def find_pipelines_in_docs():
+    for page in sorted([*ROOT.glob("README.md"), *ROOT.glob("docs/*.md")]):
+        text = page.read_text()
+        for block in re.finditer(r"^( *)```yaml\n(.*?)^\1```", text, re.MULTILINE | re.DOTALL):
+            if "origin:" in block[2] and "destinations:" in block[2]:
+                line = text.count("\n", 0, block.start()) + 1
+                yield pytest.param(block[2], id=f"{page.name}:{line}")
+
+
+def assert_valid(project, path):
+    project.weir("validate", path, env=ENVIRONMENT)
+    schema = json.loads(project.weir("schema").stdout)
+    jsonschema.validate(yaml.safe_load(path.read_text()), schema)
+
+
+def test_stage_reference_is_up_to_date(project):
+    """To mend: weir stages --markdown > docs/stages.md"""
+    assert (ROOT / "docs/stages.md").read_text() == project.weir("stages", "--markdown").stdout
+
+
+@pytest.mark.parametrize("path", PIPELINES)
+def test_example_pipeline_is_valid(project, path):
+    assert_valid(project, path)
+
+
+@pytest.mark.parametrize("text", list(find_pipelines_in_docs()))
+def test_pipeline_in_the_docs_is_valid(project, text):
+    assert_valid(project, project.write("p.yaml", text))
+
+
+def test_demo_pipeline_leaves_the_net_effect_of_its_changes(project, sqlite):
+    pipeline = ROOT / "pipelines/crud/crud.yaml"
+    project.weir("run", pipeline, "--state", "state", "-p", f"database={sqlite.path}")
+    assert sqlite.query("SELECT * FROM orders ORDER BY id") == [
+        (1, "rope", 5, 12, 60),
+        (4, "buoy", 3, 9, 27),
+        (20, "oar", 2, 40, 80),
+    ]
