@@ -152,18 +152,19 @@ collect_names (Entry *entry, const char *kind, GPtrArray *names)
     }
 }
 
-/* The first entry that says it provides @name. On the way, @names gets all that the others do. */
-static Entry *
-find_entry (const char *kind, const char *name, GPtrArray *names)
+/* Finds the first entry that says it provides @name. On the way, @names gets all that others do. */
+static gboolean
+find_entry (const char *kind, const char *name, GPtrArray *names, Entry **entry)
 {
   add_standard_folders ();
   for (guint i = 0; i < entries->len; i++)
     {
-      collect_names (entries->pdata[i], kind, names);
+      *entry = entries->pdata[i];
+      collect_names (*entry, kind, names);
       if (g_ptr_array_find_with_equal_func (names, name, g_str_equal, NULL))
-        return entries->pdata[i];
+        return TRUE;
     }
-  return NULL;
+  return FALSE;
 }
 
 static gconstpointer
@@ -210,9 +211,9 @@ static gconstpointer
 find_locked (const char *kind, const char *name, gsize size, GError **error)
 {
   g_autoptr (GPtrArray) names = g_ptr_array_new_with_free_func (g_free);
-  Entry *entry = find_entry (kind, name, names);
+  Entry *entry;
 
-  if (entry == NULL)
+  if (!find_entry (kind, name, names, &entry))
     {
       fail_not_found (kind, name, names, error);
       return NULL;
@@ -259,9 +260,10 @@ weir_registry_knows (const char *kind, const char *name)
 {
   g_autoptr (GPtrArray) names = g_ptr_array_new_with_free_func (g_free);
   gboolean knows;
+  Entry *entry;
 
   pthread_mutex_lock (&lock);
-  knows = find_entry (kind, name, names) != NULL;
+  knows = find_entry (kind, name, names, &entry);
   pthread_mutex_unlock (&lock);
   return knows;
 }
