@@ -222,8 +222,9 @@ weir_engine_run (WeirEngine *engine, void (*watch) (WeirEngine *engine, gpointer
   return FALSE;
 }
 
+/* Sets @kept to the saved state that the stage leaves for the next run. */
 static gboolean
-reset_stage (WeirContext *context, GError **error)
+reset_stage (WeirContext *context, char **kept, GError **error)
 {
   const WeirStageDescriptor *descriptor = context->descriptor;
   const WeirResetInterface *interface =
@@ -234,7 +235,10 @@ reset_stage (WeirContext *context, GError **error)
     return TRUE;
 
   weir_context_prepare (context);
-  succeeded = interface->reset (context, error) || weir_context_blame (context, error);
+  succeeded = weir_state_load_marks (context->engine->state, context->config->id, context->marks,
+                                     &context->saved_state, error)
+              && (interface->reset (context, error) || weir_context_blame (context, error));
+  *kept = g_steal_pointer (&context->saved_state);
   weir_context_close (context);
   return succeeded;
 }
@@ -242,6 +246,10 @@ reset_stage (WeirContext *context, GError **error)
 gboolean
 weir_engine_reset (WeirEngine *engine, GError **error)
 {
+  g_autoptr (GPtrArray) kept = g_ptr_array_new_with_free_func (g_free);
+  g_autoptr (WeirCheckpoint) nothing = weir_checkpoint_new ();
+
+  g_ptr_array_set_size (kept, (int) engine->stages->len);
   engine->state = weir_state_open (engine->state_folder, error);
   if (engine->state == NULL)
     return FALSE;
@@ -249,7 +257,19 @@ weir_engine_reset (WeirEngine *engine, GError **error)
   /* The origin goes first. If a later step fails, the next run then stops at the gap, rather than
    * resuming for some destinations and starting over for others. */
   for (guint i = 0; i < engine->stages->len; i++)
-    if (!reset_stage (engine->stages->pdata[i], error))
+    if (!reset_stage (engine->stages->pdata[i], (char **) &kept->pdata[i], error))
       return FALSE;
-  return weir_state_reset (engine->state, error);
+  if (!weir_state_reset (engine->state, error))
+    return FALSE;
+
+  for (guint i = 0; i < engine->stages->len; i++)
+    {
+      const WeirContext *context = engine->stages->pdata[i];
+
+      if (kept->pdata[i] != NULL
+          && !weir_state_save_marks (engine->state, context->config->id, nothing, kept->pdata[i],
+                                     error))
+        return FALSE;
+    }
+  return TRUE;
 }

@@ -75,7 +75,8 @@ void weir_context_emit (WeirContext *context, guint lane, const WeirRecord *reco
 
 /* For one without `recover`: UTF-8 that the engine stores together with the marks, such as a
  * file's length. Set it in `commit`, or in `open` to store it before anything is written. It is
- * NULL at first and after `weir reset`. */
+ * NULL at first, and after `weir reset` unless the stage has a reset interface, which gets it and
+ * may leave one for the next run. */
 const char *weir_context_get_saved_state (const WeirContext *context);
 void weir_context_set_saved_state (WeirContext *context, const char *state);
 
