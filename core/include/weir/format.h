@@ -61,6 +61,10 @@ typedef struct
   /* Optional. Returns: (transfer full) (nullable): UTF-8. */
   char *(*encoder_save) (gpointer encoder);
   void (*encoder_free) (gpointer encoder);
+  /* Optional: the @state, or NULL, with which an encoder carries on in another program's output
+   * that starts with @head. */
+  gboolean (*find_state) (const WeirFormatConfig *config, WeirSpan head, char **state,
+                          GError **error);
 } WeirFormatDescriptor;
 
 /* The format called @name or, if that is NULL, the one that @path's extension (before any .gz)

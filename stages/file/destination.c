@@ -1,0 +1,455 @@
+/* The `file` destination. A regular file's length is stored with the marks, and each start cuts the
+ * file back to it, so that every record is in it once. */
+#include "file.h"
+#include "output.h"
+#include "paths.h"
+#include "stream.h"
+
+#include <unistd.h>
+
+#define FLUSH_SIZE ((gsize) 128 * 1024)
+/* A header must lie within this much of a file that is appended to. */
+#define HEAD_SIZE ((gsize) 1024 * 1024)
+
+typedef enum
+{
+  IF_EXISTS_ERROR,
+  IF_EXISTS_APPEND,
+  IF_EXISTS_OVERWRITE,
+} IfExists;
+
+typedef struct
+{
+  char *path;
+  WeirFormatConfig format;
+  IfExists if_exists;
+} DestinationConfig;
+
+/* The saved state, a GVariant as text: version, name, format, length, fingerprint, whether
+ * `weir reset` has run since, and the encoder's state. */
+#define SAVED_TYPE "(ussttbms)"
+#define SAVED_VERSION 1
+
+typedef struct
+{
+  char *name, *format;
+  guint64 length, fingerprint;
+  gboolean was_reset;
+  char *encoder;
+} Saved;
+
+typedef struct
+{
+  char *name;
+  const WeirFormatDescriptor *format;
+  WeirFormatConfig format_config;
+  gpointer encoder;
+  WeirOutput *output;
+  GString *text; /* Encoded, and not yet written. */
+
+  /* As of the last commit. There is no ending until the output is ours to change. */
+  guint64 length;
+  GString *ending;
+} FileDestination;
+
+static const WeirOption destination_options[] = {
+  { .name = "path",
+    .type = WEIR_OPTION_STRING,
+    .flags = WEIR_OPTION_REQUIRED,
+    .offset = G_STRUCT_OFFSET (DestinationConfig, path),
+    .summary = "The file, or `\"-\"` for standard output. A name that ends in `.gz` is gzipped. "
+               "Missing folders are made." },
+  { .name = "format",
+    .type = WEIR_OPTION_GROUP,
+    .offset = G_STRUCT_OFFSET (DestinationConfig, format),
+    .members = weir_format_options },
+  { .name = "if_exists",
+    .type = WEIR_OPTION_CHOICE,
+    .default_value = "error",
+    .offset = G_STRUCT_OFFSET (DestinationConfig, if_exists),
+    .choices = (const char *const[]){ "error", "append", "overwrite", NULL },
+    .summary = "What to do when the file holds something other than this stage's own output." },
+  { 0 },
+};
+
+static void
+saved_clear (Saved *saved)
+{
+  g_free (saved->name);
+  g_free (saved->format);
+  g_free (saved->encoder);
+}
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (Saved, saved_clear)
+
+/* Leaves @saved zero if there is no state. */
+static gboolean
+saved_load (const WeirContext *context, Saved *saved, GError **error)
+{
+  const char *text = weir_context_get_saved_state (context);
+  g_autoptr (GVariant) state = NULL;
+  guint32 version = 0;
+
+  if (text == NULL)
+    return TRUE;
+  state = g_variant_parse (G_VARIANT_TYPE (SAVED_TYPE), text, NULL, NULL, NULL);
+  if (state != NULL)
+    g_variant_get (state, SAVED_TYPE, &version, &saved->name, &saved->format, &saved->length,
+                   &saved->fingerprint, &saved->was_reset, &saved->encoder);
+  if (version == SAVED_VERSION)
+    return TRUE;
+  weir_fail (error, WEIR_ERROR_FATAL, "cannot read the stage's stored state");
+  return weir_hint (error, "Use the weir that stored it, or start over with `weir reset`.");
+}
+
+static void
+saved_store (WeirContext *context, const Saved *saved)
+{
+  g_autoptr (GVariant) state = g_variant_ref_sink (
+      g_variant_new (SAVED_TYPE, SAVED_VERSION, saved->name, saved->format, saved->length,
+                     saved->fingerprint, saved->was_reset, saved->encoder));
+  g_autofree char *text = g_variant_print (state, FALSE);
+
+  weir_context_set_saved_state (context, text);
+}
+
+static WeirSpan
+span_of (const GString *text)
+{
+  return (WeirSpan){ text->str, text->len };
+}
+
+/* Absolute, or "-". Returns: (transfer full) */
+static char *
+get_path (const WeirContext *context)
+{
+  const DestinationConfig *config = weir_context_get_config (context);
+
+  /* With standard output sent to a file, /dev/stdout would pass for a file of the stage's own. */
+  if (strcmp (config->path, WEIR_FILE_STANDARD) == 0 || strcmp (config->path, "/dev/stdout") == 0)
+    return g_strdup (WEIR_FILE_STANDARD);
+  return weir_context_resolve_path (context, config->path);
+}
+
+static gboolean
+check_format (const DestinationConfig *config, GError **error)
+{
+  WeirFormatConfig options;
+  const WeirFormatDescriptor *format =
+      weir_file_find_format (&config->format, config->path, &options, error);
+  gpointer encoder = format != NULL ? format->encoder_new (&options, NULL, error) : NULL;
+
+  if (encoder == NULL)
+    return FALSE;
+  format->encoder_free (encoder);
+  if (config->if_exists != IF_EXISTS_APPEND || format->encode_end == NULL
+      || format->find_state != NULL)
+    return TRUE;
+  weir_fail (error, WEIR_ERROR_INVALID, "cannot append to an existing file in format %s",
+             format->head.name);
+  return weir_hint (error, "Write a format with a record on each line, such as jsonl.");
+}
+
+static gboolean
+check_file (WeirContext *context, const char *path, GError **error)
+{
+  const DestinationConfig *config = weir_context_get_config (context);
+
+  if (!g_file_test (path, G_FILE_TEST_IS_DIR) && !g_str_has_suffix (config->path, "/"))
+    return weir_file_claim_path (context, config->path, error);
+  weir_fail (error, WEIR_ERROR_INVALID, "\"%s\" is a folder", config->path);
+  return weir_hint (error, "Name the file to write.");
+}
+
+static void
+destination_check (WeirContext *context)
+{
+  const DestinationConfig *config = weir_context_get_config (context);
+  g_autofree char *path = get_path (context);
+  g_autoptr (GError) error = NULL;
+
+  if (weir_output_is_pipe (path))
+    weir_context_set_flags (context, 0);
+  else if (!check_file (context, path, &error))
+    weir_context_report (context, "path", error);
+  if (error == NULL && !check_format (config, &error))
+    weir_context_report (context, config->format.format != NULL ? "format" : "path", error);
+}
+
+static gboolean
+flush (FileDestination *destination, GError **error)
+{
+  gboolean succeeded = weir_output_write (destination->output, span_of (destination->text), error);
+
+  g_string_truncate (destination->text, 0);
+  return succeeded;
+}
+
+static GString *
+encode_ending (const FileDestination *destination)
+{
+  GString *ending = g_string_new (NULL);
+
+  if (destination->format->encode_end != NULL)
+    destination->format->encode_end (destination->encoder, ending);
+  return ending;
+}
+
+static gboolean
+destination_commit (WeirContext *context, const WeirCheckpoint *moved, GError **error)
+{
+  FileDestination *destination = weir_context_get_state (context);
+  const WeirFormatDescriptor *format = destination->format;
+  g_autoptr (GString) ending = encode_ending (destination);
+  g_auto (Saved) saved = { g_strdup (destination->name), g_strdup (format->head.name) };
+
+  if (!flush (destination, error)
+      || !weir_output_commit (destination->output, span_of (ending), &saved.length, error))
+    return FALSE;
+  if (weir_output_get_file (destination->output) < 0)
+    return TRUE;
+  if (!weir_output_fingerprint (destination->output, saved.length, &saved.fingerprint))
+    return weir_fail (error, WEIR_ERROR_FATAL, "\"%s\" was shortened while weir was writing to it",
+                      destination->name);
+
+  destination->length = saved.length;
+  g_string_append_len (g_string_truncate (destination->ending, 0), ending->str,
+                       (gssize) ending->len);
+  saved.encoder = format->encoder_save != NULL ? format->encoder_save (destination->encoder) : NULL;
+  saved_store (context, &saved);
+  return TRUE;
+}
+
+/* Carries on after the first @length bytes. @encoder_state is the encoder's at that point. */
+static gboolean
+start_at (FileDestination *destination, guint64 length, const char *encoder_state, guint64 *lost,
+          GError **error)
+{
+  destination->encoder =
+      destination->format->encoder_new (&destination->format_config, encoder_state, error);
+  if (destination->encoder == NULL)
+    return FALSE;
+  destination->length = length;
+  destination->ending = encode_ending (destination);
+  return weir_output_get_file (destination->output) < 0
+         || weir_output_roll_back (destination->output, length, span_of (destination->ending), lost,
+                                   error);
+}
+
+static gboolean
+resume (WeirContext *context, const Saved *saved, GError **error)
+{
+  FileDestination *destination = weir_context_get_state (context);
+  guint64 lost = 0;
+
+  if (!start_at (destination, saved->length, saved->encoder, &lost, error))
+    return FALSE;
+  if (lost > 0)
+    weir_context_log (context, WEIR_LOG_WARNING,
+                      "removed %" G_GUINT64_FORMAT
+                      " bytes that followed the last checkpoint in \"%s\"",
+                      lost, destination->name);
+  return TRUE;
+}
+
+/* Carries on after @size bytes that something else wrote, under their header and on a new line. */
+static gboolean
+append_to_existing (WeirContext *context, guint64 size, GError **error)
+{
+  FileDestination *destination = weir_context_get_state (context);
+  const WeirFormatDescriptor *format = destination->format;
+  g_autoptr (WeirStream) stream = weir_stream_new (
+      context, weir_output_get_file (destination->output), destination->name, NULL);
+  g_autofree char *buffer = g_malloc (HEAD_SIZE);
+  g_autofree char *state = NULL;
+  char last = '\n';
+  guint64 lost;
+  gsize count;
+
+  if (!weir_stream_read (stream, buffer, HEAD_SIZE, 0, &count, error))
+    return FALSE;
+  if (weir_stream_is_gzip (stream) != weir_output_is_gzip (destination->output))
+    return weir_fail (error, WEIR_ERROR_FATAL,
+                      "cannot append to \"%s\": its name and its content disagree about gzip",
+                      destination->name);
+  if (format->find_state != NULL
+      && !format->find_state (&destination->format_config, (WeirSpan){ buffer, count }, &state,
+                              error))
+    {
+      g_prefix_error (error, "cannot append to \"%s\": ", destination->name);
+      return FALSE;
+    }
+  while (count > 0)
+    {
+      last = buffer[count - 1];
+      if (!weir_stream_read (stream, buffer, HEAD_SIZE, 0, &count, error))
+        return FALSE;
+    }
+  if (last != '\n')
+    g_string_append_c (destination->text, '\n');
+  return start_at (destination, size, state, &lost, error);
+}
+
+static gboolean
+refuse_existing (const FileDestination *destination, gboolean was_ours, GError **error)
+{
+  weir_fail (error, WEIR_ERROR_FATAL,
+             was_ours ? "\"%s\" or its format has changed since this stage wrote it"
+                      : "\"%s\" exists, and this stage did not write it",
+             destination->name);
+  return weir_hint (
+      error, "Move or remove the file, or set \"if_exists\" to append or overwrite.%s",
+      was_ours ? " To have earlier records written again, also run `weir reset`." : "");
+}
+
+/* Decides what becomes of what the file holds. */
+static gboolean
+take_file (WeirContext *context, const Saved *saved, GError **error)
+{
+  const DestinationConfig *config = weir_context_get_config (context);
+  FileDestination *destination = weir_context_get_state (context);
+  gboolean was_ours = g_strcmp0 (saved->name, destination->name) == 0;
+  guint64 fingerprint, lost;
+  gboolean is_ours = was_ours
+                     && weir_output_fingerprint (destination->output, saved->length, &fingerprint)
+                     && fingerprint == saved->fingerprint;
+  struct stat status;
+
+  if (is_ours && !saved->was_reset && strcmp (saved->format, destination->format->head.name) == 0)
+    return resume (context, saved, error);
+  if (fstat (weir_output_get_file (destination->output), &status) != 0)
+    return weir_file_fail (error, "examine", destination->name);
+
+  if (status.st_size > 0 && config->if_exists == IF_EXISTS_APPEND)
+    return append_to_existing (context, (guint64) status.st_size, error);
+  if (status.st_size > 0 && config->if_exists == IF_EXISTS_ERROR && !(is_ours && saved->was_reset))
+    return refuse_existing (destination, was_ours, error);
+  if (was_ours && !saved->was_reset && saved->length > 0)
+    weir_context_log (context, WEIR_LOG_WARNING,
+                      "\"%s\" no longer holds what this stage wrote; starting it again with the "
+                      "records that are new. To write them all again, run `weir reset`.",
+                      destination->name);
+  return start_at (destination, 0, NULL, &lost, error);
+}
+
+static gboolean
+destination_open (WeirContext *context, GError **error)
+{
+  const DestinationConfig *config = weir_context_get_config (context);
+  FileDestination *destination = weir_context_get_state (context);
+  g_autofree char *path = get_path (context);
+  g_auto (Saved) saved = { 0 };
+
+  destination->name = weir_path_get_name (context, config->path);
+  destination->text = g_string_new (NULL);
+  destination->format =
+      weir_file_find_format (&config->format, config->path, &destination->format_config, error);
+  if (destination->format == NULL)
+    return FALSE;
+  destination->output = weir_output_open (context, path, destination->name, error);
+  if (destination->output == NULL)
+    return FALSE;
+  if (weir_output_get_file (destination->output) < 0)
+    return start_at (destination, 0, NULL, NULL, error);
+
+  /* The commit stores where the output starts, before any of it is written. */
+  return saved_load (context, &saved, error) && take_file (context, &saved, error)
+         && destination_commit (context, NULL, error);
+}
+
+static gboolean
+destination_write (WeirContext *context, const WeirBatch *batch, GError **error)
+{
+  FileDestination *destination = weir_context_get_state (context);
+  const WeirRecord *const *records = weir_batch_get_records (batch);
+  WeirArena *arena = weir_batch_get_arena (batch);
+
+  for (guint i = 0, count = weir_batch_get_count (batch); i < count; i++)
+    {
+      g_autoptr (GError) cause = NULL;
+
+      if (!destination->format->encode (destination->encoder, records[i], arena, destination->text,
+                                        &cause)
+          && !weir_context_reject (context, records[i], cause, error))
+        return FALSE;
+      if (destination->text->len >= FLUSH_SIZE && !flush (destination, error))
+        return FALSE;
+    }
+  return flush (destination, error);
+}
+
+/* A file goes back to its last commit. A pipe cannot, and gets its ending only now. */
+static gboolean
+finish (FileDestination *destination, GError **error)
+{
+  g_autoptr (GString) ending = NULL;
+  guint64 ignored;
+
+  if (weir_output_get_file (destination->output) >= 0)
+    return weir_output_roll_back (destination->output, destination->length,
+                                  span_of (destination->ending), &ignored, error);
+  ending = encode_ending (destination);
+  return weir_output_write (destination->output, span_of (ending), error)
+         && weir_output_commit (destination->output, span_of (ending), &ignored, error);
+}
+
+static void
+destination_close (WeirContext *context)
+{
+  FileDestination *destination = weir_context_get_state (context);
+  g_autoptr (GError) error = NULL;
+
+  if (destination->ending != NULL && !finish (destination, &error)
+      && !g_error_matches (error, WEIR_ERROR, WEIR_ERROR_CANCELLED))
+    weir_context_log (context, WEIR_LOG_WARNING, "%s", error->message);
+
+  if (destination->encoder != NULL)
+    destination->format->encoder_free (destination->encoder);
+  g_clear_pointer (&destination->output, weir_output_free);
+  g_clear_pointer (&destination->text, g_autoptr_cleanup_gstring_free);
+  g_clear_pointer (&destination->ending, g_autoptr_cleanup_gstring_free);
+  g_free (destination->name);
+}
+
+/* The file stays as it is, but the next run may write over it. */
+static gboolean
+destination_reset (WeirContext *context, GError **error)
+{
+  g_auto (Saved) saved = { 0 };
+
+  if (saved_load (context, &saved, NULL) && saved.name != NULL)
+    {
+      saved.was_reset = TRUE;
+      saved_store (context, &saved);
+    }
+  else
+    weir_context_set_saved_state (context, NULL);
+  return TRUE;
+}
+
+static gconstpointer
+destination_get_interface (const char *name)
+{
+  static const WeirResetInterface reset = { destination_reset };
+
+  return strcmp (name, WEIR_INTERFACE_RESET) == 0 ? &reset : NULL;
+}
+
+const WeirStageDescriptor weir_file_destination = {
+  WEIR_DESCRIPTOR (WeirStageDescriptor, WEIR_KIND_DESTINATION, "file"),
+  .head.aliases = (const char *const[]){ "local_fs", NULL },
+  .summary =
+      "Writes records to a file or to standard output.\n\nA file gets each record exactly "
+      "once, even across a crash. Later runs add to it, and the first run after `weir reset` "
+      "writes it anew.",
+  .flags = WEIR_STAGE_TRANSACTIONAL,
+  .options = destination_options,
+  .config_size = sizeof (DestinationConfig),
+  .state_size = sizeof (FileDestination),
+  .check = destination_check,
+  .open = destination_open,
+  .close = destination_close,
+  .write = destination_write,
+  .commit = destination_commit,
+  .get_interface = destination_get_interface,
+};
