@@ -87,12 +87,34 @@ hidden_type (const WeirValue *value)
              : WEIR_TYPE_ABSENT;
 }
 
-static void
-append_column (GString *out, const WeirColumn *column, const WeirMap *row)
+static const WeirValue *
+lookup_unless_null (const WeirMap *row, const char *name)
 {
-  WeirType type = column->type != WEIR_TYPE_ABSENT
-                      ? column->type
-                      : hidden_type (weir_map_lookup (row, column->name));
+  const WeirValue *value = row != NULL ? weir_map_lookup (row, name) : NULL;
+
+  return value != NULL && value->type != WEIR_TYPE_NULL ? value : NULL;
+}
+
+/* The entry in "types" that serves both rows. It is never one that a value does not have, for that
+ * line could not be read again. */
+static WeirType
+choose_type (const WeirRecord *record, const char *name, WeirType declared)
+{
+  const WeirValue *now = lookup_unless_null (record->row, name);
+  const WeirValue *before = lookup_unless_null (record->old, name);
+  const WeirValue *value = now != NULL ? now : before;
+
+  if (now != NULL && before != NULL && now->type != before->type)
+    return WEIR_TYPE_ABSENT;
+  if (value == NULL || value->type == declared)
+    return declared;
+  return MAX (hidden_type (now), hidden_type (before));
+}
+
+static void
+append_column (GString *out, const WeirColumn *column, const WeirRecord *record)
+{
+  WeirType type = choose_type (record, column->name, column->type);
   const char *name = type != WEIR_TYPE_ABSENT ? weir_type_get_name (type) : "any";
 
   if (column->native_type == NULL && column->fill == NULL && column->flags == 0)
@@ -109,25 +131,48 @@ append_column (GString *out, const WeirColumn *column, const WeirMap *row)
   g_string_append_c (out, '}');
 }
 
+/* For the fields of @row that are not columns, and not among those that @done told of. */
 static void
-append_types (GString *out, const WeirTable *table, const WeirMap *row)
+append_hidden_types (GString *out, const WeirRecord *record, const WeirMap *row,
+                     const WeirMap *done)
+{
+  for (gsize i = 0; row != NULL && i < row->count; i++)
+    {
+      WeirSpan name = row->shape->names[i];
+      WeirType type;
+
+      if (hidden_type (&row->values[i]) == WEIR_TYPE_ABSENT
+          || weir_shape_find (record->table->shape, name) >= 0
+          || hidden_type (lookup_unless_null (done, name.data)) != WEIR_TYPE_ABSENT
+          || strlen (name.data) != name.length)
+        continue;
+      type = choose_type (record, name.data, WEIR_TYPE_ABSENT);
+      if (type != WEIR_TYPE_ABSENT)
+        append_text (out, name.data, weir_type_get_name (type));
+    }
+}
+
+/* Leaves out an object that got no members, which was opened at @start. */
+static void
+close_object (GString *out, gsize start)
+{
+  if (out->str[out->len - 1] == '{')
+    g_string_truncate (out, start);
+  else
+    g_string_append_c (out, '}');
+}
+
+static void
+append_types (GString *out, const WeirRecord *record)
 {
   gsize before = out->len;
 
   open_object (out, weir_span ("types"));
-  for (guint i = 0; i < table->n_columns; i++)
-    append_column (out, &table->columns[i], row);
-  for (gsize i = 0; i < row->count; i++)
-    {
-      WeirType type = hidden_type (&row->values[i]);
-
-      if (type != WEIR_TYPE_ABSENT && weir_shape_find (table->shape, row->shape->names[i]) < 0)
-        append_text (out, row->shape->names[i].data, weir_type_get_name (type));
-    }
-  if (out->str[out->len - 1] == '{')
-    g_string_truncate (out, before);
-  else
-    g_string_append_c (out, '}');
+  for (guint i = 0; i < record->table->n_columns; i++)
+    append_column (out, &record->table->columns[i], record);
+  append_hidden_types (out, record, record->row, NULL);
+  append_hidden_types (out, record, record->old, record->row);
+  close_object (out, before);
 }
 
 static void
@@ -164,11 +209,7 @@ append_source (GString *out, const WeirRecord *record, WeirArena *arena)
     append_value (out, "transaction", weir_value_integer ((gint64) transaction->id));
   if (transaction->time != 0)
     append_text (out, "time", weir_time_format (transaction->time, arena));
-
-  if (out->str[out->len - 1] == '{')
-    g_string_truncate (out, before);
-  else
-    g_string_append_c (out, '}');
+  close_object (out, before);
 }
 
 void
@@ -190,7 +231,7 @@ weir_changes_append (GString *out, const WeirRecord *record, WeirArena *arena)
     append_row (out, "old", record->old);
   if (attributes->count > 0)
     append_row (out, "attributes", attributes);
-  append_types (out, table, record->row);
+  append_types (out, record);
   append_source (out, record, arena);
 
   if (failure != NULL)

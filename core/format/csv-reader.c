@@ -5,11 +5,15 @@
 #include "text.h"
 #include "value-private.h"
 
+/* Cells past these are only counted, so that a line of commas costs no memory. */
+#define MAX_COLUMNS 65536
+
 typedef struct
 {
   char delimiter;
   WeirSpan null_text;
   gboolean wants_header;
+  gboolean doubts_header; /* It showed no delimiter, and so may have been a title. */
   const WeirShape *shape;
   gboolean in_refused_row, refused_in_quotes;
 
@@ -92,20 +96,21 @@ is_line_break (char c)
   return c == '\n' || c == '\r';
 }
 
-/* The commonest candidate outside quotes in the first row; a comma on a tie. */
+/* The commonest candidate outside quotes in the first row; the earlier on a tie; or NUL. */
 static char
 guess_delimiter (const WeirFormatInput *input)
 {
   gsize counts[256] = { 0 };
   gboolean in_quotes = FALSE;
-  char best = ',';
+  char best = '\0';
 
   for (gsize i = 0; i < input->length && (in_quotes || !is_line_break (input->data[i])); i++)
     {
       in_quotes ^= input->data[i] == '"';
       counts[(guint8) input->data[i]] += !in_quotes;
     }
-  for (const char *candidate = ";\t|"; *candidate != '\0'; candidate++)
+  counts[0] = 0;
+  for (const char *candidate = WEIR_CSV_DELIMITERS; *candidate != '\0'; candidate++)
     if (counts[(guint8) *candidate] > counts[(guint8) best])
       best = *candidate;
   return best;
@@ -157,8 +162,13 @@ scan_quoted_cell (const char *p, const char *end, WeirArena *arena, WeirValue *c
 static inline void
 push_cell (CsvDecoder *decoder, WeirValue cell)
 {
-  if (G_UNLIKELY (decoder->count == decoder->capacity))
+  if (G_UNLIKELY (decoder->count >= decoder->capacity))
     {
+      if (decoder->count >= MAX_COLUMNS)
+        {
+          decoder->count++;
+          return;
+        }
       decoder->capacity = MAX (16, decoder->capacity * 2);
       decoder->cells = g_renew (WeirValue, decoder->cells, decoder->capacity);
     }
@@ -263,11 +273,18 @@ is_blank_row (const CsvDecoder *decoder, WeirSpan text, char delimiter)
 }
 
 static WeirDecoded
-take_header (CsvDecoder *decoder, WeirArena *arena, GError **error)
+take_header (CsvDecoder *decoder, WeirSpan text, WeirArena *arena, GError **error)
 {
   WeirSpan *names = weir_arena_alloc (arena, decoder->count * sizeof *names);
+  gsize last_named = 0;
 
   decoder->wants_header = FALSE;
+  if (memchr (text.data, '\0', text.length) != NULL)
+    {
+      weir_fail (error, WEIR_ERROR_FATAL, "cannot read CSV: the header holds a NUL byte");
+      weir_hint (error, "If the file is UTF-16, set \"encoding\" to UTF-16LE or UTF-16BE.");
+      return WEIR_DECODED_FAILED;
+    }
   if (decoder->shape != NULL)
     return WEIR_DECODED_NOTHING;
 
@@ -276,8 +293,18 @@ take_header (CsvDecoder *decoder, WeirArena *arena, GError **error)
       const char *name =
           g_strstrip (weir_arena_copy (arena, decoder->cells[i].as.text, decoder->cells[i].length));
 
+      last_named = *name != '\0' ? i : last_named;
       names[i] = weir_span (
           *name != '\0' ? name : weir_arena_printf (arena, "column_%" G_GSIZE_FORMAT, i + 1));
+    }
+  if (decoder->count > 1 && last_named == 0)
+    {
+      weir_fail (error, WEIR_ERROR_FATAL,
+                 "cannot read CSV: the header names only the first of %" G_GSIZE_FORMAT " columns",
+                 decoder->count);
+      weir_hint (error,
+                 "If this line is a title, remove it. If not, list the names under \"columns\".");
+      return WEIR_DECODED_FAILED;
     }
   decoder->shape = weir_shape_get (NULL, names, decoder->count);
   if (!decoder->shape->has_repeats)
@@ -289,15 +316,61 @@ take_header (CsvDecoder *decoder, WeirArena *arena, GError **error)
   return WEIR_DECODED_FAILED;
 }
 
+/* Judges a row that was scanned to its end. */
+static WeirDecoded
+take_row (CsvDecoder *decoder, WeirSpan text, const WeirFormatInput *input, WeirRecord **record,
+          GError **error)
+{
+  WeirMap *row;
+
+  if ((decoder->high_bits & WEIR_EACH_BYTE (0x80)) != 0 && !weir_utf8_validate (text))
+    {
+      weir_fail_record (error, "malformed", "cannot read CSV: the text is not UTF-8");
+      weir_hint (error,
+                 "Save the file as UTF-8, or name its encoding with the option \"encoding\".");
+      return WEIR_DECODED_MALFORMED;
+    }
+  if (decoder->count > MAX_COLUMNS)
+    {
+      weir_fail_record (error, "malformed", "cannot read CSV: the row has more than %d cells",
+                        MAX_COLUMNS);
+      return WEIR_DECODED_MALFORMED;
+    }
+  if (decoder->wants_header)
+    return take_header (decoder, text, input->arena, error);
+  if (decoder->count != decoder->shape->count)
+    {
+      weir_fail_record (error, "malformed",
+                        "cannot read CSV: the row has %" G_GSIZE_FORMAT
+                        " cell%s, but should have %u",
+                        decoder->count, decoder->count == 1 ? "" : "s", decoder->shape->count);
+      weir_hint (error,
+                 "Quote cells that hold the delimiter, and see that the first row is the header.");
+      return WEIR_DECODED_MALFORMED;
+    }
+
+  row = weir_map_new_unset (input->arena, decoder->shape);
+  memcpy (row->values, decoder->cells, decoder->count * sizeof (WeirValue));
+  *record = weir_record_new (input->arena, input->table, WEIR_OPERATION_NONE, row);
+  return WEIR_DECODED_RECORD;
+}
+
+/* Excel reads and some programs write "sep=;" as the first line. */
+static gboolean
+names_delimiter (const CsvDecoder *decoder, WeirSpan text)
+{
+  return decoder->wants_header && text.length == 5 && memcmp (text.data, "sep=", 4) == 0
+         && (guint8) text.data[4] < 0x80 && text.data[4] != '"';
+}
+
 static WeirDecoded
 decode_row (CsvDecoder *decoder, const WeirFormatInput *input, gsize *used, WeirRecord **record,
             GError **error)
 {
-  char delimiter =
-      (char) (decoder->delimiter != '\0' ? decoder->delimiter : guess_delimiter (input));
+  char shown = (char) (decoder->delimiter != '\0' ? decoder->delimiter : guess_delimiter (input));
+  char delimiter = (char) (shown != '\0' ? shown : ',');
   WeirSpan text = { input->data, 0 };
   RowEnd end = scan_row (decoder, input, delimiter, &text.length);
-  WeirMap *row;
 
   *used = text.length + (text.length < input->length && input->data[text.length] == '\n');
   if (text.length > input->max_record_size && !(end == ROW_OPEN_QUOTE && input->at_end))
@@ -320,32 +393,24 @@ decode_row (CsvDecoder *decoder, const WeirFormatInput *input, gsize *used, Weir
     }
   if (is_blank_row (decoder, text, delimiter))
     return WEIR_DECODED_NOTHING;
-  if ((decoder->high_bits & WEIR_EACH_BYTE (0x80)) != 0 && !weir_utf8_validate (text))
+  if (names_delimiter (decoder, text))
     {
-      weir_fail_record (error, "malformed", "cannot read CSV: the text is not UTF-8");
+      decoder->delimiter = (char) (decoder->delimiter != '\0' ? decoder->delimiter : text.data[4]);
+      return WEIR_DECODED_NOTHING;
+    }
+  if (decoder->doubts_header && shown != '\0')
+    {
+      weir_fail (error, WEIR_ERROR_FATAL,
+                 "cannot read CSV: this row has several cells, but the header has one");
       weir_hint (error,
-                 "Save the file as UTF-8, or name its encoding with the option \"encoding\".");
-      return WEIR_DECODED_MALFORMED;
+                 "If there is a title above the header, remove it. If not, set \"delimiter\".");
+      return WEIR_DECODED_FAILED;
     }
 
-  decoder->delimiter = delimiter;
-  if (decoder->wants_header)
-    return take_header (decoder, input->arena, error);
-  if (decoder->count != decoder->shape->count)
-    {
-      weir_fail_record (error, "malformed",
-                        "cannot read CSV: the row has %" G_GSIZE_FORMAT
-                        " cells, but there are %u columns",
-                        decoder->count, decoder->shape->count);
-      weir_hint (error,
-                 "Quote cells that hold the delimiter, and see that the first row is the header.");
-      return WEIR_DECODED_MALFORMED;
-    }
-
-  row = weir_map_new_unset (input->arena, decoder->shape);
-  memcpy (row->values, decoder->cells, decoder->count * sizeof (WeirValue));
-  *record = weir_record_new (input->arena, input->table, WEIR_OPERATION_NONE, row);
-  return WEIR_DECODED_RECORD;
+  decoder->doubts_header = decoder->wants_header && shown == '\0';
+  if (!decoder->doubts_header)
+    decoder->delimiter = delimiter;
+  return take_row (decoder, text, input, record, error);
 }
 
 static WeirDecoded
@@ -369,6 +434,25 @@ csv_decode (gpointer data, const WeirFormatInput *input, gsize *used, WeirRecord
   return decoded == WEIR_DECODED_MALFORMED && decoder->wants_header ? WEIR_DECODED_FAILED : decoded;
 }
 
+gboolean
+weir_csv_read_header (WeirSpan text, char delimiter, const WeirShape **columns, GError **error)
+{
+  g_autoptr (WeirArena) arena = weir_arena_new ();
+  CsvDecoder decoder = { .delimiter = delimiter, .wants_header = TRUE };
+  WeirFormatInput input = { text.data, text.length, TRUE, text.length, NULL, arena };
+  WeirDecoded decoded = WEIR_DECODED_NOTHING;
+
+  for (gsize used = 0; decoded == WEIR_DECODED_NOTHING && decoder.wants_header;
+       input.data += used, input.length -= used)
+    {
+      used = 0;
+      decoded = csv_decode (&decoder, &input, &used, NULL, error);
+    }
+  g_free (decoder.cells);
+  *columns = decoder.shape;
+  return decoded != WEIR_DECODED_FAILED;
+}
+
 const WeirFormatDescriptor weir_csv_format = {
   WEIR_DESCRIPTOR (WeirFormatDescriptor, WEIR_KIND_FORMAT, "csv"),
   .extensions = (const char *const[]){ "csv", "tsv", NULL },
@@ -377,6 +461,8 @@ const WeirFormatDescriptor weir_csv_format = {
   .decoder_free = csv_decoder_free,
   .encoder_new = weir_csv_encoder_new,
   .encode = weir_csv_encode,
+  .encode_end = weir_csv_encode_end,
+  .find_state = weir_csv_find_state,
   .encoder_save = weir_csv_encoder_save,
   .encoder_free = g_free,
 };

@@ -14,22 +14,29 @@ typedef struct
 } CsvEncoder;
 
 /* The saved state is the columns, as a JSON list. */
-static const WeirShape *
-restore_columns (const char *state, GError **error)
+static gboolean
+restore_columns (CsvEncoder *encoder, const char *state, GError **error)
 {
   g_autoptr (WeirArena) arena = weir_arena_new ();
   WeirValue list = { 0 };
+  const WeirShape *columns;
   WeirSpan *names;
 
   if (!weir_json_parse (weir_span (state), arena, &list, NULL) || list.type != WEIR_TYPE_LIST)
-    {
-      weir_fail (error, WEIR_ERROR_FATAL, "the output was begun in another format than CSV");
-      return NULL;
-    }
+    return weir_fail (error, WEIR_ERROR_FATAL, "the output was begun in another format than CSV");
   names = weir_arena_alloc (arena, list.length * sizeof *names);
   for (guint i = 0; i < list.length; i++)
     names[i] = weir_value_get_text (&list.as.items[i], arena);
-  return weir_shape_get (NULL, names, list.length);
+  columns = weir_shape_get (NULL, names, list.length);
+  if (encoder->columns_are_chosen && columns != encoder->columns)
+    {
+      weir_fail (error, WEIR_ERROR_FATAL,
+                 "\"columns\" differs from those that the output was begun with, %s", state);
+      return weir_hint (error,
+                        "List the same columns in the same order, or write to another file.");
+    }
+  encoder->columns = columns;
+  return TRUE;
 }
 
 gpointer
@@ -47,37 +54,66 @@ weir_csv_encoder_new (const WeirFormatConfig *config, const char *state, GError 
   if (encoder.delimiter == '\0')
     encoder.delimiter = ',';
   encoder.columns_are_chosen = encoder.columns != NULL;
-  if (state != NULL)
-    {
-      encoder.columns = restore_columns (state, error);
-      if (encoder.columns == NULL)
-        return NULL;
-    }
+  if (state != NULL && !restore_columns (&encoder, state, error))
+    return NULL;
   return g_memdup2 (&encoder, sizeof encoder);
+}
+
+static char *
+format_columns (const WeirShape *columns)
+{
+  GString *state = g_string_new ("[");
+
+  for (guint i = 0; i < columns->count; i++)
+    {
+      g_string_append (state, i > 0 ? "," : "");
+      weir_json_append_string (state, columns->names[i]);
+    }
+  return g_string_free (g_string_append_c (state, ']'), FALSE);
 }
 
 char *
 weir_csv_encoder_save (gpointer data)
 {
   const CsvEncoder *encoder = data;
-  GString *state;
 
-  if (!encoder->has_written)
-    return NULL;
+  return encoder->has_written ? format_columns (encoder->columns) : NULL;
+}
 
-  state = g_string_new ("[");
-  for (guint i = 0; i < encoder->columns->count; i++)
+gboolean
+weir_csv_find_state (const WeirFormatConfig *config, WeirSpan head, char **state, GError **error)
+{
+  g_autofree CsvEncoder *encoder = weir_csv_encoder_new (config, NULL, error);
+  const WeirShape *columns = NULL;
+
+  if (encoder == NULL
+      || (config->header && !weir_csv_read_header (head, encoder->delimiter, &columns, error)))
+    return FALSE;
+  *state = columns != NULL ? format_columns (columns) : NULL;
+  return TRUE;
+}
+
+/* Whether a reader could take @text for no row at all, or for a sign of another delimiter. */
+static gboolean
+is_misleading (WeirSpan text, gboolean shows_delimiter)
+{
+  gboolean is_blank = TRUE;
+
+  for (gsize i = 0; i < text.length && (is_blank || shows_delimiter); i++)
     {
-      g_string_append (state, i > 0 ? "," : "");
-      weir_json_append_string (state, encoder->columns->names[i]);
+      if (shows_delimiter && strchr (WEIR_CSV_DELIMITERS, text.data[i]) != NULL)
+        return TRUE;
+      is_blank &= text.data[i] == ' ';
     }
-  return g_string_free (g_string_append_c (state, ']'), FALSE);
+  return is_blank;
 }
 
 static void
 append_cell (const CsvEncoder *encoder, WeirSpan text, GString *out)
 {
-  gboolean needs_quotes = text.length == 0 || weir_span_equal (text, encoder->null_text);
+  gboolean needs_quotes =
+      is_misleading (text, !encoder->has_written || encoder->columns->count == 1)
+      || weir_span_equal (text, encoder->null_text);
 
   for (gsize i = 0; i < text.length && !needs_quotes; i++)
     needs_quotes = text.data[i] == encoder->delimiter || text.data[i] == '"' || text.data[i] == '\n'
@@ -134,6 +170,21 @@ check_fields (const CsvEncoder *encoder, const WeirMap *row, GError **error)
   return TRUE;
 }
 
+/* Before the first record, that is the header. */
+void
+weir_csv_encode_end (gpointer data, GString *out)
+{
+  const CsvEncoder *encoder = data;
+  const WeirShape *columns = encoder->columns;
+
+  for (guint i = 0;
+       encoder->wants_header && !encoder->has_written && columns != NULL && i < columns->count; i++)
+    {
+      append_cell (encoder, columns->names[i], out);
+      g_string_append_c (out, i + 1 < columns->count ? encoder->delimiter : '\n');
+    }
+}
+
 gboolean
 weir_csv_encode (gpointer data, const WeirRecord *record, WeirArena *arena, GString *out,
                  GError **error)
@@ -144,17 +195,15 @@ weir_csv_encode (gpointer data, const WeirRecord *record, WeirArena *arena, GStr
 
   if (record->event != WEIR_EVENT_NONE)
     return TRUE;
-  if (encoder->columns == NULL)
-    encoder->columns = columns_of (record);
-  columns = encoder->columns;
+  columns = encoder->columns != NULL ? encoder->columns : columns_of (record);
+  if (columns->count == 0)
+    return weir_fail_record (error, "no_fields",
+                             "the record has no fields to name the CSV's columns");
+  encoder->columns = columns;
   if (row->shape != columns && !encoder->columns_are_chosen && !check_fields (encoder, row, error))
     return FALSE;
 
-  for (guint i = 0; encoder->wants_header && !encoder->has_written && i < columns->count; i++)
-    {
-      append_cell (encoder, columns->names[i], out);
-      g_string_append_c (out, i + 1 < columns->count ? encoder->delimiter : '\n');
-    }
+  weir_csv_encode_end (encoder, out);
   encoder->has_written = TRUE;
 
   for (guint i = 0; i < columns->count; i++)
@@ -163,6 +212,8 @@ weir_csv_encode (gpointer data, const WeirRecord *record, WeirArena *arena, GStr
 
       if (index >= 0 && row->values[index].type > WEIR_TYPE_NULL)
         append_cell (encoder, weir_value_get_text (&row->values[index], arena), out);
+      else if (columns->count == 1 && encoder->null_text.length == 0)
+        g_string_append (out, "\"\""); /* Readers skip an empty line. */
       else
         g_string_append_len (out, encoder->null_text.data, (gssize) encoder->null_text.length);
       g_string_append_c (out, i + 1 < columns->count ? encoder->delimiter : '\n');

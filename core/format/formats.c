@@ -58,11 +58,34 @@ weir_line_decoder_free (gpointer data)
   g_free (decoder);
 }
 
+/* Returns NULL if the input has none yet. */
+static const char *
+find_line_break (WeirLineDecoder *decoder, const WeirFormatInput *input)
+{
+  const char *lf, *cr;
+
+  if (input->length == 0)
+    return NULL;
+  if (decoder->line_break != '\0')
+    return memchr (input->data, decoder->line_break, input->length);
+
+  lf = memchr (input->data, '\n', input->length);
+  cr = memchr (input->data, '\r', lf != NULL ? (gsize) (lf - input->data) : input->length);
+  for (const char *p = cr; p != NULL && p < input->data + input->length && p != lf; p++)
+    if (!weir_json_is_space (*p))
+      {
+        decoder->line_break = '\r';
+        return cr;
+      }
+  decoder->line_break = lf != NULL ? '\n' : '\0';
+  return lf;
+}
+
 WeirDecoded
 weir_line_decoder_next (WeirLineDecoder *decoder, const WeirFormatInput *input, gsize *used,
                         WeirSpan *line, GError **error)
 {
-  const char *newline = input->length > 0 ? memchr (input->data, '\n', input->length) : NULL;
+  const char *newline = find_line_break (decoder, input);
   gboolean was_refused = decoder->in_refused_line;
 
   *line =

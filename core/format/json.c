@@ -33,6 +33,8 @@ typedef struct
 {
   gsize depth;
   gboolean in_string, after_backslash;
+  char first, last;     /* Of the item so far, apart from white space. */
+  gboolean on_new_line; /* A line break has come since @last. */
 } Extent;
 
 typedef struct
@@ -42,6 +44,14 @@ typedef struct
   gboolean in_refused_item;
   Extent refused;
 } JsonDecoder;
+
+/* An object can hold another only after a colon. So one that starts a line anywhere else is the
+ * next item, and this one was cut short. */
+static gboolean
+is_cut_short (const Extent *extent)
+{
+  return extent->on_new_line && extent->depth == 1 && extent->first == '{' && extent->last != ':';
+}
 
 /* Returns whether the item ends within the input, and sets @length to its part of that. */
 static gboolean
@@ -62,6 +72,11 @@ find_extent (Extent *extent, const WeirFormatInput *input, gsize *length)
         }
       else if (c == '"')
         extent->in_string = TRUE;
+      else if (c == '{' && is_cut_short (extent))
+        {
+          *length = i;
+          return TRUE;
+        }
       else if (c == '{' || c == '[')
         extent->depth++;
       else if (extent->depth > 0 && (c == '}' || c == ']'))
@@ -73,6 +88,13 @@ find_extent (Extent *extent, const WeirFormatInput *input, gsize *length)
         {
           *length = i;
           return TRUE;
+        }
+      if (weir_json_is_space (c))
+        extent->on_new_line |= c == '\n';
+      else
+        {
+          extent->on_new_line = FALSE;
+          extent->last = (char) (extent->in_string ? '"' : c);
         }
     }
   return FALSE;
@@ -104,6 +126,14 @@ json_decode (gpointer data, const WeirFormatInput *input, gsize *used, WeirRecor
   Extent extent = { 0 };
   gboolean ends;
 
+  if (input->length == 0 && input->at_end && decoder->in_array)
+    {
+      decoder->in_array = FALSE;
+      *used = 0;
+      weir_fail_record (error, "malformed", "cannot read JSON: the array is never closed");
+      weir_hint (error, "The file may have been cut short; see whether records are missing.");
+      return WEIR_DECODED_MALFORMED;
+    }
   if (input->length == 0)
     return WEIR_DECODED_NEED_MORE;
   if (decoder->in_refused_item)
@@ -115,6 +145,7 @@ json_decode (gpointer data, const WeirFormatInput *input, gsize *used, WeirRecor
   if (*used > 0)
     return WEIR_DECODED_NOTHING;
 
+  extent.first = *input->data;
   ends = find_extent (&extent, input, used);
   if (*used > input->max_record_size)
     {
@@ -124,6 +155,7 @@ json_decode (gpointer data, const WeirFormatInput *input, gsize *used, WeirRecor
     }
   if (!ends && !input->at_end)
     return WEIR_DECODED_NEED_MORE;
+  decoder->in_array &= ends;
   return decode_row (decoder->json, (WeirSpan){ input->data, *used }, input, record, error);
 }
 
