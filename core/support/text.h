@@ -1,6 +1,7 @@
 /* Small helpers for text. */
 #pragma once
 
+#include <weir/error.h>
 #include <weir/value.h>
 
 static inline WeirSpan
@@ -53,9 +54,3 @@ weir_word_first (guint64 matches)
 {
   return (gsize) __builtin_ctzll (matches) / 8;
 }
-
-/* The candidate that @word is most likely a misspelling of, or NULL. */
-const char *weir_suggest (const char *word, const GPtrArray *candidates);
-
-/* "Did you mean ...?", or else @lead and all the candidates. Returns: (transfer full) */
-char *weir_suggest_hint (const char *word, const GPtrArray *candidates, const char *lead);

@@ -41,4 +41,10 @@ const char *weir_error_get_code (const GError *error);
 
 gboolean weir_error_has_code (const GError *error, const char *code);
 
+/* The candidate that @word is most likely a misspelling of, or NULL. */
+const char *weir_suggest (const char *word, const GPtrArray *candidates);
+
+/* "Did you mean ...?", or else @lead and all the candidates. Returns: (transfer full) */
+char *weir_suggest_hint (const char *word, const GPtrArray *candidates, const char *lead);
+
 G_END_DECLS
