@@ -100,6 +100,13 @@ weir_pg_fail (WeirPgConnection *connection, const PGresult *result, GError **err
 }
 
 gboolean
+weir_pg_fail_silent (WeirPgConnection *connection, GError **error)
+{
+  return weir_fail (error, WEIR_ERROR_PASSING, "PostgreSQL has not answered for %d seconds",
+                    (int) (connection->patience / G_TIME_SPAN_SECOND));
+}
+
+gboolean
 weir_pg_check_url (const char *url, GError **error)
 {
   char *problem = NULL;
@@ -249,6 +256,18 @@ weir_pg_receive (WeirPgConnection *connection, gint64 timeout, gboolean *receive
   return !ready || PQconsumeInput (connection->conn) || weir_pg_fail (connection, NULL, error);
 }
 
+static gboolean
+await_result (WeirPgConnection *connection, GError **error)
+{
+  gint64 timeout = connection->patience > 0 ? connection->patience : -1;
+  gboolean received = TRUE;
+
+  while (received && PQisBusy (connection->conn))
+    if (!weir_pg_receive (connection, timeout, &received, error))
+      return FALSE;
+  return received || weir_pg_fail_silent (connection, error);
+}
+
 PGresult *
 weir_pg_finish (WeirPgConnection *connection, GError **error)
 {
@@ -262,9 +281,8 @@ weir_pg_finish (WeirPgConnection *connection, GError **error)
       PGresult *result;
       ExecStatusType status;
 
-      while (PQisBusy (connection->conn))
-        if (!weir_pg_receive (connection, -1, NULL, error))
-          return NULL;
+      if (!await_result (connection, error))
+        return NULL;
       result = PQgetResult (connection->conn);
       if (result == NULL)
         break;

@@ -10,6 +10,7 @@ typedef struct
 {
   PGconn *conn;
   WeirContext *context;
+  gint64 patience; /* How long weir_pg_finish() waits for a silent server; 0 is for ever. */
 } WeirPgConnection;
 
 /* Whether libpq can read @url. */
@@ -41,6 +42,8 @@ gboolean weir_pg_execute (WeirPgConnection *connection, const char *sql, GError 
 /* Sets the error of @result, or of the connection if that is NULL, and returns FALSE. Its class
  * follows the SQLSTATE, which weir_error_get_sqlstate() has. */
 gboolean weir_pg_fail (WeirPgConnection *connection, const PGresult *result, GError **error);
+/* For a server that has said nothing for the connection's patience. */
+gboolean weir_pg_fail_silent (WeirPgConnection *connection, GError **error);
 
 void weir_pg_append_identifier (GString *sql, const char *name);
 void weir_pg_append_literal (GString *sql, const char *text);
