@@ -1,3 +1,3 @@
-#include "connection.h"
+#include "origin/origin.h"
 
-WEIR_PLUGIN_DEFINE (NULL)
+WEIR_PLUGIN_DEFINE (&weir_postgres_origin)

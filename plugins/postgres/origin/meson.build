@@ -1,0 +1,17 @@
+# These do no I/O, so that the unit tests and the fuzz targets can link them.
+postgres_decoder_sources = files('copy-text.c', 'pgoutput.c', 'types.c')
+
+postgres_sources += postgres_decoder_sources + files(
+  'attributes.c',
+  'changes.c',
+  'checks.c',
+  'describe.c',
+  'ledger.c',
+  'origin.c',
+  'publication.c',
+  'slot.c',
+  'snapshot.c',
+  'source.c',
+  'stream.c',
+  'survey.c',
+)

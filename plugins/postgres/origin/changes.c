@@ -1,0 +1,232 @@
+#include "changes.h"
+
+#include "attributes.h"
+#include "describe.h"
+
+typedef struct
+{
+  WeirPgLayout layout;
+  WeirPgCopy *copy;
+  gboolean is_passed_on;
+  GSList *missing; /* Copies of this table that do not get its changes, being under other names. */
+} Relation;
+
+static void
+relation_free (gpointer data)
+{
+  Relation *relation = data;
+
+  g_free (relation->layout.places);
+  g_slist_free (relation->missing);
+  g_free (relation);
+}
+
+void
+weir_pg_changes_init (WeirPgChanges *changes, const WeirPgSource *source, WeirPgLedger *ledger)
+{
+  *changes =
+      (WeirPgChanges){ source, ledger, g_hash_table_new_full (NULL, NULL, NULL, relation_free) };
+}
+
+void
+weir_pg_changes_clear (WeirPgChanges *changes)
+{
+  g_clear_pointer (&changes->relations, g_hash_table_unref);
+}
+
+static void
+begin_piece (const WeirPgChanges *changes, WeirBatch *batch)
+{
+  WeirTransaction *transaction = weir_pg_begin (batch, WEIR_PG_LOG_PARTITION, changes->commit_lsn);
+
+  transaction->time = changes->commit_time;
+  transaction->id = changes->xid;
+  transaction->attributes = &weir_pg_log_attributes;
+}
+
+void
+weir_pg_changes_resume (WeirPgChanges *changes, WeirBatch *batch)
+{
+  changes->needs_mark = FALSE;
+  if (changes->has_records)
+    begin_piece (changes, batch);
+}
+
+static void
+add_record (WeirPgChanges *changes, WeirBatch *batch, WeirRecord *record)
+{
+  if (!changes->has_records)
+    begin_piece (changes, batch);
+  changes->has_records = TRUE;
+  weir_batch_add (batch, record);
+}
+
+static gboolean
+takes_copies (const WeirPgChanges *changes)
+{
+  return changes->source->config->snapshot != WEIR_PG_SNAPSHOT_NEVER;
+}
+
+/* A table's changes are dropped until it has a copy, which is read later and so has them. Copies
+ * are made only between streams, so this holds for as long as the stream does. */
+static gboolean
+take_relation (WeirPgChanges *changes, const WeirPgRelation *sent, GError **error)
+{
+  Relation *relation = g_new0 (Relation, 1);
+  const WeirTable *table;
+  GHashTableIter copies;
+
+  g_hash_table_insert (changes->relations, GUINT_TO_POINTER (sent->oid), relation);
+  if (!weir_pg_describe (changes->source, changes->source->catalog, sent, &relation->layout, error))
+    return FALSE;
+
+  table = relation->layout.table;
+  relation->copy = weir_pg_ledger_get_copy (changes->ledger, table->copy_partition);
+  relation->is_passed_on = weir_pg_source_selects (changes->source, table->schema, table->name)
+                           && (relation->copy->number > 0 || !takes_copies (changes));
+
+  g_hash_table_iter_init (&copies, changes->ledger->copies);
+  for (gpointer copy; g_hash_table_iter_next (&copies, NULL, &copy);)
+    if (((WeirPgCopy *) copy)->oid == relation->layout.root
+        && (copy != relation->copy || !relation->is_passed_on))
+      relation->missing = g_slist_prepend (relation->missing, copy);
+  return TRUE;
+}
+
+static Relation *
+find_changed_relation (WeirPgChanges *changes, guint32 oid, GError **error)
+{
+  Relation *relation = g_hash_table_lookup (changes->relations, GUINT_TO_POINTER (oid));
+
+  if (relation == NULL || !changes->is_in_transaction)
+    {
+      weir_fail (error, WEIR_ERROR_FATAL, "the server sent a change of relation %u out of turn",
+                 oid);
+      return NULL;
+    }
+  for (const GSList *each = relation->missing; each != NULL; each = each->next)
+    weir_pg_copy_miss_change (each->data, changes->commit_lsn);
+  return relation;
+}
+
+static gboolean
+take_change (WeirPgChanges *changes, const WeirPgMessage *message, WeirBatch *batch, GError **error)
+{
+  const Relation *relation = find_changed_relation (changes, message->change.oid, error);
+  WeirRecord *record;
+
+  if (relation == NULL || !relation->is_passed_on)
+    return relation != NULL;
+
+  record = weir_pg_decode_change (message, relation->layout.table, relation->layout.places,
+                                  weir_batch_get_arena (batch), error);
+  if (record != NULL)
+    add_record (changes, batch, record);
+  return record != NULL;
+}
+
+/* No record can say which rows a partition held, so its table is copied again. */
+static gboolean
+take_partial_truncate (WeirPgChanges *changes, const Relation *relation, GError **error)
+{
+  g_autofree char *name = weir_table_describe (relation->layout.table);
+
+  if (!takes_copies (changes))
+    {
+      weir_fail (error, WEIR_ERROR_FATAL,
+                 "cannot follow the truncation of a partition of table \"%s\" without a snapshot",
+                 name);
+      return weir_hint (error, "Set \"snapshot: initial\", or add the table to `exclude_tables`.");
+    }
+  if (weir_pg_copy_miss_change (relation->copy, changes->commit_lsn))
+    {
+      weir_context_log (changes->source->context, WEIR_LOG_INFO,
+                        "a partition of table \"%s\" was truncated", name);
+      changes->needs_copy = TRUE;
+    }
+  return TRUE;
+}
+
+static gboolean
+take_truncate (WeirPgChanges *changes, const WeirPgMessage *message, WeirBatch *batch,
+               GError **error)
+{
+  g_autoptr (GPtrArray) firsts = g_ptr_array_new ();
+  g_autoptr (GHashTable) counts = g_hash_table_new (NULL, NULL);
+
+  for (guint i = 0; i < message->truncate.count; i++)
+    {
+      Relation *relation = find_changed_relation (changes, message->truncate.oids[i], error);
+      guint count;
+
+      if (relation == NULL)
+        return FALSE;
+      count = GPOINTER_TO_UINT (g_hash_table_lookup (counts, relation->copy));
+      g_hash_table_insert (counts, relation->copy, GUINT_TO_POINTER (count + 1));
+      if (count == 0 && relation->is_passed_on)
+        g_ptr_array_add (firsts, relation);
+    }
+
+  for (guint i = 0; i < firsts->len; i++)
+    {
+      const Relation *relation = firsts->pdata[i];
+      WeirRecord *record;
+
+      if (GPOINTER_TO_UINT (g_hash_table_lookup (counts, relation->copy))
+          < relation->layout.n_partitions)
+        {
+          if (!take_partial_truncate (changes, relation, error))
+            return FALSE;
+          continue;
+        }
+      record = weir_record_new_event (weir_batch_get_arena (batch), relation->layout.table,
+                                      WEIR_EVENT_TRUNCATE);
+      weir_record_set_flags (record, WEIR_RECORD_FROM_LOG);
+      add_record (changes, batch, record);
+    }
+  return TRUE;
+}
+
+static void
+take_commit (WeirPgChanges *changes, guint64 end_lsn, WeirBatch *batch)
+{
+  if (changes->has_records)
+    weir_batch_end (batch);
+  changes->needs_mark |= changes->has_records;
+  changes->is_in_transaction = changes->has_records = FALSE;
+  changes->ledger->point = MAX (changes->ledger->point, end_lsn);
+}
+
+gboolean
+weir_pg_changes_take (WeirPgChanges *changes, const WeirPgMessage *message, WeirBatch *batch,
+                      GError **error)
+{
+  switch (message->kind)
+    {
+    case WEIR_PG_KEEPALIVE:
+      if (!changes->is_in_transaction)
+        changes->ledger->point = MAX (changes->ledger->point, message->keepalive.lsn);
+      break;
+    case WEIR_PG_BEGIN:
+      changes->is_in_transaction = TRUE;
+      changes->commit_lsn = message->begin.commit_lsn;
+      changes->commit_time = message->begin.time;
+      changes->xid = message->begin.xid;
+      break;
+    case WEIR_PG_COMMIT:
+      take_commit (changes, message->commit.end_lsn, batch);
+      break;
+    case WEIR_PG_RELATION:
+      return take_relation (changes, &message->relation, error);
+    case WEIR_PG_INSERT:
+    case WEIR_PG_UPDATE:
+    case WEIR_PG_DELETE:
+      return take_change (changes, message, batch, error);
+    case WEIR_PG_TRUNCATE:
+      return take_truncate (changes, message, batch, error);
+    case WEIR_PG_ORIGIN:
+    case WEIR_PG_TYPE:
+      break;
+    }
+  return TRUE;
+}

@@ -1,0 +1,31 @@
+/* Turns the stream's messages into records and transactions. */
+#pragma once
+
+#include "ledger.h"
+#include "pgoutput.h"
+
+typedef struct
+{
+  const WeirPgSource *source;
+  WeirPgLedger *ledger;
+  GHashTable *relations; /* By OID. */
+
+  gboolean is_in_transaction;
+  gboolean has_records; /* The transaction does; one without is never begun in a batch. */
+  guint64 commit_lsn;
+  gint64 commit_time;
+  guint32 xid;
+
+  gboolean needs_mark; /* A transaction has ended in this batch. */
+  gboolean needs_copy; /* A table has changed in a way that no record can say. */
+} WeirPgChanges;
+
+void weir_pg_changes_init (WeirPgChanges *changes, const WeirPgSource *source,
+                           WeirPgLedger *ledger);
+void weir_pg_changes_clear (WeirPgChanges *changes);
+
+/* Call this with each new batch. */
+void weir_pg_changes_resume (WeirPgChanges *changes, WeirBatch *batch);
+/* Moves the ledger's point at each commit and keepalive. */
+gboolean weir_pg_changes_take (WeirPgChanges *changes, const WeirPgMessage *message,
+                               WeirBatch *batch, GError **error);

@@ -1,0 +1,173 @@
+#include "checks.h"
+
+#define MAX_NAME_LENGTH 63
+
+static void
+report (WeirContext *context, const char *option, GError **error, gboolean *is_sound)
+{
+  if (*error == NULL)
+    return;
+  weir_context_report (context, option, *error);
+  g_clear_error (error);
+  *is_sound = FALSE;
+}
+
+static gboolean
+fits (const char *name)
+{
+  return *name != '\0' && strlen (name) <= MAX_NAME_LENGTH;
+}
+
+gboolean
+weir_pg_check_options (WeirContext *context)
+{
+  const WeirPgConfig *config = weir_context_get_config (context);
+  GError *error = NULL;
+  gboolean is_sound = TRUE;
+
+  weir_pg_check_url (config->url, &error);
+  report (context, "url", &error, &is_sound);
+
+  if (config->slot != NULL
+      && (!fits (config->slot)
+          || config->slot[strspn (config->slot, G_CSET_a_2_z G_CSET_DIGITS "_")] != '\0'))
+    weir_fail (&error, WEIR_ERROR_INVALID,
+               "a slot's name must be 1 to %d lower-case letters, digits and underscores",
+               MAX_NAME_LENGTH);
+  report (context, "slot", &error, &is_sound);
+
+  if (config->publication != NULL && !fits (config->publication))
+    weir_fail (&error, WEIR_ERROR_INVALID, "a publication's name must be 1 to %d bytes",
+               MAX_NAME_LENGTH);
+  report (context, "publication", &error, &is_sound);
+
+  if (config->timeout < 2 * G_TIME_SPAN_SECOND)
+    weir_fail (&error, WEIR_ERROR_INVALID, "the timeout must be at least 2s");
+  report (context, "timeout", &error, &is_sound);
+  return is_sound;
+}
+
+/* Gives a problem and its remedy for each thing that is wrong. */
+static const char server_sql[] =
+    "SELECT problem, remedy FROM pg_roles, quote_ident(rolname) AS role, LATERAL (VALUES"
+    "  (current_setting('wal_level') <> 'logical',"
+    "   'wal_level is \"' || current_setting('wal_level') || '\", not \"logical\"',"
+    "   'Run ALTER SYSTEM SET wal_level = logical; and restart the server.'),"
+    "  (pg_is_in_recovery(), 'the server is a standby', 'Point the url at the primary.'),"
+    "  (NOT (rolsuper OR rolreplication OR EXISTS ("
+    "     SELECT FROM pg_roles r WHERE r.rolname = 'rds_replication' AND pg_has_role(r.oid, "
+    "'USAGE'))),"
+    "   'user ' || role || ' may not replicate', 'Run ALTER ROLE ' || role || ' REPLICATION;'),"
+    "  (NOT %s AND NOT has_database_privilege(current_database(), 'CREATE'),"
+    "   'user ' || role || ' may not create a publication',"
+    "   'Run GRANT CREATE ON DATABASE ' || quote_ident(current_database()) || ' TO ' || role || "
+    "';'),"
+    "  ((SELECT count(*) FROM pg_replication_slots WHERE slot_name <> %L AND NOT temporary)"
+    "     >= current_setting('max_replication_slots')::int,"
+    "   'every replication slot is taken',"
+    "   'Drop a slot that is not needed, or raise max_replication_slots and restart the server.')"
+    ") AS checks (fails, problem, remedy) WHERE rolname = current_user AND fails";
+
+gboolean
+weir_pg_check_server (const WeirPgSource *source, GError **error)
+{
+  g_autoptr (GString) problems = g_string_new (NULL), remedies = g_string_new (NULL);
+  g_autoptr (PGresult) found = NULL;
+
+  if (source->config->snapshot == WEIR_PG_SNAPSHOT_ONLY)
+    return TRUE;
+  found =
+      weir_pg_ask (source->catalog, server_sql,
+                   WEIR_TEXTS (source->has_publication ? "true" : "false", source->slot), error);
+  if (found == NULL || PQntuples (found) == 0)
+    return found != NULL;
+
+  for (int row = 0; row < PQntuples (found); row++)
+    {
+      g_string_append_printf (problems, "%s%s", row > 0 ? "; " : "", PQgetvalue (found, row, 0));
+      g_string_append_printf (remedies, "%s%s", row > 0 ? "\n" : "", PQgetvalue (found, row, 1));
+    }
+  weir_fail (error, WEIR_ERROR_FATAL, "cannot read the server's log: %s", problems->str);
+  return weir_hint (error, "%s", remedies->str);
+}
+
+static gboolean
+check_name (const WeirPgSource *source, const WeirPgSurvey *survey, const char *name,
+            GError **error)
+{
+  g_autoptr (GPtrArray) candidates = g_ptr_array_new_with_free_func (g_free);
+  g_autofree char *hint = NULL;
+  gboolean exists = FALSE;
+
+  for (guint i = 0; i < survey->tables->len; i++)
+    {
+      const WeirPgTable *table = survey->tables->pdata[i];
+      const WeirTable named = { .schema = table->schema, .name = table->name };
+
+      if (weir_table_matches (&named, name) && (source->owns_publication || table->is_published))
+        return TRUE;
+      exists |= weir_table_matches (&named, name);
+      g_ptr_array_add (candidates, strchr (name, '.') != NULL ? weir_table_describe (&named)
+                                                              : g_strdup (table->name));
+    }
+
+  if (exists)
+    {
+      weir_fail (error, WEIR_ERROR_INVALID, "table \"%s\" is not in publication \"%s\"", name,
+                 source->publication);
+      return weir_hint (
+          error,
+          "Add it with ALTER PUBLICATION, or leave `publication` out so that weir makes its own.");
+    }
+  hint = weir_suggest_hint (name, candidates, "Its tables are:");
+  weir_fail (error, WEIR_ERROR_INVALID, "the source has no table \"%s\"", name);
+  return weir_hint (error, "%s Views, partitions and unlogged tables cannot be named.", hint);
+}
+
+gboolean
+weir_pg_check_names (const WeirPgSource *source, const WeirPgSurvey *survey, GError **error)
+{
+  const GPtrArray *names = source->config->tables;
+
+  for (guint i = 0; i < names->len; i++)
+    if (strpbrk (names->pdata[i], "*?") == NULL
+        && !check_name (source, survey, names->pdata[i], error))
+      return FALSE;
+  return TRUE;
+}
+
+gboolean
+weir_pg_check_tables (const WeirPgSurvey *survey, GError **error)
+{
+  g_autoptr (GString) problems = g_string_new (NULL), remedies = g_string_new (NULL);
+
+  for (guint i = 0; i < survey->tables->len; i++)
+    {
+      const WeirPgTable *table = survey->tables->pdata[i];
+
+      if (!table->is_selected || table->problem == NULL)
+        continue;
+      g_string_append_printf (problems, "%stable %s %s", problems->len > 0 ? "; " : "",
+                              table->sql_name, table->problem);
+      if (strstr (remedies->str, table->remedy->str) == NULL)
+        g_string_append_printf (remedies, "\n%s", table->remedy->str);
+    }
+  if (problems->len == 0)
+    return TRUE;
+  weir_fail (error, WEIR_ERROR_FATAL, "%s", problems->str);
+  return weir_hint (error,
+                    "Leave such tables out with `exclude_tables`, or run this on the source:%s",
+                    remedies->str);
+}
+
+void
+weir_pg_declare_tables (const WeirPgSource *source, const WeirPgSurvey *survey)
+{
+  for (guint i = 0; i < survey->tables->len; i++)
+    {
+      const WeirPgTable *table = survey->tables->pdata[i];
+
+      if (table->is_selected)
+        weir_context_declare_table (source->context, table->schema, table->name);
+    }
+}

@@ -1,0 +1,183 @@
+#include "describe.h"
+
+#include "ledger.h"
+#include "types.h"
+
+static const char root_sql[] =
+    "SELECT c.oid, nspname, relname,"
+    "  (WITH RECURSIVE tree (oid) AS ("
+    "     SELECT c.oid UNION ALL SELECT inhrelid FROM pg_inherits, tree WHERE inhparent = tree.oid)"
+    "   SELECT count(*) FROM tree JOIN pg_class USING (oid) WHERE relkind = 'r') AS n_partitions "
+    "FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace "
+    "WHERE c.oid = pg_partition_root(%s) AND c.oid <> %s";
+
+/* One row for each column, in the descriptor's order. */
+static const char columns_sql[] =
+    "WITH RECURSIVE sent (place, name, type, modifier) AS (VALUES %s),"
+    "  bases (place, base) AS ("
+    "    SELECT place, type FROM sent UNION ALL"
+    "    SELECT place, typbasetype FROM bases JOIN pg_type t ON t.oid = base WHERE typtype = 'd')"
+    "SELECT place, nullif(format_type(type, modifier), '?\?\?') AS native_type, attnotnull,"
+    "  (SELECT base FROM bases JOIN pg_type t ON t.oid = base"
+    "   WHERE bases.place = sent.place AND typtype <> 'd') AS base,"
+    "  array_position(ARRAY(SELECT unnest(indkey[0:indnkeyatts - 1])), attnum) AS key_place,"
+    "  indnkeyatts "
+    "FROM sent LEFT JOIN pg_attribute ON attrelid = %s AND attname = name"
+    "  LEFT JOIN (SELECT * FROM pg_index WHERE indrelid = %s AND indimmediate"
+    "               AND (indisreplident OR indisprimary)"
+    "             ORDER BY indisreplident DESC LIMIT 1) AS key ON true "
+    "ORDER BY %s place";
+
+static const char relation_sql[] =
+    "SELECT attname, atttypid, atttypmod, relreplident = 'f' AS has_full_identity,"
+    "  attnum = ANY (indkey[0:indnkeyatts - 1]) AS is_identity "
+    "FROM pg_attribute JOIN pg_class c ON c.oid = attrelid"
+    "  LEFT JOIN pg_index ON indrelid = attrelid AND indimmediate"
+    "    AND CASE relreplident WHEN 'i' THEN indisreplident ELSE indisprimary END "
+    "WHERE attrelid = %s AND attnum > 0 AND NOT attisdropped AND attgenerated = ''"
+    "  AND NOT EXISTS (SELECT FROM pg_publication_rel r JOIN pg_publication p ON p.oid = prpubid"
+    "                  WHERE prrelid = attrelid AND pubname = %L AND attnum <> ALL (%s)) "
+    "ORDER BY attnum";
+
+static PGresult *
+ask_about_columns (WeirPgConnection *connection, const WeirPgRelation *relation, guint32 root,
+                   GError **error)
+{
+  g_autoptr (GString) values = g_string_new (NULL);
+  WeirPgDigits oid = weir_pg_spell_number (root);
+
+  for (guint i = 0; i < relation->n_columns; i++)
+    {
+      const WeirPgColumn *column = &relation->columns[i];
+
+      g_string_append_printf (values, "%s(%u, ", i > 0 ? ", " : "", i);
+      weir_pg_append_literal (values, column->name);
+      g_string_append_printf (values, ", %u::oid, %d)", column->type, column->modifier);
+    }
+  return weir_pg_ask (
+      connection, columns_sql,
+      WEIR_TEXTS (values->str, oid.text, oid.text, root != relation->oid ? "attnum," : ""), error);
+}
+
+/* The replica identity's columns, in the index's order if it is still the same. A full identity
+ * names every column, so then it is the primary key, if that is whole. */
+static guint
+find_key (const WeirPgRelation *relation, const PGresult *facts, const char **key)
+{
+  gint64 n_indexed = weir_pg_get_number (facts, 0, "indnkeyatts");
+  g_autofree const char **indexed = g_new0 (const char *, (gsize) n_indexed);
+  guint n_key = 0, n_found = 0;
+
+  for (int row = 0; row < PQntuples (facts); row++)
+    {
+      const WeirPgColumn *column = &relation->columns[weir_pg_get_number (facts, row, "place")];
+      gint64 key_place = weir_pg_get_number (facts, row, "key_place");
+
+      if (relation->has_full_identity ? key_place == 0 : !column->is_identity)
+        continue;
+      key[n_key++] = column->name;
+      if (key_place > 0)
+        indexed[key_place - 1] = column->name;
+      n_found += key_place > 0;
+    }
+
+  if (n_found < n_indexed || n_found < n_key)
+    return relation->has_full_identity ? 0 : n_key;
+  for (guint i = 0; i < n_key; i++)
+    key[i] = indexed[i];
+  return n_key;
+}
+
+static void
+add_columns (WeirTable *draft, const WeirPgRelation *relation, const PGresult *facts,
+             WeirArena *arena, guint *places)
+{
+  WeirColumn *columns = weir_arena_alloc (arena, relation->n_columns * sizeof *columns);
+  const char **key = weir_arena_alloc (arena, relation->n_columns * sizeof *key);
+
+  for (int row = 0; row < PQntuples (facts); row++)
+    {
+      gint64 place = weir_pg_get_number (facts, row, "place");
+      const char *native_type = weir_pg_get_text (facts, row, "native_type");
+
+      places[place] = (guint) row;
+      columns[row] = (WeirColumn){
+        .name = relation->columns[place].name,
+        .type = weir_pg_map_type ((guint32) weir_pg_get_number (facts, row, "base")),
+        .flags = weir_pg_get_boolean (facts, row, "attnotnull") ? WEIR_COLUMN_NOT_NULL : 0,
+        .native_type = *native_type != '\0' ? native_type : NULL,
+      };
+    }
+  draft->columns = columns;
+  draft->n_columns = relation->n_columns;
+  draft->key = key;
+  draft->n_key = find_key (relation, facts, key);
+}
+
+gboolean
+weir_pg_describe (const WeirPgSource *source, WeirPgConnection *connection,
+                  const WeirPgRelation *relation, WeirPgLayout *layout, GError **error)
+{
+  WeirPgDigits oid = weir_pg_spell_number (relation->oid);
+  g_autoptr (PGresult) root =
+      weir_pg_ask (connection, root_sql, WEIR_TEXTS (oid.text, oid.text), error);
+  g_autoptr (PGresult) facts = NULL;
+  g_autoptr (WeirArena) arena = weir_arena_new ();
+  WeirTable draft = { .schema = relation->schema, .name = relation->name, .system = "postgres" };
+
+  *layout = (WeirPgLayout){ .root = relation->oid };
+  if (root == NULL)
+    return FALSE;
+  if (PQntuples (root) > 0)
+    {
+      draft.schema = weir_pg_get_text (root, 0, "nspname");
+      draft.name = weir_pg_get_text (root, 0, "relname");
+      layout->root = (guint32) weir_pg_get_number (root, 0, "oid");
+      layout->n_partitions = (guint) weir_pg_get_number (root, 0, "n_partitions");
+    }
+
+  if (relation->n_columns > 0)
+    {
+      facts = ask_about_columns (connection, relation, layout->root, error);
+      if (facts == NULL)
+        return FALSE;
+      layout->places = g_new (guint, relation->n_columns);
+      add_columns (&draft, relation, facts, arena, layout->places);
+    }
+  draft.copy_partition = weir_pg_name_copy_partition (draft.schema, draft.name);
+  draft.flags =
+      strcmp (draft.schema, source->default_schema) == 0 ? WEIR_TABLE_IN_DEFAULT_SCHEMA : 0;
+  layout->table = weir_table_intern (&draft);
+  return TRUE;
+}
+
+const WeirTable *
+weir_pg_describe_from_catalog (const WeirPgSource *source, WeirPgConnection *connection,
+                               guint32 oid, const char *schema, const char *name, GError **error)
+{
+  gboolean has_column_lists = PQserverVersion (connection->conn) >= 150000;
+  g_autoptr (PGresult) found =
+      weir_pg_ask (connection, relation_sql,
+                   WEIR_TEXTS (weir_pg_spell_number (oid).text, source->publication,
+                               has_column_lists ? "prattrs" : "NULL::int2[]"),
+                   error);
+  g_autofree WeirPgColumn *columns = g_new (WeirPgColumn, (gsize) PQntuples (found));
+  WeirPgRelation relation = { oid, schema, name, .n_columns = (guint) PQntuples (found),
+                              .columns = columns };
+  WeirPgLayout layout;
+
+  for (int row = 0; row < PQntuples (found); row++)
+    {
+      relation.has_full_identity = weir_pg_get_boolean (found, row, "has_full_identity");
+      columns[row] = (WeirPgColumn){
+        .name = weir_pg_get_text (found, row, "attname"),
+        .type = (guint32) weir_pg_get_number (found, row, "atttypid"),
+        .modifier = (gint32) weir_pg_get_number (found, row, "atttypmod"),
+        .is_identity = weir_pg_get_boolean (found, row, "is_identity"),
+      };
+    }
+  if (found == NULL || !weir_pg_describe (source, connection, &relation, &layout, error))
+    return NULL;
+  g_free (layout.places);
+  return layout.table;
+}

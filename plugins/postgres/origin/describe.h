@@ -1,0 +1,23 @@
+/* Table descriptors. The snapshot and the stream both get theirs here, so that they agree. */
+#pragma once
+
+#include "pgoutput.h"
+#include "source.h"
+
+typedef struct
+{
+  const WeirTable *table; /* For a partition, named and ordered as the root of its tree. */
+  guint *places;          /* See weir_pg_decode_change(). The caller frees it. */
+  guint32 root;
+  guint n_partitions; /* Of the root today; 0 unless the relation is a partition. */
+} WeirPgLayout;
+
+/* The columns and their types are @relation's. The catalog adds only what that does not say. */
+gboolean weir_pg_describe (const WeirPgSource *source, WeirPgConnection *connection,
+                           const WeirPgRelation *relation, WeirPgLayout *layout, GError **error);
+
+/* Describes a table as the stream would in @connection's snapshot. */
+const WeirTable *weir_pg_describe_from_catalog (const WeirPgSource *source,
+                                                WeirPgConnection *connection, guint32 oid,
+                                                const char *schema, const char *name,
+                                                GError **error);

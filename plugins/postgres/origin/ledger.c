@@ -1,0 +1,200 @@
+/* A copy's state is "1 OID MEMBERSHIP". The log's is "1", and for each stale copy a line "NUMBER
+ * PARTITION", so that the need for a new one is stored together with the change that caused it. */
+#include "ledger.h"
+
+#define STATE_VERSION "1"
+
+const char *
+weir_pg_name_copy_partition (const char *schema, const char *name)
+{
+  g_autoptr (GString) partition = g_string_new ("copy ");
+
+  weir_pg_append_identifier (partition, schema);
+  g_string_append_c (partition, '.');
+  weir_pg_append_identifier (partition, name);
+  return g_intern_string (partition->str);
+}
+
+static guint64
+read_position (const WeirMark *mark)
+{
+  guint64 position = 0;
+
+  if (mark != NULL && mark->position.length == sizeof position)
+    memcpy (&position, mark->position.data, sizeof position);
+  return GUINT64_FROM_BE (position);
+}
+
+static WeirSpan
+write_position (guint64 position, guint64 *storage)
+{
+  *storage = GUINT64_TO_BE (position);
+  return (WeirSpan){ (const char *) storage, sizeof *storage };
+}
+
+guint64
+weir_pg_get_point (const WeirCheckpoint *marks)
+{
+  const WeirMark *mark = weir_checkpoint_lookup (marks, WEIR_PG_LOG_PARTITION);
+
+  return mark != NULL ? read_position (mark) + 1 : 0;
+}
+
+WeirPgCopy *
+weir_pg_ledger_get_copy (WeirPgLedger *ledger, const char *partition)
+{
+  WeirPgCopy *copy = g_hash_table_lookup (ledger->copies, partition);
+
+  if (copy == NULL)
+    {
+      copy = g_new0 (WeirPgCopy, 1);
+      copy->partition = g_intern_string (partition);
+      g_hash_table_insert (ledger->copies, (gpointer) copy->partition, copy);
+    }
+  return copy;
+}
+
+static gboolean
+check_version (const WeirMark *mark, GError **error)
+{
+  if (mark->state != NULL && g_str_has_prefix (mark->state, STATE_VERSION)
+      && !g_ascii_isdigit (mark->state[strlen (STATE_VERSION)]))
+    return TRUE;
+  weir_fail (error, WEIR_ERROR_FATAL, "cannot read the stored position of partition %s",
+             mark->partition);
+  return weir_hint (error,
+                    "Use the release of weir that wrote it, or start over with `weir reset`.");
+}
+
+static void
+load_copy (WeirPgLedger *ledger, const WeirMark *mark, const WeirCheckpoint *slowest)
+{
+  WeirPgCopy *copy = weir_pg_ledger_get_copy (ledger, mark->partition);
+  char *rest;
+
+  copy->number = read_position (mark);
+  copy->is_everywhere =
+      read_position (weir_checkpoint_lookup (slowest, mark->partition)) == copy->number;
+  copy->oid = (guint32) g_ascii_strtoull (mark->state + strlen (STATE_VERSION), &rest, 10);
+  copy->membership = g_ascii_strtoll (rest, NULL, 10);
+}
+
+static void
+load_stale_copies (WeirPgLedger *ledger, const WeirCheckpoint *marks)
+{
+  const WeirMark *mark = weir_checkpoint_lookup (marks, WEIR_PG_LOG_PARTITION);
+  g_auto (GStrv) lines =
+      g_strsplit (mark != NULL && mark->state != NULL ? mark->state : "", "\n", -1);
+
+  for (guint i = 1; lines[0] != NULL && lines[i] != NULL; i++)
+    {
+      char *rest;
+      guint64 number = g_ascii_strtoull (lines[i], &rest, 10);
+      g_autofree char *partition = g_strcompress (g_strchug (rest));
+      WeirPgCopy *copy = weir_pg_ledger_get_copy (ledger, partition);
+
+      copy->is_stale |= copy->number == number;
+    }
+}
+
+gboolean
+weir_pg_ledger_load (WeirPgLedger *ledger, const WeirCheckpoint *slowest,
+                     const WeirCheckpoint *furthest, GError **error)
+{
+  ledger->point = ledger->marked = ledger->durable = weir_pg_get_point (slowest);
+  ledger->copies = g_hash_table_new_full (g_str_hash, g_str_equal, NULL, g_free);
+
+  for (guint i = 0; i < weir_checkpoint_get_count (furthest); i++)
+    {
+      const WeirMark *mark = weir_checkpoint_get (furthest, i);
+
+      if (!check_version (mark, error))
+        return FALSE;
+      if (strcmp (mark->partition, WEIR_PG_LOG_PARTITION) != 0)
+        load_copy (ledger, mark, slowest);
+    }
+  load_stale_copies (ledger, furthest);
+  return TRUE;
+}
+
+void
+weir_pg_ledger_clear (WeirPgLedger *ledger)
+{
+  g_clear_pointer (&ledger->copies, g_hash_table_unref);
+}
+
+guint64
+weir_pg_ledger_plan_copy (WeirPgLedger *ledger, const WeirPgTable *table)
+{
+  const WeirPgCopy *copy =
+      weir_pg_ledger_get_copy (ledger, weir_pg_name_copy_partition (table->schema, table->name));
+
+  if (copy->is_stale || copy->oid != table->oid || copy->membership != table->membership)
+    return copy->number + 1;
+
+  /* Under the same number, the destinations that have it skip it. */
+  return copy->is_everywhere ? 0 : copy->number;
+}
+
+gboolean
+weir_pg_copy_miss_change (WeirPgCopy *copy, guint64 commit_lsn)
+{
+  if (copy->is_stale || commit_lsn < copy->read_at)
+    return FALSE;
+  return copy->is_stale = TRUE;
+}
+
+WeirTransaction *
+weir_pg_begin (WeirBatch *batch, const char *partition, guint64 position)
+{
+  return weir_batch_begin (batch, partition, write_position (position, &position));
+}
+
+void
+weir_pg_ledger_mark_log (WeirPgLedger *ledger, WeirBatch *batch)
+{
+  g_autoptr (GString) state = g_string_new (STATE_VERSION);
+  GHashTableIter copies;
+  guint64 position;
+
+  g_hash_table_iter_init (&copies, ledger->copies);
+  for (gpointer value; g_hash_table_iter_next (&copies, NULL, &value);)
+    {
+      const WeirPgCopy *copy = value;
+      g_autofree char *partition = copy->is_stale ? g_strescape (copy->partition, "\"") : NULL;
+
+      if (partition != NULL)
+        g_string_append_printf (state, "\n%" G_GUINT64_FORMAT " %s", copy->number, partition);
+    }
+
+  weir_batch_set_mark (batch,
+                       &(WeirMark){ .partition = WEIR_PG_LOG_PARTITION,
+                                    .position = write_position (ledger->point - 1, &position),
+                                    .state = state->str,
+                                    .label = weir_pg_spell_lsn (ledger->point).text });
+  ledger->marked = ledger->point;
+}
+
+void
+weir_pg_ledger_mark_copy (WeirPgLedger *ledger, WeirBatch *batch, const WeirPgTable *table,
+                          guint64 number, guint64 read_at)
+{
+  WeirPgCopy *copy =
+      weir_pg_ledger_get_copy (ledger, weir_pg_name_copy_partition (table->schema, table->name));
+  g_autofree char *state =
+      g_strdup_printf (STATE_VERSION " %u %" G_GINT64_FORMAT, table->oid, table->membership);
+  guint64 position, covers;
+
+  weir_batch_set_mark (
+      batch,
+      &(WeirMark){ .partition = copy->partition,
+                   .position = write_position (number, &position),
+                   .covers = read_at != 0 ? write_position (read_at - 1, &covers) : (WeirSpan){ 0 },
+                   .state = state });
+  *copy = (WeirPgCopy){ .partition = copy->partition,
+                        .number = number,
+                        .oid = table->oid,
+                        .membership = table->membership,
+                        .is_everywhere = TRUE,
+                        .read_at = number > copy->number ? read_at : 0 };
+}

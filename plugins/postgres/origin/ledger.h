@@ -1,0 +1,55 @@
+/* What has been handed on, of the log and of each table, and the marks that say so.
+ *
+ * A transaction's position is where its commit record starts. Every other LSN here is a point
+ * between records: the transactions that commit before it are done, and one whose commit record
+ * starts right at it is not. So a point's position is the byte before it. */
+#pragma once
+
+#include "survey.h"
+
+#define WEIR_PG_LOG_PARTITION "wal"
+
+/* The latest copy of the table of one name. */
+typedef struct
+{
+  const char *partition;
+  guint64 number; /* From 1; 0 if there has been none. */
+  guint32 oid;
+  gint64 membership;
+  gboolean is_everywhere; /* Every destination has it, or is about to. */
+  gboolean is_stale; /* The table has changed since in a way that the stream did not pass on. */
+  guint64 read_at;   /* The point, if it is known to be the same for every destination. */
+} WeirPgCopy;
+
+typedef struct
+{
+  guint64 point;   /* How far the log has been read. */
+  guint64 marked;  /* The point of the last mark. */
+  guint64 durable; /* The point that every destination has stored; or 0. */
+  GHashTable *copies;
+} WeirPgLedger;
+
+/* Interned. */
+const char *weir_pg_name_copy_partition (const char *schema, const char *name);
+
+gboolean weir_pg_ledger_load (WeirPgLedger *ledger, const WeirCheckpoint *slowest,
+                              const WeirCheckpoint *furthest, GError **error);
+void weir_pg_ledger_clear (WeirPgLedger *ledger);
+
+/* The point of the log's mark in @marks, or 0. */
+guint64 weir_pg_get_point (const WeirCheckpoint *marks);
+
+/* Never NULL, and lasts as long as the ledger. */
+WeirPgCopy *weir_pg_ledger_get_copy (WeirPgLedger *ledger, const char *partition);
+/* The number that @table's next copy has, or 0 if none is due. */
+guint64 weir_pg_ledger_plan_copy (WeirPgLedger *ledger, const WeirPgTable *table);
+
+/* Notes that the transaction at @commit_lsn changed a table unseen. Returns whether that is news.
+ */
+gboolean weir_pg_copy_miss_change (WeirPgCopy *copy, guint64 commit_lsn);
+
+WeirTransaction *weir_pg_begin (WeirBatch *batch, const char *partition, guint64 position);
+void weir_pg_ledger_mark_log (WeirPgLedger *ledger, WeirBatch *batch);
+/* @read_at is the snapshot's point, or 0 if it has none. */
+void weir_pg_ledger_mark_copy (WeirPgLedger *ledger, WeirBatch *batch, const WeirPgTable *table,
+                               guint64 number, guint64 read_at);

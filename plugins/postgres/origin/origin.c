@@ -1,0 +1,399 @@
+/* The postgres_cdc origin. It takes turns: while any table is due a copy it reads a snapshot, and
+ * otherwise the stream. A snapshot is later than all that the stream has given, so it holds every
+ * change that was dropped while its table had no copy. */
+#include "origin.h"
+
+#include "checks.h"
+#include "publication.h"
+#include "slot.h"
+#include "snapshot.h"
+#include "stream.h"
+
+#define SURVEY_INTERVAL (3 * G_TIME_SPAN_SECOND)
+
+typedef struct
+{
+  WeirPgSource source;
+  WeirPgLedger ledger;
+  WeirPgSurvey *survey;
+  WeirPgSnapshot *snapshot;
+  WeirPgStream *stream;
+  GHashTable *warnings; /* Those that were given. */
+  gint64 next_survey;
+  gboolean is_blocked; /* A table is waiting to be published. */
+  guint64 end;         /* The point at which the run ends. */
+} Origin;
+
+static const char *const snapshot_modes[] = { "initial", "never", "only", NULL };
+
+static const WeirOption origin_options[] = {
+  { .name = "url",
+    .type = WEIR_OPTION_URL,
+    .flags = WEIR_OPTION_REQUIRED,
+    .offset = G_STRUCT_OFFSET (WeirPgConfig, url),
+    .summary = "The source database: postgres://USER:PASSWORD@HOST:PORT/DATABASE, with any of "
+               "libpq's parameters." },
+  { .name = "tables",
+    .type = WEIR_OPTION_STRING,
+    .flags = WEIR_OPTION_LIST | WEIR_OPTION_NOT_EMPTY,
+    .offset = G_STRUCT_OFFSET (WeirPgConfig, tables),
+    .summary =
+        "Globs on `[schema.]table`. The default is every table outside the system schemas." },
+  { .name = "exclude_tables",
+    .type = WEIR_OPTION_STRING,
+    .flags = WEIR_OPTION_LIST,
+    .offset = G_STRUCT_OFFSET (WeirPgConfig, exclude_tables),
+    .summary = "Globs for tables to leave out." },
+  { .name = "snapshot",
+    .type = WEIR_OPTION_CHOICE,
+    .choices = snapshot_modes,
+    .default_value = "initial",
+    .offset = G_STRUCT_OFFSET (WeirPgConfig, snapshot),
+    .summary = "Whether to copy each table before following its changes, to follow changes alone, "
+               "or to copy and finish." },
+  { .name = "slot",
+    .type = WEIR_OPTION_STRING,
+    .offset = G_STRUCT_OFFSET (WeirPgConfig, slot),
+    .summary = "The replication slot, which is made if it is missing. The default is named after "
+               "the pipeline." },
+  { .name = "publication",
+    .type = WEIR_OPTION_STRING,
+    .offset = G_STRUCT_OFFSET (WeirPgConfig, publication),
+    .summary = "The publication, which is made if it is missing. One that weir did not make is "
+               "used as it is. The default is named after the pipeline." },
+  { .name = "timeout",
+    .type = WEIR_OPTION_DURATION,
+    .default_value = "60s",
+    .offset = G_STRUCT_OFFSET (WeirPgConfig, timeout),
+    .summary = "How long the server may stay silent before weir connects again." },
+  { 0 },
+};
+
+static void
+report (WeirContext *context, const char *option, GError **error)
+{
+  weir_context_report (context, option, *error);
+  g_clear_error (error);
+}
+
+static void
+origin_check (WeirContext *context)
+{
+  g_auto (WeirPgSource) source = { 0 };
+  g_autoptr (WeirPgSurvey) survey = NULL;
+  GError *error = NULL;
+  WeirPgSlot slot = { 0 };
+
+  if (!weir_pg_check_options (context) || !weir_context_may_connect (context))
+    return;
+  if (weir_pg_source_open (&source, context, &error))
+    survey = weir_pg_survey_take (&source, &error);
+  if (survey == NULL)
+    {
+      report (context, "url", &error);
+      return;
+    }
+
+  if (!weir_pg_check_server (&source, &error))
+    report (context, "url", &error);
+  else if (source.config->snapshot != WEIR_PG_SNAPSHOT_ONLY
+           && (!weir_pg_slot_inspect (&source, &slot, &error)
+               || (slot.is_invalidated
+                   && !weir_pg_slot_check_gap (&source, &slot, slot.confirmed, &error))))
+    report (context, "slot", &error);
+  if (!weir_pg_check_names (&source, survey, &error))
+    report (context, "tables", &error);
+  if (!weir_pg_check_tables (survey, &error))
+    report (context, "tables", &error);
+  weir_pg_declare_tables (&source, survey);
+}
+
+static gboolean
+origin_open (WeirContext *context, GError **error)
+{
+  Origin *origin = weir_context_get_state (context);
+  WeirPgSource *source = &origin->source;
+
+  origin->warnings = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, NULL);
+  if (!weir_pg_source_open (source, context, error) || !weir_pg_check_server (source, error))
+    return FALSE;
+  origin->survey = weir_pg_survey_take (source, error);
+  if (origin->survey == NULL || !weir_pg_check_names (source, origin->survey, error))
+    return FALSE;
+
+  weir_context_set_source (context, source->identity);
+  weir_pg_declare_tables (source, origin->survey);
+  return TRUE;
+}
+
+static void
+origin_close (WeirContext *context)
+{
+  Origin *origin = weir_context_get_state (context);
+
+  g_clear_pointer (&origin->stream, weir_pg_stream_stop);
+  g_clear_pointer (&origin->snapshot, weir_pg_snapshot_free);
+  g_clear_pointer (&origin->survey, weir_pg_survey_free);
+  g_clear_pointer (&origin->warnings, g_hash_table_unref);
+  weir_pg_ledger_clear (&origin->ledger);
+  weir_pg_source_close (&origin->source);
+}
+
+/* Takes @warning. */
+static void
+warn_once (Origin *origin, char *warning)
+{
+  if (g_hash_table_add (origin->warnings, warning))
+    weir_context_log (origin->source.context, WEIR_LOG_WARNING, "%s", warning);
+}
+
+static gboolean
+survey_again (Origin *origin, GError **error)
+{
+  g_clear_pointer (&origin->survey, weir_pg_survey_free);
+  origin->survey = weir_pg_survey_take (&origin->source, error);
+  return origin->survey != NULL;
+}
+
+/* Brings the publication into line with the survey, and the survey with that. */
+static gboolean
+publish_tables (Origin *origin, gboolean has_slot, GError **error)
+{
+  gboolean has_changed = FALSE;
+
+  origin->is_blocked = FALSE;
+  for (guint i = 0; i < origin->survey->tables->len; i++)
+    {
+      const WeirPgTable *table = origin->survey->tables->pdata[i];
+      WeirPgPublicationChange change;
+
+      if (table->is_selected && table->problem != NULL)
+        warn_once (origin,
+                   g_strdup_printf ("table %s is left out, because it %s; to mend that, run: %s",
+                                    table->sql_name, table->problem, table->remedy->str));
+      if (!weir_pg_publication_update (&origin->source, table, has_slot, &change, error))
+        return FALSE;
+      if (change == WEIR_PG_PUBLICATION_BLOCKED)
+        warn_once (origin, g_strdup_printf (
+                               "table %s is waiting for other transactions to let it be published",
+                               table->sql_name));
+      has_changed |= change == WEIR_PG_PUBLICATION_CHANGED;
+      origin->is_blocked |= change == WEIR_PG_PUBLICATION_BLOCKED;
+    }
+  origin->next_survey = g_get_monotonic_time () + SURVEY_INTERVAL;
+  return !has_changed || survey_again (origin, error);
+}
+
+static gboolean
+is_due (Origin *origin, const WeirPgTable *table)
+{
+  WeirPgSnapshotMode mode = origin->source.config->snapshot;
+
+  return mode != WEIR_PG_SNAPSHOT_NEVER && table->is_selected && table->problem == NULL
+         && (table->is_published || mode == WEIR_PG_SNAPSHOT_ONLY)
+         && weir_pg_ledger_plan_copy (&origin->ledger, table) != 0;
+}
+
+static gboolean
+start_snapshot (Origin *origin, WeirPgSnapshotSlot slot, GError **error)
+{
+  g_clear_pointer (&origin->stream, weir_pg_stream_stop);
+  origin->snapshot = weir_pg_snapshot_take (&origin->source, &origin->ledger, slot, error);
+  if (origin->snapshot == NULL)
+    return FALSE;
+
+  for (guint i = 0; i < origin->survey->tables->len; i++)
+    if (is_due (origin, origin->survey->tables->pdata[i]))
+      weir_pg_snapshot_add (origin->snapshot, origin->survey->tables->pdata[i]);
+
+  /* The other tables must catch up with these. */
+  origin->end = MAX (origin->end, weir_pg_snapshot_get_point (origin->snapshot));
+  return TRUE;
+}
+
+static gboolean
+start_due_copies (Origin *origin, GError **error)
+{
+  for (guint i = 0; i < origin->survey->tables->len; i++)
+    if (is_due (origin, origin->survey->tables->pdata[i]))
+      return start_snapshot (origin, WEIR_PG_TEMPORARY_SLOT, error);
+  return TRUE;
+}
+
+/* The message follows every commit so far, asynchronous ones too, and its own commit flushes them.
+ * It need not be sent: a commit or a keepalive tells that the stream has passed it. */
+static gboolean
+find_end (Origin *origin, GError **error)
+{
+  g_autoptr (PGresult) message = NULL;
+
+  origin->end = G_MAXUINT64;
+  if (!weir_context_runs_once (origin->source.context))
+    return TRUE;
+  message = weir_pg_query (origin->source.catalog,
+                           "SELECT pg_logical_emit_message(true, 'weir', '') AS lsn", NULL, error);
+  if (message != NULL)
+    origin->end = weir_pg_get_lsn (message, 0, "lsn");
+  return message != NULL;
+}
+
+static gboolean
+seek_log (Origin *origin, guint64 furthest, GError **error)
+{
+  WeirPgSource *source = &origin->source;
+  WeirPgLedger *ledger = &origin->ledger;
+  WeirPgSlot slot;
+  gboolean may_lack_publication;
+
+  if (!weir_pg_slot_await (source, &slot, error))
+    return FALSE;
+  if ((furthest != 0 && !weir_pg_slot_check_gap (source, &slot, furthest, error))
+      || (ledger->point != 0 && !weir_pg_slot_check_gap (source, &slot, ledger->point, error)))
+    return FALSE;
+  if (!weir_pg_publication_prepare (source, !slot.exists, error)
+      || !publish_tables (origin, slot.exists, error) || !find_end (origin, error))
+    return FALSE;
+
+  /* A slot cannot decode what was written before the publication was made. */
+  may_lack_publication = furthest == 0 && source->owns_publication && !source->owns_slot;
+  if (slot.exists && !may_lack_publication)
+    {
+      ledger->point = ledger->point != 0 ? ledger->point : slot.confirmed;
+      return start_due_copies (origin, error);
+    }
+
+  if (!start_snapshot (origin, slot.exists ? WEIR_PG_TEMPORARY_SLOT : WEIR_PG_LASTING_SLOT, error))
+    return FALSE;
+  ledger->point = weir_pg_snapshot_get_point (origin->snapshot);
+  return TRUE;
+}
+
+static gboolean
+origin_seek (WeirContext *context, const WeirCheckpoint *slowest, const WeirCheckpoint *furthest,
+             GError **error)
+{
+  Origin *origin = weir_context_get_state (context);
+  gboolean only_copies = origin->source.config->snapshot == WEIR_PG_SNAPSHOT_ONLY;
+  guint64 furthest_point = weir_pg_get_point (furthest);
+
+  /* Once the log is being followed, one new table must not stop all the others. */
+  if ((only_copies || furthest_point == 0) && !weir_pg_check_tables (origin->survey, error))
+    return FALSE;
+  if (!weir_pg_ledger_load (&origin->ledger, slowest, furthest, error))
+    return FALSE;
+  return only_copies ? start_snapshot (origin, WEIR_PG_WITHOUT_SLOT, error)
+                     : seek_log (origin, furthest_point, error);
+}
+
+static gboolean
+read_snapshot (Origin *origin, WeirBatch *batch, GError **error)
+{
+  if (!weir_pg_snapshot_is_done (origin->snapshot))
+    return weir_pg_snapshot_read (origin->snapshot, batch, error);
+
+  g_clear_pointer (&origin->snapshot, weir_pg_snapshot_free);
+  if (origin->source.config->snapshot == WEIR_PG_SNAPSHOT_ONLY)
+    weir_context_finish (origin->source.context);
+  return TRUE;
+}
+
+static gboolean
+read_stream (Origin *origin, WeirBatch *batch, GError **error)
+{
+  if (origin->stream == NULL)
+    origin->stream = weir_pg_stream_start (&origin->source, &origin->ledger, error);
+  return origin->stream != NULL && weir_pg_stream_read (origin->stream, batch, origin->end, error);
+}
+
+static gboolean
+look_for_tables (Origin *origin, GError **error)
+{
+  if (!survey_again (origin, error) || !publish_tables (origin, TRUE, error)
+      || !start_due_copies (origin, error))
+    return FALSE;
+  if (origin->snapshot != NULL || origin->ledger.point < origin->end)
+    return TRUE;
+  if (origin->is_blocked)
+    return weir_context_wait (origin->source.context, -1, 0, WEIR_TICK_INTERVAL, NULL, error);
+  weir_context_finish (origin->source.context);
+  return TRUE;
+}
+
+static gboolean
+is_survey_due (Origin *origin)
+{
+  if (origin->stream != NULL && weir_pg_stream_is_in_transaction (origin->stream))
+    return FALSE;
+  return (origin->stream != NULL && weir_pg_stream_take_copy_request (origin->stream))
+         || origin->ledger.point >= origin->end || g_get_monotonic_time () >= origin->next_survey;
+}
+
+static gboolean
+origin_read (WeirContext *context, WeirBatch *batch, GError **error)
+{
+  Origin *origin = weir_context_get_state (context);
+
+  /* Before any row, so that from then on a missing slot is seen as a gap. */
+  if (origin->ledger.marked == 0 && origin->ledger.point != 0)
+    {
+      weir_pg_ledger_mark_log (&origin->ledger, batch);
+      return TRUE;
+    }
+  if (origin->snapshot != NULL)
+    return read_snapshot (origin, batch, error);
+  return is_survey_due (origin) ? look_for_tables (origin, error)
+                                : read_stream (origin, batch, error);
+}
+
+static gboolean
+origin_acknowledge (WeirContext *context, const WeirCheckpoint *moved, GError **error)
+{
+  WeirPgLedger *ledger = &((Origin *) weir_context_get_state (context))->ledger;
+
+  ledger->durable = MAX (ledger->durable, weir_pg_get_point (moved));
+  return TRUE;
+}
+
+static gboolean
+origin_tick (WeirContext *context, GError **error)
+{
+  Origin *origin = weir_context_get_state (context);
+
+  return origin->stream == NULL || weir_pg_stream_tick (origin->stream, error);
+}
+
+static gboolean
+origin_reset (WeirContext *context, GError **error)
+{
+  g_auto (WeirPgSource) source = { 0 };
+
+  /* The publication goes last, because its comment says whose the slot is. */
+  return weir_pg_source_open (&source, context, error) && weir_pg_slot_drop (&source, error)
+         && weir_pg_publication_drop (&source, error);
+}
+
+static gconstpointer
+origin_get_interface (const char *name)
+{
+  static const WeirResetInterface reset = { origin_reset };
+
+  return strcmp (name, WEIR_INTERFACE_RESET) == 0 ? &reset : NULL;
+}
+
+const WeirStageDescriptor weir_postgres_origin = {
+  WEIR_DESCRIPTOR (WeirStageDescriptor, WEIR_KIND_ORIGIN, "postgres_cdc"),
+  .head.aliases = (const char *const[]){ "postgresql_cdc_client", NULL },
+  .summary =
+      "Copies a PostgreSQL database's tables, then follows their changes by logical replication.",
+  .options = origin_options,
+  .config_size = sizeof (WeirPgConfig),
+  .state_size = sizeof (Origin),
+  .check = origin_check,
+  .open = origin_open,
+  .close = origin_close,
+  .seek = origin_seek,
+  .read = origin_read,
+  .acknowledge = origin_acknowledge,
+  .tick = origin_tick,
+  .get_interface = origin_get_interface,
+};

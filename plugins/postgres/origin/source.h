@@ -1,0 +1,70 @@
+/* The database that the origin reads, which all its parts share. */
+#pragma once
+
+#include "../connection.h"
+
+typedef enum
+{
+  WEIR_PG_SNAPSHOT_INITIAL,
+  WEIR_PG_SNAPSHOT_NEVER,
+  WEIR_PG_SNAPSHOT_ONLY,
+} WeirPgSnapshotMode;
+
+typedef struct
+{
+  char *url, *slot, *publication;
+  GPtrArray *tables, *exclude_tables;
+  int snapshot;
+  gint64 timeout;
+} WeirPgConfig;
+
+typedef struct
+{
+  WeirContext *context;
+  const WeirPgConfig *config;
+  WeirPgConnection *catalog; /* For short statements, each its own transaction. */
+  char *default_schema, *identity;
+  char *slot, *publication;
+  gboolean has_publication;
+  gboolean owns_publication, owns_slot; /* weir made it, or is to. */
+} WeirPgSource;
+
+/* Connects and settles the names. It changes nothing. */
+gboolean weir_pg_source_open (WeirPgSource *source, WeirContext *context, GError **error);
+void weir_pg_source_close (WeirPgSource *source);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (WeirPgSource, weir_pg_source_close)
+
+/* Whether `tables` and `exclude_tables` choose this table. */
+gboolean weir_pg_source_selects (const WeirPgSource *source, const char *schema, const char *name);
+
+WeirPgConnection *weir_pg_source_connect (const WeirPgSource *source, gboolean replication,
+                                          GError **error);
+
+/* Runs SQL in which each %I is the next of @texts as an identifier, each %L as a literal and each
+ * %s as it is. Replication connections take no parameters. */
+PGresult *weir_pg_ask (WeirPgConnection *connection, const char *sql, const char *const *texts,
+                       GError **error);
+gboolean weir_pg_tell (WeirPgConnection *connection, const char *sql, const char *const *texts,
+                       GError **error);
+#define WEIR_TEXTS(...) ((const char *const[]){ __VA_ARGS__ })
+
+/* The cell of @result under the heading @name. NULL reads as "", FALSE and 0. */
+const char *weir_pg_get_text (const PGresult *result, int row, const char *name);
+gboolean weir_pg_get_boolean (const PGresult *result, int row, const char *name);
+gint64 weir_pg_get_number (const PGresult *result, int row, const char *name);
+guint64 weir_pg_get_lsn (const PGresult *result, int row, const char *name);
+
+/* A number or an LSN as PostgreSQL spells it. The text lasts as long as the struct. */
+typedef struct
+{
+  char text[24];
+} WeirPgDigits;
+
+WeirPgDigits weir_pg_spell_number (gint64 number);
+WeirPgDigits weir_pg_spell_lsn (guint64 lsn);
+
+gboolean weir_pg_has_sqlstate (const GError *error, const char *sqlstate);
+
+/* What PQgetCopyData() gives. */
+typedef char WeirPgCopyData;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (WeirPgCopyData, PQfreemem)

@@ -1,0 +1,265 @@
+#include "stream.h"
+
+#include "changes.h"
+#include "slot.h"
+
+#include <poll.h>
+
+/* Each mark is a write on the target, which may itself move the source's log. */
+#define IDLE_MARK_INTERVAL (5 * G_TIME_SPAN_SECOND)
+/* For the rest of a transaction, which the server has in full before it sends any of it. */
+#define TRANSACTION_PATIENCE (50 * G_TIME_SPAN_MILLISECOND)
+#define STOP_PATIENCE G_TIME_SPAN_SECOND
+
+/* The server sends each message by itself, and waking a reader for each costs it more than decoding
+ * does. So while it is sending transactions older than BACKLOG_AGE, they are left to pile up. */
+#define BACKLOG_AGE (20 * G_TIME_SPAN_MILLISECOND)
+#define BACKLOG_NAP G_TIME_SPAN_MILLISECOND
+
+struct WeirPgStream
+{
+  const WeirPgSource *source;
+  WeirPgLedger *ledger;
+  WeirPgConnection *connection;
+  WeirPgChanges changes;
+  gboolean is_streaming, is_in_backlog, owes_reply;
+  guint64 reported;
+  gint64 report_time, mark_time;
+  gint64 silence; /* Time spent waiting since the server last spoke. */
+};
+
+static gboolean
+start_replication (WeirPgStream *stream, GError **error)
+{
+  const WeirPgSource *source = stream->source;
+  g_autoptr (GString) publication = g_string_new (NULL);
+
+  /* A busy server answers within half of its timeout. */
+  weir_pg_append_identifier (publication, source->publication);
+  stream->is_streaming =
+      weir_pg_tell (
+          stream->connection, "SET wal_sender_timeout = %s",
+          WEIR_TEXTS (weir_pg_spell_number (
+                          MIN (source->config->timeout / G_TIME_SPAN_MILLISECOND, G_MAXINT))
+                          .text),
+          error)
+      && weir_pg_tell (
+          stream->connection,
+          "START_REPLICATION SLOT %I LOGICAL %s (proto_version '1', publication_names %L)",
+          WEIR_TEXTS (source->slot, weir_pg_spell_lsn (stream->ledger->point).text,
+                      publication->str),
+          error);
+  return stream->is_streaming;
+}
+
+WeirPgStream *
+weir_pg_stream_start (const WeirPgSource *source, WeirPgLedger *ledger, GError **error)
+{
+  g_autoptr (WeirPgStream) stream = g_new (WeirPgStream, 1);
+  g_autoptr (GError) cause = NULL;
+  WeirPgSlot slot;
+
+  *stream = (WeirPgStream){ source, ledger, weir_pg_source_connect (source, TRUE, error),
+                            .mark_time = g_get_monotonic_time () };
+  weir_pg_changes_init (&stream->changes, source, ledger);
+  if (stream->connection == NULL)
+    return NULL;
+
+  /* The server would skip to the slot's position in silence. Now that it is held, it cannot move.
+   */
+  start_replication (stream, &cause);
+  if (!weir_pg_slot_inspect (source, &slot, error)
+      || !weir_pg_slot_check_gap (source, &slot, ledger->point, error))
+    return NULL;
+  if (cause == NULL)
+    return g_steal_pointer (&stream);
+  g_propagate_error (error, g_steal_pointer (&cause));
+  return NULL;
+}
+
+static gboolean
+queue_status (WeirPgStream *stream)
+{
+  guint64 durable = GUINT64_TO_BE (stream->ledger->durable);
+  const guint64 fields[] = { durable, durable, durable, /* written, flushed and applied */
+                             GUINT64_TO_BE ((guint64) (g_get_real_time () - WEIR_PG_EPOCH)) };
+  char status[1 + sizeof fields + 1] = { 'r' };
+
+  memcpy (status + 1, fields, sizeof fields);
+  status[sizeof status - 1] = (char) (stream->silence > 0); /* Asks for a reply. */
+  stream->reported = stream->ledger->durable;
+  stream->report_time = g_get_monotonic_time ();
+  stream->owes_reply = FALSE;
+  return PQputCopyData (stream->connection->conn, status, sizeof status) >= 0;
+}
+
+gboolean
+weir_pg_stream_tick (WeirPgStream *stream, GError **error)
+{
+  if (!stream->owes_reply && stream->reported == stream->ledger->durable
+      && g_get_monotonic_time () - stream->report_time < stream->source->config->timeout / 6)
+    return TRUE;
+
+  /* What cannot be sent now goes with the next one. */
+  return (queue_status (stream) && PQflush (stream->connection->conn) >= 0)
+         || weir_pg_fail (stream->connection, NULL, error);
+}
+
+/* This runs while the pipeline is stopping, when weir_context_wait() no longer waits. */
+static gboolean
+await_input (PGconn *conn, gint64 deadline)
+{
+  gint64 left = (deadline - g_get_monotonic_time ()) / G_TIME_SPAN_MILLISECOND;
+
+  return left > 0 && PQflush (conn) >= 0
+         && poll (&(struct pollfd){ PQsocket (conn), POLLIN, 0 }, 1, (int) left) > 0
+         && PQconsumeInput (conn);
+}
+
+/* Once the server has answered, it has read the last report and released the slot. */
+static void
+take_leave (WeirPgStream *stream)
+{
+  PGconn *conn = stream->connection->conn;
+  gint64 deadline = g_get_monotonic_time () + STOP_PATIENCE;
+  int length;
+
+  if (!queue_status (stream) || PQputCopyEnd (conn, NULL) < 0)
+    return;
+  do
+    {
+      g_autoptr (WeirPgCopyData) frame = NULL;
+
+      length = PQgetCopyData (conn, &frame, TRUE);
+    }
+  while (length > 0 || (length == 0 && await_input (conn, deadline)));
+  while (length == -1 && PQisBusy (conn) && await_input (conn, deadline))
+    continue;
+}
+
+void
+weir_pg_stream_stop (WeirPgStream *stream)
+{
+  if (stream->is_streaming)
+    take_leave (stream);
+
+  /* There is no statement to cancel, and a silent server would not answer the request. */
+  if (stream->connection != NULL)
+    PQfinish (g_steal_pointer (&stream->connection->conn));
+  g_clear_pointer (&stream->connection, weir_pg_close);
+  weir_pg_changes_clear (&stream->changes);
+  g_free (stream);
+}
+
+static gboolean
+fail_at_end (WeirPgStream *stream, GError **error)
+{
+  g_autoptr (PGresult) result = PQgetResult (stream->connection->conn);
+
+  stream->is_streaming = FALSE;
+  if (result == NULL || PQresultStatus (result) == PGRES_FATAL_ERROR)
+    return weir_pg_fail (stream->connection, result, error);
+  return weir_fail (error, WEIR_ERROR_PASSING, "PostgreSQL ended the replication stream");
+}
+
+static gboolean
+take_frame (WeirPgStream *stream, WeirSpan frame, WeirBatch *batch, GError **error)
+{
+  WeirPgMessage message;
+
+  if (!weir_pg_decode_message (frame, weir_batch_get_arena (batch), &message, error)
+      || !weir_pg_changes_take (&stream->changes, &message, batch, error))
+    return FALSE;
+
+  stream->owes_reply |= message.kind == WEIR_PG_KEEPALIVE && message.keepalive.wants_reply;
+  stream->is_in_backlog = message.kind != WEIR_PG_KEEPALIVE
+                          && message.send_time - BACKLOG_AGE > stream->changes.commit_time;
+  return TRUE;
+}
+
+/* Waits for more as long as is right for what the batch holds. */
+static gboolean
+receive (WeirPgStream *stream, gboolean *received, GError **error)
+{
+  gint64 patience = stream->changes.is_in_transaction ? TRANSACTION_PATIENCE
+                    : stream->changes.needs_mark      ? 0
+                                                      : WEIR_TICK_INTERVAL;
+
+  if (!weir_pg_receive (stream->connection, stream->is_in_backlog ? 0 : patience, received, error))
+    return FALSE;
+  if (!*received && stream->is_in_backlog
+      && (!weir_context_wait (stream->source->context, -1, 0, BACKLOG_NAP, NULL, error)
+          || !weir_pg_receive (stream->connection, patience, received, error)))
+    return FALSE;
+
+  stream->silence = *received ? 0 : stream->silence + patience;
+  if (stream->silence < stream->source->config->timeout)
+    return TRUE;
+  stream->is_streaming = FALSE;
+  return weir_pg_fail_silent (stream->connection, error);
+}
+
+static gboolean
+has_reached (const WeirPgStream *stream, guint64 end)
+{
+  return !stream->changes.is_in_transaction
+         && (stream->ledger->point >= end || stream->changes.needs_copy);
+}
+
+static gboolean
+fill (WeirPgStream *stream, WeirBatch *batch, guint64 end, GError **error)
+{
+  gint64 deadline = g_get_monotonic_time () + WEIR_TICK_INTERVAL;
+  gboolean received = TRUE;
+
+  while (received && !weir_batch_is_full (batch) && !has_reached (stream, end))
+    {
+      g_autoptr (WeirPgCopyData) frame = NULL;
+      int length = PQgetCopyData (stream->connection->conn, &frame, TRUE);
+
+      if (length < 0)
+        return fail_at_end (stream, error);
+      if (length == 0 && g_get_monotonic_time () > deadline)
+        break;
+      if (length > 0 ? !take_frame (stream, (WeirSpan){ frame, (gsize) length }, batch, error)
+                     : !receive (stream, &received, error))
+        return FALSE;
+    }
+  return TRUE;
+}
+
+gboolean
+weir_pg_stream_read (WeirPgStream *stream, WeirBatch *batch, guint64 end, GError **error)
+{
+  WeirPgLedger *ledger = stream->ledger;
+  gint64 now;
+
+  weir_pg_changes_resume (&stream->changes, batch);
+  if (!fill (stream, batch, end, error))
+    return FALSE;
+
+  now = g_get_monotonic_time ();
+  if (stream->changes.needs_mark
+      || (ledger->point > ledger->marked && !stream->changes.is_in_transaction
+          && (now - stream->mark_time >= IDLE_MARK_INTERVAL || has_reached (stream, end))))
+    {
+      weir_pg_ledger_mark_log (ledger, batch);
+      stream->mark_time = now;
+    }
+  return TRUE;
+}
+
+gboolean
+weir_pg_stream_is_in_transaction (const WeirPgStream *stream)
+{
+  return stream->changes.is_in_transaction;
+}
+
+gboolean
+weir_pg_stream_take_copy_request (WeirPgStream *stream)
+{
+  gboolean needs_copy = stream->changes.needs_copy;
+
+  stream->changes.needs_copy = FALSE;
+  return needs_copy;
+}

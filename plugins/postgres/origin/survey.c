@@ -1,0 +1,202 @@
+#include "survey.h"
+
+/* This takes no lock on a table, as pg_publication_tables would. From PostgreSQL 18 a replica
+ * identity must not hold a generated column, and a full one holds them all. */
+static const char survey_sql[] =
+    "WITH keys AS ("
+    "  SELECT indrelid, bool_or(indisprimary) AS has_primary, bool_or(indisreplident) AS has_chosen"
+    "  FROM pg_index WHERE (indisprimary OR indisreplident) AND indimmediate AND indisvalid"
+    "    AND NOT EXISTS (SELECT FROM pg_attribute WHERE attrelid = indrelid AND attgenerated <> ''"
+    "                    AND attnum = ANY (indkey[0:indnkeyatts - 1]))"
+    "  GROUP BY indrelid)"
+    "SELECT c.oid, coalesce(pg_partition_root(c.oid)::oid, c.oid) AS root, nspname, relname,"
+    "  format('%s', nspname, relname) AS sql_name, quote_ident(nspname) AS sql_schema,"
+    "  relkind = 'p' AS is_partitioned, r.oid AS listing,"
+    "  r.oid IS NOT NULL OR puballtables OR %s AS is_published,"
+    "  has_primary, relreplident, has_chosen,"
+    "  current_setting('server_version_num')::int < 180000 OR NOT EXISTS ("
+    "    SELECT FROM pg_attribute WHERE attrelid = c.oid AND attgenerated <> '' AND NOT "
+    "attisdropped"
+    "  ) AS may_be_full,"
+    "  pg_has_role(relowner, 'USAGE') AS is_owned,"
+    "  quote_ident(pg_get_userbyid(relowner)) AS sql_owner, quote_ident(current_user) AS sql_user,"
+    "  has_schema_privilege(n.oid, 'USAGE') AND has_any_column_privilege(c.oid, 'SELECT') AS "
+    "is_readable,"
+    "  row_security_active(c.oid) AS hides_rows "
+    "FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace"
+    "  LEFT JOIN keys ON indrelid = c.oid"
+    "  LEFT JOIN pg_publication p ON pubname = %L"
+    "  LEFT JOIN pg_publication_rel r ON prpubid = p.oid AND prrelid = c.oid "
+    "WHERE relkind IN ('r', 'p') AND relpersistence = 'p'"
+    "  AND nspname !~ '^pg_' AND nspname <> 'information_schema' "
+    "ORDER BY relispartition, nspname, relname";
+
+static const char schema_is_published_sql[] =
+    "(p.oid, n.oid) IN (SELECT pnpubid, pnnspid FROM pg_publication_namespace)";
+
+static void
+table_free (gpointer data)
+{
+  WeirPgTable *table = data;
+
+  g_array_unref (table->members);
+  g_string_free (table->remedy, TRUE);
+  g_free (table);
+}
+
+void
+weir_pg_survey_free (WeirPgSurvey *survey)
+{
+  g_ptr_array_unref (survey->tables);
+  PQclear (survey->rows);
+  g_free (survey);
+}
+
+G_GNUC_PRINTF (3, 4)
+static void
+add_problem (WeirPgTable *table, const char *problem, const char *remedy, ...)
+{
+  va_list arguments;
+
+  if (table->problem == NULL)
+    table->problem = problem;
+  else
+    g_string_append_c (table->remedy, '\n');
+  va_start (arguments, remedy);
+  g_string_append_vprintf (table->remedy, remedy, arguments);
+  va_end (arguments);
+}
+
+static void
+judge_identity (WeirPgTable *table, const PGresult *rows, int row)
+{
+  char identity = *weir_pg_get_text (rows, row, "relreplident");
+  gboolean has_primary = weir_pg_get_boolean (rows, row, "has_primary");
+  gboolean may_be_full = weir_pg_get_boolean (rows, row, "may_be_full");
+
+  if ((identity == 'd' && has_primary) || (identity == 'f' && may_be_full)
+      || (identity == 'i' && weir_pg_get_boolean (rows, row, "has_chosen")))
+    return;
+  add_problem (table, "has no usable replica identity", "ALTER TABLE %s %s;",
+               weir_pg_get_text (rows, row, "sql_name"),
+               has_primary   ? "REPLICA IDENTITY DEFAULT"
+               : may_be_full ? "REPLICA IDENTITY FULL"
+                             : "ADD PRIMARY KEY (...), REPLICA IDENTITY DEFAULT");
+}
+
+static void
+judge_reading (WeirPgTable *table, const PGresult *rows, int row)
+{
+  const char *user = weir_pg_get_text (rows, row, "sql_user");
+
+  if (!weir_pg_get_boolean (rows, row, "is_readable"))
+    add_problem (table, "may not be read by this user",
+                 "GRANT USAGE ON SCHEMA %s TO %s; GRANT SELECT ON %s TO %s;",
+                 weir_pg_get_text (rows, row, "sql_schema"), user, table->sql_name, user);
+  if (weir_pg_get_boolean (rows, row, "hides_rows"))
+    add_problem (table, "has row security that may hide rows", "ALTER ROLE %s BYPASSRLS;", user);
+}
+
+static gboolean
+is_leaf (const PGresult *rows, int row)
+{
+  return !weir_pg_get_boolean (rows, row, "is_partitioned");
+}
+
+/* Listing a partitioned table also publishes the partitions that it gets later. That is safe only
+ * if they inherit a primary key, so without one each partition is listed by itself. */
+static void
+add_members (const WeirPgSource *source, WeirPgTable *table, const PGresult *rows,
+             const GArray *family)
+{
+  int root = g_array_index (family, int, 0);
+  gboolean lists_root = weir_pg_get_boolean (rows, root, "has_primary");
+  gboolean publishes =
+      source->owns_publication && source->config->snapshot != WEIR_PG_SNAPSHOT_ONLY;
+  guint n_leaves = 0, n_published = 0;
+
+  for (guint i = 0; i < family->len; i++)
+    {
+      int row = g_array_index (family, int, i);
+      gint64 listing = weir_pg_get_number (rows, row, "listing");
+      WeirPgMember member = { weir_pg_get_text (rows, row, "sql_name"), listing != 0,
+                              lists_root ? row == root : is_leaf (rows, row) };
+
+      g_array_append_val (table->members, member);
+      table->membership += listing;
+      n_leaves += is_leaf (rows, row);
+      n_published += is_leaf (rows, row) && weir_pg_get_boolean (rows, row, "is_published");
+
+      if (publishes && is_leaf (rows, row))
+        judge_identity (table, rows, row);
+      if (publishes && member.is_wanted && !member.is_listed
+          && !weir_pg_get_boolean (rows, row, "is_owned"))
+        add_problem (table, "may be published only by its owner", "GRANT %s TO %s;",
+                     weir_pg_get_text (rows, row, "sql_owner"),
+                     weir_pg_get_text (rows, row, "sql_user"));
+    }
+  table->is_published =
+      weir_pg_get_boolean (rows, root, "is_published") || (n_leaves > 0 && n_published == n_leaves);
+}
+
+/* @family has the numbers of the table's row and those of its partitions. */
+static WeirPgTable *
+table_new (const WeirPgSource *source, const PGresult *rows, const GArray *family)
+{
+  int row = g_array_index (family, int, 0);
+  WeirPgTable *table = g_new (WeirPgTable, 1);
+
+  *table = (WeirPgTable){
+    .oid = (guint32) weir_pg_get_number (rows, row, "oid"),
+    .schema = weir_pg_get_text (rows, row, "nspname"),
+    .name = weir_pg_get_text (rows, row, "relname"),
+    .sql_name = weir_pg_get_text (rows, row, "sql_name"),
+    .is_partitioned = !is_leaf (rows, row),
+    .members = g_array_new (FALSE, FALSE, sizeof (WeirPgMember)),
+    .remedy = g_string_new (NULL),
+  };
+  add_members (source, table, rows, family);
+  if (source->config->snapshot != WEIR_PG_SNAPSHOT_NEVER)
+    judge_reading (table, rows, row);
+  table->is_selected = weir_pg_source_selects (source, table->schema, table->name)
+                       && (source->owns_publication || table->is_published);
+  return table;
+}
+
+WeirPgSurvey *
+weir_pg_survey_take (const WeirPgSource *source, GError **error)
+{
+  gboolean has_schema_lists = PQserverVersion (source->catalog->conn) >= 150000;
+  PGresult *rows =
+      weir_pg_ask (source->catalog, survey_sql,
+                   WEIR_TEXTS ("%I.%I", has_schema_lists ? schema_is_published_sql : "false",
+                               source->publication),
+                   error);
+  g_autoptr (GPtrArray) families = g_ptr_array_new_with_free_func ((GDestroyNotify) g_array_unref);
+  g_autoptr (GHashTable) by_root = g_hash_table_new (g_str_hash, g_str_equal);
+  WeirPgSurvey *survey;
+
+  if (rows == NULL)
+    return NULL;
+
+  for (int row = 0; row < PQntuples (rows); row++)
+    {
+      const char *root = weir_pg_get_text (rows, row, "root");
+      GArray *family = g_hash_table_lookup (by_root, root);
+
+      if (strcmp (root, weir_pg_get_text (rows, row, "oid")) == 0)
+        {
+          family = g_array_new (FALSE, FALSE, sizeof row);
+          g_ptr_array_add (families, family);
+          g_hash_table_insert (by_root, (gpointer) root, family);
+        }
+      if (family != NULL)
+        g_array_append_val (family, row);
+    }
+
+  survey = g_new (WeirPgSurvey, 1);
+  *survey = (WeirPgSurvey){ rows, g_ptr_array_new_with_free_func (table_free) };
+  for (guint i = 0; i < families->len; i++)
+    g_ptr_array_add (survey->tables, table_new (source, rows, families->pdata[i]));
+  return survey;
+}

@@ -1,0 +1,36 @@
+/* Which tables the source has today, and how each stands with the publication. */
+#pragma once
+
+#include "source.h"
+
+/* A table or partition, as a publication may list it. */
+typedef struct
+{
+  const char *sql_name;
+  gboolean is_listed;
+  gboolean is_wanted; /* In a publication of weir's. */
+} WeirPgMember;
+
+/* A table that is not a partition. */
+typedef struct
+{
+  guint32 oid;
+  const char *schema, *name, *sql_name;
+  gboolean is_partitioned;
+  gboolean is_selected; /* By the options, and by the publication if that is the user's. */
+  gboolean is_published;
+  gint64 membership;   /* Changes whenever it leaves or joins the publication. */
+  GArray *members;     /* WeirPgMember: itself, then its partitions. */
+  const char *problem; /* Why it cannot be read: "has no replica identity". Or NULL. */
+  GString *remedy;     /* SQL. */
+} WeirPgTable;
+
+typedef struct
+{
+  PGresult *rows; /* Holds the strings. */
+  GPtrArray *tables;
+} WeirPgSurvey;
+
+WeirPgSurvey *weir_pg_survey_take (const WeirPgSource *source, GError **error);
+void weir_pg_survey_free (WeirPgSurvey *survey);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (WeirPgSurvey, weir_pg_survey_free)
