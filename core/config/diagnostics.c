@@ -17,6 +17,7 @@ struct WeirDiagnostics
 {
   char *path;
   GStrv lines;
+  guint n_lines;
   GArray *found;
 };
 
@@ -55,14 +56,13 @@ weir_diagnostics_set_text (WeirDiagnostics *diagnostics, const char *text)
   g_autofree char *valid = g_utf8_make_valid (text, -1);
 
   diagnostics->lines = g_regex_split_simple ("\r\n|\r|\n", valid, 0, 0);
+  diagnostics->n_lines = g_strv_length (diagnostics->lines);
 }
 
 const char *
 weir_diagnostics_get_line (const WeirDiagnostics *diagnostics, guint line)
 {
-  return diagnostics->lines != NULL && line >= 1 && line <= g_strv_length (diagnostics->lines)
-             ? diagnostics->lines[line - 1]
-             : "";
+  return line >= 1 && line <= diagnostics->n_lines ? diagnostics->lines[line - 1] : "";
 }
 
 void

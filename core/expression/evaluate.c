@@ -86,8 +86,12 @@ call_function (const WeirNode *node, WeirCall *call, WeirValue *result, GError *
 
   if (node->function->takes_path && call->path == NULL)
     {
-      call->path = computed =
-          weir_field_path_parse (weir_coerce_string (call->arguments[0], call->arena), error);
+      const char *text = weir_coerce_string (call->arguments[0], call->arena);
+
+      /* row[...] and old[...] take a name, and the functions a path. */
+      call->path = computed = node->function->n_arguments == 0
+                                  ? weir_field_path_new (text)
+                                  : weir_field_path_parse (text, error);
       if (computed == NULL)
         return FALSE;
     }

@@ -261,11 +261,8 @@ parse_row (Parser *parser, const WeirFunction *function)
         return NULL;
       if (key->op != WEIR_OPERATOR_CONSTANT)
         {
-          WeirNode *whole;
-
-          call.path = weir_field_path_parse ("/", NULL);
-          whole = node_new (parser, call);
-          return binary_new (parser, WEIR_OPERATOR_MEMBER, whole, key);
+          call.operands[0] = key;
+          return node_new (parser, call);
         }
       name = weir_coerce_string (key->constant, parser->expression->arena);
     }
@@ -458,20 +455,21 @@ parse_braces (Parser *parser)
 {
   gsize length = name_length (parser->at);
   const char *fallback = parser->at + length;
-  const char *value;
+  const char *start = parser->at, *name, *value;
 
   if (length == 0 || !g_str_has_prefix (fallback, ":-"))
     return parse_enclosed (parser, "}");
 
-  value = parser->parameters->lookup (take_name (parser), parser->parameters->data);
+  name = take_name (parser);
+  value = parser->parameters->lookup (name, parser->parameters->data);
   fallback += strlen (":-");
   length = strcspn (fallback, "}");
   parser->at = fallback + length;
   if (!take (parser, "}"))
     return fail_expected (parser, "\"}\"");
-  return string_new (parser, value != NULL && *value != '\0'
-                                 ? value
-                                 : weir_arena_copy (parser->expression->arena, fallback, length));
+  if (value != NULL && *value != '\0')
+    return parse_parameter (parser, start, name);
+  return string_new (parser, weir_arena_copy (parser->expression->arena, fallback, length));
 }
 
 static WeirNode *

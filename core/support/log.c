@@ -10,16 +10,17 @@
  * still hidden where it is written as a password. */
 #define MIN_SECRET_LENGTH 4
 
-/* The first group of each alternative is what precedes a password; the second is the password. */
-#define PASSWORD_PATTERN                                                                           \
-  "(?i)(?|(://[^/:@\\s]*:)(\\S*)(?=@)"                                                             \
+/* The first group of each alternative is what precedes a password; the second is the password.
+ * Only where the whole text is a URL can a space be told to be part of one. */
+#define PASSWORD_PATTERN(in_url)                                                                   \
+  "(?i)(?|(://[^/:@\\s]*:)(" in_url "*)(?=@)"                                                      \
   "|(\\b(?:ssl)?(?:password|passwd|pwd)\\s*=\\s*)('[^']*'|\\{[^}]*\\}|[^\\s&;\"]+)"                \
   "|(\\b\\w*(?:password|passwd|secret|token)\\w*:\\s+)(\"[^\"]*\"|'[^']*'|[^\\s,]+)(?=\\s*(?:[,}#" \
   "]|$)))"
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static GPtrArray *secrets;
-static GRegex *password_regex;
+static GRegex *password_regex, *url_password_regex;
 static gboolean is_quiet;
 static gboolean shows_progress;
 
@@ -29,14 +30,21 @@ prepare_locked (void)
   if (secrets != NULL)
     return;
   secrets = g_ptr_array_new ();
-  password_regex = g_regex_new (PASSWORD_PATTERN, G_REGEX_MULTILINE, 0, NULL);
+  password_regex = g_regex_new (PASSWORD_PATTERN ("\\S"), G_REGEX_MULTILINE, 0, NULL);
+  url_password_regex = g_regex_new (PASSWORD_PATTERN ("."), 0, 0, NULL);
 }
 
+/* Longest first, or hiding one that is part of another would leave the rest of that to be read. */
 static void
 add_secret_locked (const char *secret)
 {
-  if (secret != NULL && strlen (secret) >= MIN_SECRET_LENGTH)
-    g_ptr_array_add (secrets, g_strdup (secret));
+  guint at = 0;
+
+  if (secret == NULL || strlen (secret) < MIN_SECRET_LENGTH)
+    return;
+  while (at < secrets->len && strlen (secrets->pdata[at]) > strlen (secret))
+    at++;
+  g_ptr_array_insert (secrets, (int) at, g_strdup (secret));
 }
 
 void
@@ -56,7 +64,7 @@ weir_secret_add_url (const char *url)
 
   pthread_mutex_lock (&lock);
   prepare_locked ();
-  for (g_regex_match (password_regex, valid, 0, &match); g_match_info_matches (match);
+  for (g_regex_match (url_password_regex, valid, 0, &match); g_match_info_matches (match);
        g_match_info_next (match, NULL))
     {
       g_autofree char *before = g_match_info_fetch (match, 1);
