@@ -1,6 +1,18 @@
 # The tree mirrors core/. Each file is one GTest program.
 unit_tests = [
+  'crud/net-effect',
+  'crud/resolver',
+  'engine/queue',
+  'expression/expression',
   'record/arena',
+  'record/batch',
+  'record/checkpoint',
+  'record/field-path',
+  'record/shape',
+  'record/table',
+  'record/value',
+  'state/error-store',
+  'support/log',
 ]
 
 unit_support = static_library('unit-support', 'support.c', dependencies: weir_private_dep)

@@ -54,3 +54,15 @@ test_json (WeirValue value)
   weir_json_append (json, &value);
   return g_strdelimit (weir_arena_strdup (test_arena (), json->str), "\"", '\'');
 }
+
+WeirCheckpoint *
+test_checkpoint (const char *marks)
+{
+  g_auto (GStrv) words = g_strsplit_set (marks, " =", -1);
+  WeirCheckpoint *checkpoint = weir_checkpoint_new ();
+
+  for (char **word = words; *word != NULL; word += 2)
+    weir_checkpoint_set (checkpoint,
+                         &(WeirMark){ .partition = word[0], .position = weir_span (word[1]) });
+  return checkpoint;
+}

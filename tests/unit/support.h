@@ -12,6 +12,8 @@ WeirValue test_value (const char *json);
 const WeirMap *test_row (const char *json);
 /* From a line of `changes`. */
 WeirRecord *test_record (const char *json);
+/* From "PARTITION=POSITION ...". Returns: (transfer full) */
+WeirCheckpoint *test_checkpoint (const char *marks);
 const char *test_json (WeirValue value);
 
 #define assert_json(value, expected) g_assert_cmpstr (test_json (value), ==, expected)
