@@ -20,7 +20,8 @@ layers = [
   ]],
   ['expression', ['decimal', 'evaluate', 'functions', 'operators', 'parser']],
   ['format', [
-    'changes-reader', 'changes-writer', 'csv-reader', 'csv-writer', 'formats', 'json', 'json-reader',
+    'changes-reader', 'changes-writer', 'csv-layout', 'csv-reader', 'csv-writer', 'formats',
+    'json', 'json-reader',
   ]],
   ['crud', ['net-effect', 'resolver']],
   ['plugin', ['loader', 'registry']],

@@ -1,6 +1,6 @@
 /* RFC 4180, with any of the three line endings. Cells are strings, and only those with a doubled
  * quote are copied. */
-#include "formats.h"
+#include "csv.h"
 #include "shape-private.h"
 #include "text.h"
 #include "value-private.h"
@@ -8,13 +8,18 @@
 /* Cells past these are only counted, so that a line of commas costs no memory. */
 #define MAX_COLUMNS 65536
 
+/* A header with no delimiter may be a title, if a row this close below it has one. */
+#define MAX_TITLE_ROWS 10
+
 typedef struct
 {
   char delimiter;
   WeirSpan null_text;
   gboolean wants_header;
-  gboolean doubts_header; /* It showed no delimiter, and so may have been a title. */
+  gboolean is_padded;
+  guint rows_of_doubt; /* How many more may show that the header was a title. */
   const WeirShape *shape;
+  gsize n_spare; /* Columns at the end that only trailing delimiters made. */
   gboolean in_refused_row, refused_in_quotes;
 
   /* The row last scanned. */
@@ -30,37 +35,6 @@ typedef enum
   ROW_OPEN_QUOTE,
   ROW_STRAY_QUOTE,
 } RowEnd;
-
-gboolean
-weir_csv_get_delimiter (const WeirFormatConfig *config, char *delimiter, GError **error)
-{
-  const char *text = config->delimiter != NULL ? config->delimiter : "";
-
-  if (strcmp (text, "tab") == 0 || strcmp (text, "\\t") == 0)
-    text = "\t";
-  *delimiter = *text;
-  if (*text == '\0' || (text[1] == '\0' && strchr ("\"\r\n", *text) == NULL))
-    return TRUE;
-
-  weir_fail (error, WEIR_ERROR_INVALID, "\"%s\" cannot be a delimiter", text);
-  return weir_hint (error,
-                    "Give one ASCII character other than a quote or a line break, or \"tab\".");
-}
-
-gboolean
-weir_csv_get_columns (const WeirFormatConfig *config, const WeirShape **shape, GError **error)
-{
-  guint count = config->columns != NULL ? config->columns->len : 0;
-  g_autofree WeirSpan *names = g_new (WeirSpan, count);
-
-  for (guint i = 0; i < count; i++)
-    names[i] = weir_span (config->columns->pdata[i]);
-  *shape = count > 0 ? weir_shape_get (NULL, names, count) : NULL;
-  if (*shape != NULL && (*shape)->has_repeats)
-    return weir_fail (error, WEIR_ERROR_INVALID, "\"%s\" stands twice in \"columns\"",
-                      weir_shape_get_repeat (*shape));
-  return TRUE;
-}
 
 static gpointer
 csv_decoder_new (const WeirFormatConfig *config, GError **error)
@@ -90,32 +64,6 @@ csv_decoder_free (gpointer data)
   g_free (decoder);
 }
 
-static inline gboolean
-is_line_break (char c)
-{
-  return c == '\n' || c == '\r';
-}
-
-/* The commonest candidate outside quotes in the first row; the earlier on a tie; or NUL. */
-static char
-guess_delimiter (const WeirFormatInput *input)
-{
-  gsize counts[256] = { 0 };
-  gboolean in_quotes = FALSE;
-  char best = '\0';
-
-  for (gsize i = 0; i < input->length && (in_quotes || !is_line_break (input->data[i])); i++)
-    {
-      in_quotes ^= input->data[i] == '"';
-      counts[(guint8) input->data[i]] += !in_quotes;
-    }
-  counts[0] = 0;
-  for (const char *candidate = WEIR_CSV_DELIMITERS; *candidate != '\0'; candidate++)
-    if (counts[(guint8) *candidate] > counts[(guint8) best])
-      best = *candidate;
-  return best;
-}
-
 static inline const char *
 scan_plain_cell (CsvDecoder *decoder, const char *p, const char *end, char delimiter)
 {
@@ -129,7 +77,7 @@ scan_plain_cell (CsvDecoder *decoder, const char *p, const char *end, char delim
       if (found != 0)
         return p + weir_word_first (found);
     }
-  for (; p < end && *p != delimiter && !is_line_break (*p); p++)
+  for (; p < end && *p != delimiter && !weir_csv_is_line_break (*p); p++)
     decoder->high_bits |= (guint8) *p;
   return p;
 }
@@ -205,12 +153,15 @@ scan_row (CsvDecoder *decoder, const WeirFormatInput *input, char delimiter, gsi
         }
       push_cell (decoder, cell);
       if (p < end && *p == delimiter)
-        continue;
+        {
+          p += decoder->is_padded && end - p > 1 && p[1] == ' ';
+          continue;
+        }
 
       *length = (gsize) (p - input->data);
       if (p == end)
         return input->at_end ? ROW_COMPLETE : ROW_CUT_SHORT;
-      return is_line_break (*p) ? ROW_COMPLETE : ROW_STRAY_QUOTE;
+      return weir_csv_is_line_break (*p) ? ROW_COMPLETE : ROW_STRAY_QUOTE;
     }
 }
 
@@ -219,7 +170,7 @@ first_line_length (const WeirFormatInput *input)
 {
   gsize length = 0;
 
-  while (length < input->length && !is_line_break (input->data[length]))
+  while (length < input->length && !weir_csv_is_line_break (input->data[length]))
     length++;
   return length;
 }
@@ -231,7 +182,7 @@ skip_refused_row (CsvDecoder *decoder, const WeirFormatInput *input)
   for (gsize i = 0; i < input->length; i++)
     {
       decoder->refused_in_quotes ^= input->data[i] == '"';
-      if (!decoder->refused_in_quotes && is_line_break (input->data[i]))
+      if (!decoder->refused_in_quotes && weir_csv_is_line_break (input->data[i]))
         {
           decoder->in_refused_row = FALSE;
           return i + 1;
@@ -275,9 +226,6 @@ is_blank_row (const CsvDecoder *decoder, WeirSpan text, char delimiter)
 static WeirDecoded
 take_header (CsvDecoder *decoder, WeirSpan text, WeirArena *arena, GError **error)
 {
-  WeirSpan *names = weir_arena_alloc (arena, decoder->count * sizeof *names);
-  gsize last_named = 0;
-
   decoder->wants_header = FALSE;
   if (memchr (text.data, '\0', text.length) != NULL)
     {
@@ -285,35 +233,10 @@ take_header (CsvDecoder *decoder, WeirSpan text, WeirArena *arena, GError **erro
       weir_hint (error, "If the file is UTF-16, set \"encoding\" to UTF-16LE or UTF-16BE.");
       return WEIR_DECODED_FAILED;
     }
-  if (decoder->shape != NULL)
-    return WEIR_DECODED_NOTHING;
-
-  for (gsize i = 0; i < decoder->count; i++)
-    {
-      const char *name =
-          g_strstrip (weir_arena_copy (arena, decoder->cells[i].as.text, decoder->cells[i].length));
-
-      last_named = *name != '\0' ? i : last_named;
-      names[i] = weir_span (
-          *name != '\0' ? name : weir_arena_printf (arena, "column_%" G_GSIZE_FORMAT, i + 1));
-    }
-  if (decoder->count > 1 && last_named == 0)
-    {
-      weir_fail (error, WEIR_ERROR_FATAL,
-                 "cannot read CSV: the header names only the first of %" G_GSIZE_FORMAT " columns",
-                 decoder->count);
-      weir_hint (error,
-                 "If this line is a title, remove it. If not, list the names under \"columns\".");
-      return WEIR_DECODED_FAILED;
-    }
-  decoder->shape = weir_shape_get (NULL, names, decoder->count);
-  if (!decoder->shape->has_repeats)
-    return WEIR_DECODED_NOTHING;
-
-  weir_fail (error, WEIR_ERROR_FATAL, "the header names column \"%s\" twice",
-             weir_shape_get_repeat (decoder->shape));
-  weir_hint (error, "Give each column a name of its own under \"columns\".");
-  return WEIR_DECODED_FAILED;
+  if (decoder->shape == NULL)
+    decoder->shape =
+        weir_csv_name_columns (decoder->cells, decoder->count, arena, &decoder->n_spare, error);
+  return decoder->shape != NULL ? WEIR_DECODED_NOTHING : WEIR_DECODED_FAILED;
 }
 
 /* Judges a row that was scanned to its end. */
@@ -351,6 +274,9 @@ take_row (CsvDecoder *decoder, WeirSpan text, const WeirFormatInput *input, Weir
 
   row = weir_map_new_unset (input->arena, decoder->shape);
   memcpy (row->values, decoder->cells, decoder->count * sizeof (WeirValue));
+  for (gsize i = row->count - decoder->n_spare; i < row->count; i++)
+    if (row->values[i].length == 0)
+      row->values[i] = (WeirValue){ 0 };
   *record = weir_record_new (input->arena, input->table, WEIR_OPERATION_NONE, row);
   return WEIR_DECODED_RECORD;
 }
@@ -363,11 +289,24 @@ names_delimiter (const CsvDecoder *decoder, WeirSpan text)
          && (guint8) text.data[4] < 0x80 && text.data[4] != '"';
 }
 
+/* The delimiter to scan the next row with, or NUL if none is known and the row shows none. */
+static char
+find_delimiter (CsvDecoder *decoder, const WeirFormatInput *input)
+{
+  WeirCsvStyle style;
+
+  if (decoder->delimiter != '\0' && !decoder->wants_header)
+    return decoder->delimiter;
+  style = weir_csv_guess_style ((WeirSpan){ input->data, input->length }, decoder->delimiter);
+  decoder->is_padded = decoder->wants_header && style.is_padded;
+  return style.delimiter;
+}
+
 static WeirDecoded
 decode_row (CsvDecoder *decoder, const WeirFormatInput *input, gsize *used, WeirRecord **record,
             GError **error)
 {
-  char shown = (char) (decoder->delimiter != '\0' ? decoder->delimiter : guess_delimiter (input));
+  char shown = find_delimiter (decoder, input);
   char delimiter = (char) (shown != '\0' ? shown : ',');
   WeirSpan text = { input->data, 0 };
   RowEnd end = scan_row (decoder, input, delimiter, &text.length);
@@ -398,7 +337,7 @@ decode_row (CsvDecoder *decoder, const WeirFormatInput *input, gsize *used, Weir
       decoder->delimiter = (char) (decoder->delimiter != '\0' ? decoder->delimiter : text.data[4]);
       return WEIR_DECODED_NOTHING;
     }
-  if (decoder->doubts_header && shown != '\0')
+  if (decoder->rows_of_doubt > 0 && shown != '\0')
     {
       weir_fail (error, WEIR_ERROR_FATAL,
                  "cannot read CSV: this row has several cells, but the header has one");
@@ -407,8 +346,9 @@ decode_row (CsvDecoder *decoder, const WeirFormatInput *input, gsize *used, Weir
       return WEIR_DECODED_FAILED;
     }
 
-  decoder->doubts_header = decoder->wants_header && shown == '\0';
-  if (!decoder->doubts_header)
+  if (decoder->wants_header && shown == '\0')
+    decoder->rows_of_doubt = MAX_TITLE_ROWS;
+  else if (decoder->rows_of_doubt == 0 || --decoder->rows_of_doubt == 0)
     decoder->delimiter = delimiter;
   return take_row (decoder, text, input, record, error);
 }
@@ -422,7 +362,7 @@ csv_decode (gpointer data, const WeirFormatInput *input, gsize *used, WeirRecord
 
   if (input->length == 0)
     return WEIR_DECODED_NEED_MORE;
-  if (decoder->in_refused_row || is_line_break (*input->data))
+  if (decoder->in_refused_row || weir_csv_is_line_break (*input->data))
     {
       *used = decoder->in_refused_row ? skip_refused_row (decoder, input)
                                       : 1u + (input->length > 1 && input->data[1] == '\n');

@@ -1,4 +1,4 @@
-#include "formats.h"
+#include "csv.h"
 #include "record-private.h"
 #include "shape-private.h"
 #include "text.h"
@@ -93,7 +93,7 @@ weir_csv_find_state (const WeirFormatConfig *config, WeirSpan head, char **state
   return TRUE;
 }
 
-/* Whether a reader could take @text for no row at all, or for a sign of another delimiter. */
+/* Whether a reader could take @text for no row at all, or for a sign of another style. */
 static gboolean
 is_misleading (WeirSpan text, gboolean shows_delimiter)
 {
@@ -101,7 +101,8 @@ is_misleading (WeirSpan text, gboolean shows_delimiter)
 
   for (gsize i = 0; i < text.length && (is_blank || shows_delimiter); i++)
     {
-      if (shows_delimiter && strchr (WEIR_CSV_DELIMITERS, text.data[i]) != NULL)
+      if (shows_delimiter
+          && (text.data[0] == ' ' || strchr (WEIR_CSV_DELIMITERS, text.data[i]) != NULL))
         return TRUE;
       is_blank &= text.data[i] == ' ';
     }

@@ -42,22 +42,3 @@ void weir_changes_append (GString *out, const WeirRecord *record, WeirArena *are
 /* @table is for a line that names none. */
 WeirRecord *weir_changes_parse (WeirJsonReader *json, WeirSpan line, const WeirTable *table,
                                 WeirArena *arena, GError **error);
-
-/* CSV is read and written in two files. The reader tells these delimiters by the header. */
-#define WEIR_CSV_DELIMITERS ",;\t|"
-
-gpointer weir_csv_encoder_new (const WeirFormatConfig *config, const char *state, GError **error);
-gboolean weir_csv_encode (gpointer encoder, const WeirRecord *record, WeirArena *arena,
-                          GString *out, GError **error);
-void weir_csv_encode_end (gpointer encoder, GString *out);
-char *weir_csv_encoder_save (gpointer encoder);
-gboolean weir_csv_find_state (const WeirFormatConfig *config, WeirSpan head, char **state,
-                              GError **error);
-/* Sets @columns to NULL if @text is blank. */
-gboolean weir_csv_read_header (WeirSpan text, char delimiter, const WeirShape **columns,
-                               GError **error);
-/* Sets @delimiter to NUL if the options name none. */
-gboolean weir_csv_get_delimiter (const WeirFormatConfig *config, char *delimiter, GError **error);
-/* The shape of the `columns` option. Sets @shape to NULL if that is empty. */
-gboolean weir_csv_get_columns (const WeirFormatConfig *config, const WeirShape **shape,
-                               GError **error);

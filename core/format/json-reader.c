@@ -183,6 +183,26 @@ fits_type (const WeirValue *value)
          && (real != 0 || digits == 0);
 }
 
+/* Names what other languages write where JSON has nothing. */
+static const char *
+fail_at_value (WeirJsonReader *reader, const char *p)
+{
+  static const char *const strangers[][2] = {
+    { "NaN", "JSON has no NaN; write it as a string or as null" },
+    { "Infinity", "JSON has no Infinity; write it as a string or as null" },
+    { "-Infinity", "JSON has no -Infinity; write it as a string or as null" },
+    { "/", "JSON has no comments" },
+    { "#", "JSON has no comments" },
+    { "'", "a string must be in double quotes" },
+  };
+
+  for (gsize i = 0; i < G_N_ELEMENTS (strangers); i++)
+    if (strncmp (p, strangers[i][0], MIN ((gsize) (reader->end - p), strlen (strangers[i][0])))
+        == 0)
+      return fail (reader, p, strangers[i][1]);
+  return fail (reader, p, "expected a value");
+}
+
 static inline const char *
 scan_number (WeirJsonReader *reader, const char *p, WeirValue *value)
 {
@@ -191,7 +211,7 @@ scan_number (WeirJsonReader *reader, const char *p, WeirValue *value)
   gboolean may_not_fit;
 
   if (length == 0)
-    return fail (reader, p, "expected a value");
+    return fail_at_value (reader, p);
 
   *value = weir_value_text (is_integer ? WEIR_TYPE_INTEGER : WEIR_TYPE_DOUBLE, p, length);
   may_not_fit = length > MAX_DOUBLE_DIGITS;

@@ -23,8 +23,12 @@ jsonl_decode (gpointer data, const WeirFormatInput *input, gsize *used, WeirReco
   WeirSpan line;
   WeirDecoded found = weir_line_decoder_next (decoder, input, used, &line, error);
 
-  return found == WEIR_DECODED_RECORD ? decode_row (decoder->json, line, input, record, error)
-                                      : found;
+  if (found != WEIR_DECODED_RECORD)
+    return found;
+  found = decode_row (decoder->json, line, input, record, error);
+  if (line.length == 1 && (*line.data == '[' || *line.data == '{'))
+    weir_hint (error, "To read JSON that is spread over lines, set \"format: json\".");
+  return found;
 }
 
 /* Finds where an item ends by its brackets and quotes alone, so that the next one can be read

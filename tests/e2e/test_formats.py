@@ -68,6 +68,9 @@ def test_csv_reads_back_what_it_wrote(project, rows):
         ("1,2\n", {"header": False, "columns": ["x", "y"]}, [{"x": "1", "y": "2"}]),
         ("a,a\n1,2\n", {"columns": ["x", "y"]}, [{"x": "1", "y": "2"}]),
         ("a,b", {}, []),
+        ('a, b\n1, "x, y"\n2,z\n', {}, [{"a": "1", "b": "x, y"}, {"a": "2", "b": "z"}]),
+        ("a,b,\n1,2,\n3,4,5\n", {}, [{"a": "1", "b": "2"}, {"a": "3", "b": "4", "column_3": "5"}]),
+        (",a\n0,x\n", {}, [{"column_1": "0", "a": "x"}]),
     ],
 )
 def test_csv_reads(project, content, options, expected):
@@ -97,6 +100,8 @@ def test_malformed_csv_row_spoils_no_other(project, line, complaint, following):
     "content, complaint",
     [
         ("a,a\n1,2\n", "twice"),
+        ("Sales\nMarch\n\na;b\n1;2\n", "title"),
+        ("Who,,What,\na,b,c,d\n1,2,3,4\n", "title"),
         ('a,"b\n1,2\n', "never closed"),
         ("Sales\na;b\n1;2\n", "title"),
         ("Sales,,\na,b,c\n1,2,3\n", "title"),

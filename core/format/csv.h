@@ -1,0 +1,42 @@
+/* What the files that read and write CSV share. */
+#pragma once
+
+#include "formats.h"
+
+/* The reader tells these delimiters by the header. */
+#define WEIR_CSV_DELIMITERS ",;\t|"
+
+gpointer weir_csv_encoder_new (const WeirFormatConfig *config, const char *state, GError **error);
+gboolean weir_csv_encode (gpointer encoder, const WeirRecord *record, WeirArena *arena,
+                          GString *out, GError **error);
+void weir_csv_encode_end (gpointer encoder, GString *out);
+char *weir_csv_encoder_save (gpointer encoder);
+gboolean weir_csv_find_state (const WeirFormatConfig *config, WeirSpan head, char **state,
+                              GError **error);
+/* Sets @columns to NULL if @text is blank. */
+gboolean weir_csv_read_header (WeirSpan text, char delimiter, const WeirShape **columns,
+                               GError **error);
+/* Sets @delimiter to NUL if the options name none. */
+gboolean weir_csv_get_delimiter (const WeirFormatConfig *config, char *delimiter, GError **error);
+/* The shape of the `columns` option. Sets @shape to NULL if that is empty. */
+gboolean weir_csv_get_columns (const WeirFormatConfig *config, const WeirShape **shape,
+                               GError **error);
+
+static inline gboolean
+weir_csv_is_line_break (char c)
+{
+  return c == '\n' || c == '\r';
+}
+
+typedef struct
+{
+  char delimiter;     /* NUL if the row shows none. */
+  gboolean is_padded; /* A space follows every delimiter, and is no part of the cell. */
+} WeirCsvStyle;
+
+/* Judges by the first row of @text. If @delimiter is NUL, takes the commonest candidate. */
+WeirCsvStyle weir_csv_guess_style (WeirSpan text, char delimiter);
+
+/* The columns that a header's @cells name. Sets @n_spare to how many at its end have no name. */
+const WeirShape *weir_csv_name_columns (const WeirValue *cells, gsize count, WeirArena *arena,
+                                        gsize *n_spare, GError **error);
