@@ -1,0 +1,89 @@
+"""What a workload is, and how a program is timed."""
+
+import hashlib
+import json
+import shutil
+import subprocess
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import ClassVar
+
+ROOT = Path(__file__).resolve().parents[2]
+
+
+class BenchError(Exception):
+    pass
+
+
+@dataclass(frozen=True)
+class Measurement:
+    seconds: float
+    peak_bytes: int
+
+
+def run_checked(*command: str | Path, folder: Path, output: int = subprocess.PIPE) -> None:
+    result = subprocess.run(command, cwd=folder, stdout=output, stderr=subprocess.PIPE, text=True)
+    if result.returncode != 0:
+        spelt = " ".join(map(str, command))
+        raise BenchError(f"`{spelt}` failed:\n{result.stdout or ''}{result.stderr}")
+
+
+def build_weir() -> Path:
+    build = ROOT / "build-bench"
+    if not (build / "build.ninja").exists():
+        run_checked("meson", "setup", build, "-Dtests=false", folder=ROOT)
+    run_checked("ninja", "-C", build, folder=ROOT)
+    return build / "tools/weir/weir"
+
+
+def digest_rows(rows: Iterable[object]) -> str:
+    digest, count = hashlib.sha256(), 0
+    for count, row in enumerate(rows, 1):
+        digest.update(repr(row).encode())
+    return f"{count} rows, {digest.hexdigest()[:16]}"
+
+
+@dataclass(frozen=True)
+class Setting:
+    weir: Path
+    folder: Path
+    rows: int
+
+    def time(self, *command: str | Path, output: str = "stdout") -> Measurement:
+        """Through GNU time: a child of this process would count Python's memory as its own."""
+        with open(self.folder / output, "wb") as file:
+            start = time.perf_counter()
+            run_checked(
+                "time", "-f%M", "-opeak", *command, folder=self.folder, output=file.fileno()
+            )
+            seconds = time.perf_counter() - start
+        return Measurement(seconds, int((self.folder / "peak").read_text()) * 1024)
+
+    def time_weir(self, **pipeline: object) -> Measurement:
+        shutil.rmtree(self.folder / ".weir", ignore_errors=True)
+        (self.folder / "bench.yaml").write_text(json.dumps(pipeline))
+        return self.time(self.weir, "run", "bench.yaml")
+
+
+class Workload(ABC):
+    name: ClassVar[str]
+    peers: ClassVar[list[str]]  # Programs. The ratio is to the fastest.
+    goal: ClassVar[float]
+
+    def __init__(self, setting: Setting) -> None:
+        self.setting = setting
+
+    @abstractmethod
+    def prepare(self) -> None:
+        """Makes the input."""
+
+    @abstractmethod
+    def run(self, contender: str) -> Measurement:
+        """Clears the last result, and has "weir" or a peer make a new one."""
+
+    @abstractmethod
+    def digest_result(self) -> str:
+        """The same text for results that are equal."""
