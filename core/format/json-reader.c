@@ -10,6 +10,9 @@
 
 #define N_GUESSES 64
 
+/* The compiler would keep these as calls, which cost more than most values take to scan. */
+#define ALWAYS_INLINE inline __attribute__ ((always_inline))
+
 struct WeirJsonReader
 {
   const char *start, *end;
@@ -142,14 +145,14 @@ unescape (WeirJsonReader *reader, WeirSpan *text)
   return p != NULL;
 }
 
-/* @p is at the opening quote. */
-static inline const char *
-scan_string (WeirJsonReader *reader, const char *p, WeirSpan *text)
+/* The string that begins at @start is plain as far as @p. */
+static const char *
+scan_rest_of_string (WeirJsonReader *reader, const char *start, const char *p, WeirSpan *text)
 {
-  const char *start = p + 1, *end = reader->end;
+  const char *end = reader->end;
   gboolean has_escapes = FALSE;
 
-  for (p = skip_plain (start, end); !is_at (reader, p, '"'); p = skip_plain (p, end))
+  for (; !is_at (reader, p, '"'); p = skip_plain (p, end))
     {
       gsize step;
 
@@ -165,6 +168,19 @@ scan_string (WeirJsonReader *reader, const char *p, WeirSpan *text)
     }
   *text = (WeirSpan){ start, (gsize) (p - start) };
   return !has_escapes || unescape (reader, text) ? p + 1 : NULL;
+}
+
+/* @p is at the opening quote. */
+static ALWAYS_INLINE const char *
+scan_string (WeirJsonReader *reader, const char *p, WeirSpan *text)
+{
+  const char *start = p + 1;
+
+  p = skip_plain (start, reader->end);
+  if (G_UNLIKELY (!is_at (reader, p, '"')))
+    return scan_rest_of_string (reader, start, p, text);
+  *text = (WeirSpan){ start, (gsize) (p - start) };
+  return p + 1;
 }
 
 /* For the few numbers whose length or exponent may be more than their type holds. */
@@ -203,7 +219,7 @@ fail_at_value (WeirJsonReader *reader, const char *p)
   return fail (reader, p, "expected a value");
 }
 
-static inline const char *
+static ALWAYS_INLINE const char *
 scan_number (WeirJsonReader *reader, const char *p, WeirValue *value)
 {
   gboolean is_integer;
@@ -233,7 +249,7 @@ scan_word (WeirJsonReader *reader, const char *p, WeirSpan word)
 static const char *scan_container (WeirJsonReader *reader, const char *p, guint depth, guint place,
                                    WeirValue *value);
 
-static inline const char *
+static ALWAYS_INLINE const char *
 scan_value (WeirJsonReader *reader, const char *p, guint depth, guint place, WeirValue *value)
 {
   WeirSpan text = { 0 };
@@ -261,6 +277,26 @@ scan_value (WeirJsonReader *reader, const char *p, guint depth, guint place, Wei
     }
 }
 
+/* Like memcmp(), but with no call for a short name. */
+static inline gboolean
+starts_with_name (const char *p, WeirSpan name)
+{
+  gsize last = name.length - 8;
+
+  if (name.length > 16)
+    return memcmp (p, name.data, name.length) == 0;
+  if (name.length >= 8)
+    return weir_word_load (p) == weir_word_load (name.data)
+           && weir_word_load (p + last) == weir_word_load (name.data + last);
+  if (name.length >= 4)
+    return memcmp (p, name.data, 4) == 0
+           && memcmp (p + name.length - 4, name.data + name.length - 4, 4) == 0;
+  for (gsize i = 0; i < name.length; i++)
+    if (p[i] != name.data[i])
+      return FALSE;
+  return TRUE;
+}
+
 /* Reads a key and its colon. *@guess becomes NULL unless the key is its field number @index. */
 static inline const char *
 scan_key (WeirJsonReader *reader, const char *p, const WeirShape **guess, gsize index,
@@ -273,7 +309,7 @@ scan_key (WeirJsonReader *reader, const char *p, const WeirShape **guess, gsize 
     return fail (reader, p, "expected a key in double quotes");
 
   if (expected.data != NULL && (gsize) (reader->end - p) > expected.length + 1
-      && p[expected.length + 1] == '"' && memcmp (p + 1, expected.data, expected.length) == 0)
+      && p[expected.length + 1] == '"' && starts_with_name (p + 1, expected))
     {
       *name = expected;
       p += expected.length + 2;

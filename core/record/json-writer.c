@@ -21,10 +21,37 @@ reserve (GString *out, gsize size)
   return out->str + out->len;
 }
 
+/* For short text, two copies of a fixed size, which may overlap, are quicker than a call. */
+static inline char *
+copy (char *to, WeirSpan text)
+{
+  gsize length = text.length;
+
+  if (length > 16)
+    memcpy (to, text.data, length);
+  else if (length >= 8)
+    {
+      memcpy (to, text.data, 8);
+      memcpy (to + length - 8, text.data + length - 8, 8);
+    }
+  else if (length >= 4)
+    {
+      memcpy (to, text.data, 4);
+      memcpy (to + length - 4, text.data + length - 4, 4);
+    }
+  else if (length > 0)
+    {
+      to[0] = text.data[0];
+      to[length / 2] = text.data[length / 2];
+      to[length - 1] = text.data[length - 1];
+    }
+  return to + length;
+}
+
 static inline void
 put (GString *out, WeirSpan text)
 {
-  memcpy (reserve (out, text.length), text.data, text.length);
+  copy (reserve (out, text.length), text);
   out->len += text.length;
 }
 
@@ -35,18 +62,24 @@ put_char (GString *out, char c)
   out->len++;
 }
 
+static inline guint64
+match_escaped (const char *p)
+{
+  guint64 word = weir_word_load (p);
+
+  return weir_word_below (word, ' ') | weir_word_equal (word, '"') | weir_word_equal (word, '\\');
+}
+
 static inline const char *
 find_escaped (const char *p, const char *end)
 {
-  for (; end - p >= 8; p += 8)
-    {
-      guint64 word = weir_word_load (p);
-      guint64 found =
-          weir_word_below (word, ' ') | weir_word_equal (word, '"') | weir_word_equal (word, '\\');
+  gboolean fills_word = end - p >= 8;
 
-      if (found != 0)
-        return p + weir_word_first (found);
-    }
+  for (; end - p >= 8; p += 8)
+    if (match_escaped (p) != 0)
+      return p + weir_word_first (match_escaped (p));
+  if (fills_word && match_escaped (end - 8) == 0)
+    return end;
   while (p < end && (guint8) *p >= ' ' && *p != '"' && *p != '\\')
     p++;
   return p;
@@ -102,49 +135,20 @@ put_bytes (GString *out, const WeirValue *value)
 static void
 put_json (GString *out, WeirSpan text)
 {
-  char *copy = reserve (out, text.length);
+  char *to = reserve (out, text.length);
 
   for (gsize i = 0; i < text.length; i++)
-    copy[i] = (char) (text.data[i] == '\n' || text.data[i] == '\r' ? ' ' : text.data[i]);
+    to[i] = (char) (text.data[i] == '\n' || text.data[i] == '\r' ? ' ' : text.data[i]);
   out->len += text.length;
 }
 
-static void put_value (GString *out, const WeirValue *value);
-
-static void
-put_map (GString *out, const WeirMap *map)
-{
-  char separator = '{';
-
-  for (gsize i = 0; i < map->count; i++)
-    {
-      WeirSpan name = map->shape->names[i];
-
-      if (map->values[i].type == WEIR_TYPE_ABSENT)
-        continue;
-      put_char (out, separator);
-      separator = ',';
-      if (map->shape->is_plain)
-        {
-          put_char (out, '"');
-          put (out, name);
-          put_char (out, '"');
-        }
-      else
-        put_string (out, name);
-      put_char (out, ':');
-      put_value (out, &map->values[i]);
-    }
-  if (separator == '{')
-    put_char (out, '{');
-  put_char (out, '}');
-}
-
-static void
+static inline void
 put_number (GString *out, const WeirValue *value)
 {
   char buffer[WEIR_NUMBER_TEXT_SIZE];
-  WeirSpan text = weir_value_get_scalar_text (value, buffer);
+  WeirSpan text = value->encoding == WEIR_ENCODING_TEXT
+                      ? weir_value_span (value)
+                      : weir_value_get_scalar_text (value, buffer);
   gboolean is_integer;
 
   if (text.length > 0
@@ -154,7 +158,30 @@ put_number (GString *out, const WeirValue *value)
     put_string (out, text);
 }
 
-static void
+static inline void
+put_key (GString *out, const WeirShape *shape, gsize index, char separator)
+{
+  WeirSpan name = shape->names[index];
+  char *to;
+
+  if (!shape->is_plain)
+    {
+      put_char (out, separator);
+      put_string (out, name);
+      put_char (out, ':');
+      return;
+    }
+  to = reserve (out, name.length + 4);
+  out->len += name.length + 4;
+  to[0] = separator;
+  to[1] = '"';
+  memcpy (copy (to + 2, name), "\":", 2);
+}
+
+static void put_map (GString *out, const WeirMap *map);
+static void put_list (GString *out, const WeirValue *list);
+
+static inline __attribute__ ((always_inline)) void
 put_value (GString *out, const WeirValue *value)
 {
   switch (value->type)
@@ -178,14 +205,7 @@ put_value (GString *out, const WeirValue *value)
       put_json (out, weir_value_span (value));
       break;
     case WEIR_TYPE_LIST:
-      put_char (out, '[');
-      for (guint i = 0; i < value->length; i++)
-        {
-          if (i > 0)
-            put_char (out, ',');
-          put_value (out, &value->as.items[i]);
-        }
-      put_char (out, ']');
+      put_list (out, value);
       break;
     case WEIR_TYPE_MAP:
       put_map (out, value->as.map);
@@ -193,6 +213,37 @@ put_value (GString *out, const WeirValue *value)
     default:
       put_string (out, weir_value_span (value));
     }
+}
+
+static void
+put_list (GString *out, const WeirValue *list)
+{
+  put_char (out, '[');
+  for (guint i = 0; i < list->length; i++)
+    {
+      if (i > 0)
+        put_char (out, ',');
+      put_value (out, &list->as.items[i]);
+    }
+  put_char (out, ']');
+}
+
+static void
+put_map (GString *out, const WeirMap *map)
+{
+  char separator = '{';
+
+  for (gsize i = 0; i < map->count; i++)
+    {
+      if (map->values[i].type == WEIR_TYPE_ABSENT)
+        continue;
+      put_key (out, map->shape, i, separator);
+      put_value (out, &map->values[i]);
+      separator = ',';
+    }
+  if (separator == '{')
+    put_char (out, '{');
+  put_char (out, '}');
 }
 
 void

@@ -50,33 +50,6 @@ weir_utf8_validate (WeirSpan text)
   return TRUE;
 }
 
-/* Returns NULL if there is no digit. */
-static inline const char *
-skip_digits (const char *p, const char *end)
-{
-  const char *start = p;
-
-  while (p < end && (guint8) (*p - '0') <= 9)
-    p++;
-  return p > start ? p : NULL;
-}
-
-gsize
-weir_json_number_length (const char *p, const char *end, gboolean *is_integer)
-{
-  const char *start = p;
-  const char *integer_end;
-
-  p += p < end && *p == '-';
-  p = integer_end = p < end && *p == '0' ? p + 1 : skip_digits (p, end);
-  if (p != NULL && p < end && *p == '.')
-    p = skip_digits (p + 1, end);
-  if (p != NULL && p < end && (*p | 0x20) == 'e')
-    p = skip_digits (p + 1 + (p + 1 < end && (p[1] == '+' || p[1] == '-')), end);
-  *is_integer = p == integer_end;
-  return p != NULL ? (gsize) (p - start) : 0;
-}
-
 /* Edits from @a to @b, where swapping two neighbours is one and case is none. */
 static guint
 edit_distance (const char *a, const char *b)

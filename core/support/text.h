@@ -21,8 +21,33 @@ guint32 weir_span_hash (WeirSpan text, guint32 seed);
 /* The length of the UTF-8 character at @p, whose first byte is not ASCII; 0 if it is not one. */
 gsize weir_utf8_sequence_length (const char *p, const char *end);
 
+/* Returns NULL if there is no digit. */
+static inline const char *
+weir_skip_digits (const char *p, const char *end)
+{
+  const char *start = p;
+
+  while (p < end && (guint8) (*p - '0') <= 9)
+    p++;
+  return p > start ? p : NULL;
+}
+
 /* The length of the number that starts at @p, as JSON spells one; 0 if there is none. */
-gsize weir_json_number_length (const char *p, const char *end, gboolean *is_integer);
+static inline gsize
+weir_json_number_length (const char *p, const char *end, gboolean *is_integer)
+{
+  const char *start = p;
+  const char *integer_end;
+
+  p += p < end && *p == '-';
+  p = integer_end = p < end && *p == '0' ? p + 1 : weir_skip_digits (p, end);
+  if (p != NULL && p < end && *p == '.')
+    p = weir_skip_digits (p + 1, end);
+  if (p != NULL && p < end && (*p | 0x20) == 'e')
+    p = weir_skip_digits (p + 1 + (p + 1 < end && (p[1] == '+' || p[1] == '-')), end);
+  *is_integer = p == integer_end;
+  return p != NULL ? (gsize) (p - start) : 0;
+}
 
 /* Eight bytes at a time: each of these sets the top bit of the first matching byte of @word, and
  * may set those of later ones. */
