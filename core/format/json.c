@@ -36,7 +36,7 @@ jsonl_decode (gpointer data, const WeirFormatInput *input, gsize *used, WeirReco
 typedef struct
 {
   gsize depth;
-  gboolean in_string, after_backslash;
+  gboolean has_begun, in_string, after_backslash;
   char first, last;     /* Of the item so far, apart from white space. */
   gboolean on_new_line; /* A line break has come since @last. */
 } Extent;
@@ -88,11 +88,12 @@ find_extent (Extent *extent, const WeirFormatInput *input, gsize *length)
           if (--extent->depth == 0)
             return TRUE;
         }
-      else if (extent->depth == 0 && i > 0 && (c == ',' || c == ']' || c == '\n'))
+      else if (extent->depth == 0 && extent->has_begun && (c == ',' || c == ']' || c == '\n'))
         {
           *length = i;
           return TRUE;
         }
+      extent->has_begun = TRUE;
       if (weir_json_is_space (c))
         extent->on_new_line |= c == '\n';
       else
