@@ -101,6 +101,21 @@ check_table_names (WeirEngine *engine, GError **error)
                        "the pipeline names tables that the origin does not read");
 }
 
+/* Where an error record of the origin or a processor is final, because some destination has gone
+ * on without its record. A copy that another destination lacks is made again, for all of them.
+ * Returns: (transfer full) */
+static WeirCheckpoint *
+find_passed (const WeirCheckpoint *slowest, const WeirCheckpoint *furthest)
+{
+  WeirCheckpoint *passed = weir_checkpoint_new ();
+
+  weir_checkpoint_advance (passed, slowest, NULL);
+  for (guint i = 0; i < weir_checkpoint_get_count (furthest); i++)
+    if (weir_checkpoint_get (furthest, i)->covers.length == 0)
+      weir_checkpoint_set (passed, weir_checkpoint_get (furthest, i));
+  return passed;
+}
+
 static gboolean
 seek (WeirEngine *engine, GError **error)
 {
@@ -108,6 +123,7 @@ seek (WeirEngine *engine, GError **error)
   g_autoptr (GHashTable) stored = g_hash_table_new (g_str_hash, g_str_equal);
   g_autoptr (WeirCheckpoint) furthest = weir_checkpoint_new ();
   g_autoptr (WeirCheckpoint) slowest = NULL;
+  g_autoptr (WeirCheckpoint) passed = NULL;
 
   for (guint i = 0; i < engine->destinations->len; i++)
     {
@@ -124,8 +140,9 @@ seek (WeirEngine *engine, GError **error)
   if (origin->descriptor->seek != NULL
       && !origin->descriptor->seek (origin, slowest, furthest, error))
     return weir_context_blame (origin, error);
-  return weir_error_store_roll_back (engine->state, stored, slowest, error)
-         && weir_error_store_settle (engine->state, slowest, error);
+  passed = find_passed (slowest, furthest);
+  return weir_error_store_roll_back (engine->state, stored, passed, error)
+         && weir_error_store_settle (engine->state, passed, error);
 }
 
 gboolean

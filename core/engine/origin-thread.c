@@ -4,6 +4,9 @@
 #include "formats.h"
 #include "value-private.h"
 
+/* About what a parcel and its marks take, so that empty ones cannot pile up without end. */
+#define PARCEL_OVERHEAD 2048
+
 typedef struct
 {
   guint64 sequence;
@@ -196,7 +199,7 @@ read_batch (Reader *reader, GError **error)
                         weir_context_blame (reader->origin, error));
 
   /* From here on the arena is the processors'. */
-  draft.bytes = arena->reserved + batch->capacity * sizeof (gpointer);
+  draft.bytes = PARCEL_OVERHEAD + arena->reserved + batch->capacity * sizeof (gpointer);
   draft.was_full = weir_batch_is_full (batch);
   if (batch->open != NULL)
     tail = weir_batch_split (batch);

@@ -185,7 +185,7 @@ weir_error_store_settle (WeirState *state, const WeirCheckpoint *marks, GError *
 }
 
 gboolean
-weir_error_store_roll_back (WeirState *state, GHashTable *stored, const WeirCheckpoint *slowest,
+weir_error_store_roll_back (WeirState *state, GHashTable *stored, const WeirCheckpoint *passed,
                             GError **error)
 {
   weir_database_begin (state, WEIR_DATABASE_WRITE_DURABLY);
@@ -193,7 +193,7 @@ weir_error_store_roll_back (WeirState *state, GHashTable *stored, const WeirChec
     {
       const WeirCheckpoint *marks = g_hash_table_lookup (stored, weir_database_text (rows, 3));
 
-      if (!is_covered (rows, marks != NULL ? marks : slowest))
+      if (!is_covered (rows, marks != NULL ? marks : passed))
         weir_database_run (state, "DELETE FROM errors WHERE id = ?", "i",
                            (gint64) sqlite3_column_int64 (rows, 0));
     }

@@ -2,7 +2,7 @@
  *
  * One is stored before any destination commits past it, so a crash leaves some whose source record
  * will be read again. They are unsettled until every destination is past them, and a start removes
- * the unsettled ones that it is about to raise anew. */
+ * the unsettled ones that it is about to raise anew for every destination that they concern. */
 #pragma once
 
 #include "state.h"
@@ -24,9 +24,9 @@ gboolean weir_error_store_add (WeirState *state, const GPtrArray *entries, gint6
 gboolean weir_error_store_settle (WeirState *state, const WeirCheckpoint *marks, GError **error);
 
 /* Removes the unsettled records past their stage's marks. @stored maps a destination's id to its
- * checkpoint; other stages resume at @slowest. */
+ * checkpoint; @passed stands for the other stages. */
 gboolean weir_error_store_roll_back (WeirState *state, GHashTable *stored,
-                                     const WeirCheckpoint *slowest, GError **error);
+                                     const WeirCheckpoint *passed, GError **error);
 
 /* @stage may be NULL for all. Returns -1 on failure. */
 gint64 weir_error_store_count (WeirState *state, const char *stage, gboolean of_this_run,
