@@ -39,12 +39,30 @@ static const WeirOption remover_options[] = {
   { 0 },
 };
 
+static int
+compare_paths (gconstpointer a, gconstpointer b)
+{
+  return strverscmp (weir_field_path_get_text (*(WeirFieldPath *const *) b),
+                     weir_field_path_get_text (*(WeirFieldPath *const *) a));
+}
+
+/* Removing an item moves those after it, so the last goes first, and each only once. */
+static void
+order_fields (GPtrArray *fields)
+{
+  g_ptr_array_sort (fields, compare_paths);
+  for (guint i = fields->len; i-- > 1;)
+    if (compare_paths (&fields->pdata[i - 1], &fields->pdata[i]) == 0)
+      g_ptr_array_remove_index (fields, i);
+}
+
 static void
 remover_check (WeirContext *context)
 {
   const RemoverConfig *config = weir_context_get_config (context);
   g_autoptr (GError) error = NULL;
 
+  order_fields (config->fields);
   if ((config->action == ACTION_REMOVE_CONSTANT) != (config->constant != NULL))
     {
       weir_fail (&error, WEIR_ERROR_INVALID,
@@ -129,20 +147,51 @@ keep_only (const RemoverConfig *config, const WeirMap *row, WeirArena *arena)
 }
 
 static const WeirMap *
-edit_row (const RemoverConfig *config, const WeirMap *row, WeirArena *arena)
+remove_field (const RemoverConfig *config, WeirFieldPath *field, const WeirMap *row,
+              WeirArena *arena)
 {
-  if (row == NULL)
+  return config->action == ACTION_REMOVE
+                 || should_remove (config, weir_field_path_get (field, row), arena)
+             ? weir_field_path_remove (field, arena, row)
+             : row;
+}
+
+/* A JSON column is text, which is parsed for a path into it and written anew only if it changes. */
+static const WeirMap *
+remove_in_json (const RemoverConfig *config, WeirFieldPath *field, const WeirMap *row, gsize column,
+                WeirArena *arena, GError **error)
+{
+  WeirMap *opened = weir_map_copy (arena, row);
+  const WeirMap *edited;
+  WeirSpan text;
+
+  if (!weir_json_parse (weir_value_get_text (&row->values[column], arena), arena,
+                        &opened->values[column], error))
     return NULL;
+  edited = remove_field (config, field, opened, arena);
+  if (edited == opened)
+    return row;
+  text = weir_value_get_text (&edited->values[column], arena);
+  opened->values[column] = weir_value_text (WEIR_TYPE_JSON, text.data, text.length);
+  return opened;
+}
+
+static const WeirMap *
+edit_row (const RemoverConfig *config, const WeirMap *row, WeirArena *arena, GError **error)
+{
   if (config->action == ACTION_KEEP)
     return keep_only (config, row, arena);
 
-  for (guint i = 0; i < config->fields->len; i++)
+  for (guint i = 0; row != NULL && i < config->fields->len; i++)
     {
       WeirFieldPath *field = config->fields->pdata[i];
+      const WeirValue *column = weir_field_path_get_depth (field) > 1
+                                    ? weir_map_lookup (row, weir_field_path_get_column (field))
+                                    : NULL;
 
-      if (config->action == ACTION_REMOVE
-          || should_remove (config, weir_field_path_get (field, row), arena))
-        row = weir_field_path_remove (field, arena, row);
+      row = column != NULL && column->type == WEIR_TYPE_JSON
+                ? remove_in_json (config, field, row, (gsize) (column - row->values), arena, error)
+                : remove_field (config, field, row, arena);
     }
   return row;
 }
@@ -150,8 +199,13 @@ edit_row (const RemoverConfig *config, const WeirMap *row, WeirArena *arena)
 static gboolean
 edit_record (gconstpointer config, WeirRecord *record, WeirArena *arena, GError **error)
 {
-  weir_record_set_row (record, edit_row (config, weir_record_get_row (record), arena));
-  weir_record_set_old (record, edit_row (config, weir_record_get_old (record), arena));
+  const WeirMap *row = edit_row (config, weir_record_get_row (record), arena, error);
+  const WeirMap *old = weir_record_get_old (record);
+
+  if (row == NULL || (old != NULL && (old = edit_row (config, old, arena, error)) == NULL))
+    return FALSE;
+  weir_record_set_row (record, row);
+  weir_record_set_old (record, old);
   return TRUE;
 }
 
