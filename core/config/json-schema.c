@@ -41,11 +41,27 @@ any_scalar (WeirArena *arena)
   return WEIR_OBJECT (arena, { "type", STRINGS (arena, "string", "number", "boolean", "null") });
 }
 
+/* An option with nothing after its colon counts as not given. */
 static WeirValue
-one_or_many (WeirArena *arena, WeirValue item)
+or_null (WeirArena *arena, WeirValue value)
 {
-  return either (
-      arena, WEIR_OBJECT (arena, { "type", weir_value_string ("array") }, { "items", item }), item);
+  return either (arena, value, of_type (arena, "null"));
+}
+
+static WeirValue
+one_or_many (WeirArena *arena, WeirValue item, gboolean needs_one)
+{
+  return either (arena,
+                 WEIR_OBJECT (arena, { "type", weir_value_string ("array") }, { "items", item },
+                              { "minItems", needs_one ? weir_value_integer (1) : ABSENT }),
+                 item);
+}
+
+static WeirValue
+whole_number (WeirArena *arena)
+{
+  return WEIR_OBJECT (arena, { "type", weir_value_string ("integer") },
+                      { "minimum", weir_value_integer (0) });
 }
 
 static WeirValue
@@ -66,12 +82,12 @@ describe_value (WeirArena *arena, const WeirOption *option)
     case WEIR_OPTION_BOOLEAN:
       return either (arena, of_type (arena, "boolean"), matching (arena, "\\$\\{"));
     case WEIR_OPTION_INTEGER:
-      return either (arena, of_type (arena, "integer"), matching (arena, "\\$\\{"));
+      return either (arena, whole_number (arena), matching (arena, "\\$\\{"));
     case WEIR_OPTION_DURATION:
       return either (arena, WEIR_OBJECT (arena, { "const", weir_value_integer (0) }),
                      matching (arena, "^[0-9]+ ?(ms|s|m|h|d)$|\\$\\{"));
     case WEIR_OPTION_SIZE:
-      return either (arena, of_type (arena, "integer"),
+      return either (arena, whole_number (arena),
                      matching (arena, "^[0-9]+ ?([kKMG]i?)?B$|\\$\\{"));
     case WEIR_OPTION_CHOICE:
       return either (
@@ -94,9 +110,12 @@ describe_option (WeirArena *arena, const WeirOptionSlot *slot)
   WeirValue fallback = weir_value_optional (slot->default_value);
 
   if ((option->flags & WEIR_OPTION_LIST) != 0)
-    value = one_or_many (arena, value);
+    value = one_or_many (arena, value,
+                         (option->flags & (WEIR_OPTION_REQUIRED | WEIR_OPTION_NOT_EMPTY)) != 0);
   else if ((option->flags & WEIR_OPTION_MAP) != 0)
     value = map_of (arena, value);
+  if ((option->flags & WEIR_OPTION_REQUIRED) == 0)
+    value = or_null (arena, value);
   if (slot->default_value != NULL
       && (option->type == WEIR_OPTION_BOOLEAN || option->type == WEIR_OPTION_INTEGER))
     weir_json_parse (weir_span (slot->default_value), arena, &fallback, NULL);
@@ -190,11 +209,13 @@ weir_json_schema_build (WeirArena *arena)
 {
   g_autoptr (GArray) slots = weir_option_slots_new (weir_pipeline_options);
   const WeirMember sections[] = {
-    { "parameters", map_of (arena, any_scalar (arena)) },
+    { "parameters", or_null (arena, map_of (arena, any_scalar (arena))) },
     { "origin", refer_to (arena, WEIR_KIND_ORIGIN) },
-    { "processors", one_or_many (arena, refer_to (arena, WEIR_KIND_PROCESSOR)) },
-    { "destinations", one_or_many (arena, refer_to (arena, WEIR_KIND_DESTINATION)) },
-    { "errors", one_or_many (arena, refer_to (arena, WEIR_KIND_DESTINATION)) },
+    { "processors",
+      or_null (arena, one_or_many (arena, refer_to (arena, WEIR_KIND_PROCESSOR), FALSE)) },
+    { "destinations", one_or_many (arena, refer_to (arena, WEIR_KIND_DESTINATION), TRUE) },
+    { "errors",
+      or_null (arena, one_or_many (arena, refer_to (arena, WEIR_KIND_DESTINATION), FALSE)) },
   };
   const WeirMap *body = describe_object (arena, slots, sections, G_N_ELEMENTS (sections),
                                          (const char *const[]){ "origin", "destinations", NULL })

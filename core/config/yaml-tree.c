@@ -76,6 +76,26 @@ add_pair (GPtrArray *keys, GPtrArray *values, const WeirYaml *key, const WeirYam
   g_ptr_array_add (values, (gpointer) value);
 }
 
+/* What `<<` takes: a mapping, or a list of them. */
+static gboolean
+can_merge (const WeirYaml *node)
+{
+  for (guint i = 0; node->kind == WEIR_YAML_SEQUENCE && i < node->count; i++)
+    if (node->values[i]->kind != WEIR_YAML_MAPPING)
+      return FALSE;
+  return node->kind != WEIR_YAML_SCALAR;
+}
+
+static void
+merge (Loader *loader, GPtrArray *keys, GPtrArray *values, GHashTable *seen, const WeirYaml *node)
+{
+  for (guint i = 0; i < node->count && ++loader->n_keys <= MAX_KEYS; i++)
+    if (node->kind == WEIR_YAML_SEQUENCE)
+      merge (loader, keys, values, seen, node->values[i]);
+    else if (g_hash_table_add (seen, (gpointer) node->keys[i]->text))
+      add_pair (keys, values, node->keys[i], node->values[i]);
+}
+
 /* Makes a mapping of keys and values that stand in turn. Its own keys win over those of `<<`. */
 static gboolean
 pair_up (Loader *loader, WeirYaml *node, const GPtrArray *items)
@@ -95,19 +115,18 @@ pair_up (Loader *loader, WeirYaml *node, const GPtrArray *items)
       else if (!g_hash_table_add (seen, (gpointer) key->text))
         weir_diagnostics_add (loader->diagnostics, key->place, "Keep one of them.",
                               "\"%s\" is given twice", key->text);
-      else if (key->is_plain && strcmp (key->text, "<<") == 0 && value->kind == WEIR_YAML_MAPPING)
+      else if (key->is_plain && strcmp (key->text, "<<") == 0 && can_merge (value))
         merged = value;
       else
         add_pair (keys, values, key, value);
     }
-  for (guint i = 0; merged != NULL && i < merged->count; i++)
-    if (!g_hash_table_contains (seen, merged->keys[i]->text))
-      add_pair (keys, values, merged->keys[i], merged->values[i]);
+  loader->n_keys += keys->len;
+  if (merged != NULL)
+    merge (loader, keys, values, seen, merged);
 
   node->count = keys->len;
   node->keys = keep (loader, keys);
   node->values = keep (loader, values);
-  loader->n_keys += keys->len;
   return loader->n_keys <= MAX_KEYS
          || fail (loader, "the file has more than " G_STRINGIFY (MAX_KEYS) " keys", NULL) != NULL;
 }
