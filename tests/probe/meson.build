@@ -1,0 +1,6 @@
+# Not installed: the engine's tests name this folder with --plugin-path.
+shared_module('probe', 'probe.c',
+  dependencies: weir_dep,
+  name_prefix: '',
+  gnu_symbol_visibility: 'hidden',
+)
