@@ -170,6 +170,12 @@ weir_net_effect_add (WeirNetEffect *effect, WeirOperation operation, WeirValue *
   return follow_write (row, operation, values, effect->n_columns);
 }
 
+gboolean
+weir_net_effect_has_key (WeirNetEffect *effect, const WeirValue *values)
+{
+  return find_slot (effect, values)->row != 0;
+}
+
 const WeirNetRow *
 weir_net_effect_get_rows (const WeirNetEffect *effect, guint *count)
 {

@@ -125,6 +125,12 @@ weir_record_set_table (WeirRecord *record, const WeirTable *table)
 {
   record->table = table_or_none (table);
 }
+const WeirTable *
+weir_record_get_source_table (const WeirRecord *record)
+{
+  return record->source->table;
+}
+
 WeirOperation
 weir_record_get_operation (const WeirRecord *record)
 {

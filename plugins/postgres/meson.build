@@ -8,6 +8,6 @@ subdir('origin')
 subdir('target')
 
 plugins += shared_module('postgres', postgres_sources,
-  dependencies: [weir_dep, libpq_dep],
+  dependencies: [sql_interface_dep, libpq_dep],
   kwargs: plugin_defaults,
 )

@@ -37,6 +37,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC (WeirNetEffect, weir_net_effect_free)
  * or its outcome cannot be told in one step. */
 gboolean weir_net_effect_add (WeirNetEffect *effect, WeirOperation operation, WeirValue *values);
 
+/* Whether a change with the key in @values has been added. */
+gboolean weir_net_effect_has_key (WeirNetEffect *effect, const WeirValue *values);
+
 /* In the order in which their keys first came. */
 const WeirNetRow *weir_net_effect_get_rows (const WeirNetEffect *effect, guint *count);
 

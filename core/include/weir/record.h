@@ -86,6 +86,8 @@ void weir_record_set_old (WeirRecord *record, const WeirMap *old);
 /* Never NULL, though it may have no name. */
 const WeirTable *weir_record_get_table (const WeirRecord *record);
 void weir_record_set_table (WeirRecord *record, const WeirTable *table);
+/* The table that the origin gave the record, before any processor. */
+const WeirTable *weir_record_get_source_table (const WeirRecord *record);
 WeirOperation weir_record_get_operation (const WeirRecord *record);
 void weir_record_set_operation (WeirRecord *record, WeirOperation operation);
 WeirRecordFlags weir_record_get_flags (const WeirRecord *record);

@@ -1,0 +1,1 @@
+postgres_sources += files('bulk.c', 'catalog.c', 'dialect.c', 'driver.c')

@@ -1,0 +1,12 @@
+# Drivers and dialects need only the headers; stages that write SQL link the library too.
+sql_interface_dep = declare_dependency(include_directories: '.', dependencies: weir_dep)
+
+sql_dep = declare_dependency(
+  link_with: static_library('sql',
+    'applier.c', 'destination.c', 'inference.c', 'mapping.c', 'offsets.c', 'ordered.c', 'routing.c',
+    'schema.c', 'session.c', 'set-wise.c', 'statement.c', 'target.c',
+    dependencies: weir_dep,
+    gnu_symbol_visibility: 'hidden',
+  ),
+  dependencies: sql_interface_dep,
+)

@@ -1,0 +1,164 @@
+#include "target.h"
+
+/* A partition's constraints and triggers count as its table's. */
+#define WITH_PARTITIONS(oid)                                                                       \
+  "(SELECT " oid " UNION SELECT relid::oid FROM pg_partition_tree(" oid "))"
+
+#define HAS_TRIGGER(states)                                                                        \
+  "EXISTS (SELECT FROM pg_trigger WHERE tgenabled IN (" states                                     \
+  ") AND tgrelid IN " WITH_PARTITIONS ("c.oid") ")"
+
+static const char
+    table_sql[] =
+        "SELECT c.oid, c.relname, coalesce(obj_description(c.oid, 'pg_class'), '') LIKE "
+        "'" WEIR_SQL_MADE_MARK "%', c.relkind = 'p',"
+        " c.relchecks > 0 OR c.relkind = 'p' OR c.relispartition,"
+        " c.relkind NOT IN ('r', 'p') OR c.relhasrules OR "
+        "row_security_active(c.oid), " HAS_TRIGGER ("'O', 'A'") ", " HAS_TRIGGER (
+            "'R', 'A'") " FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace"
+                        " WHERE n.nspname = $1::name AND c.relname IN ($2::name, lower($2::text "
+                        "COLLATE \"C\")::name) AND c.relkind IN ('r', 'p', 'v', 'f')"
+                        " ORDER BY c.relname <> $2::name LIMIT 1";
+
+static const char columns_sql[] =
+    "WITH RECURSIVE bases (attnum, type) AS (SELECT attnum, atttypid FROM pg_attribute WHERE "
+    "attrelid = $1::oid AND attnum > 0"
+    " UNION ALL SELECT attnum, typbasetype FROM bases JOIN pg_type ON oid = type AND typtype = 'd')"
+    " SELECT a.attname, format_type(a.atttypid, a.atttypmod), format_type(t.oid, -1), "
+    "a.attnotnull, a.atthasdef OR a.attidentity <> '',"
+    " a.attgenerated <> '', a.attidentity = 'a', t.typcategory = 'A', t.typtype = 'e',"
+    " coalesce((SELECT collisdeterministic FROM pg_collation WHERE oid = a.attcollation), true), "
+    "t.oid <> a.atttypid"
+    " FROM pg_attribute a JOIN bases USING (attnum) JOIN pg_type t ON t.oid = bases.type AND "
+    "t.typtype <> 'd'"
+    " WHERE a.attrelid = $1::oid AND NOT a.attisdropped ORDER BY a.attnum";
+
+/* Each with the places of its columns among those that are not dropped, if it is a plain one. */
+static const char uniques_sql[] =
+    "SELECT i.indisprimary AND i.indrelid = $1::oid, CASE WHEN i.indisunique AND i.indimmediate "
+    "AND i.indisvalid AND i.indpred IS NULL"
+    " AND i.indexprs IS NULL AND i.indrelid = $1::oid THEN (SELECT string_agg((SELECT count(*) "
+    "FROM pg_attribute"
+    "  WHERE attrelid = i.indrelid AND attnum > 0 AND attnum < i.indkey[k] AND NOT "
+    "attisdropped)::text, ' ') FROM generate_series(0, i.indnkeyatts - 1) k) END"
+    " FROM pg_index i JOIN pg_class x ON x.oid = i.indexrelid"
+    " WHERE (i.indisunique OR i.indisexclusion) AND i.indrelid IN " WITH_PARTITIONS (
+        "$1::oid") " AND (i.indrelid = $1::oid OR NOT x.relispartition)";
+
+static const struct
+{
+  const char *name;
+  WeirType type;
+  WeirSqlEquality equality;
+} base_types[] = {
+  { "boolean", WEIR_TYPE_BOOLEAN, WEIR_SQL_EQUALITY_CANONICAL },
+  { "smallint", WEIR_TYPE_INTEGER, WEIR_SQL_EQUALITY_INTEGER },
+  { "integer", WEIR_TYPE_INTEGER, WEIR_SQL_EQUALITY_INTEGER },
+  { "bigint", WEIR_TYPE_INTEGER, WEIR_SQL_EQUALITY_INTEGER },
+  { "real", WEIR_TYPE_DOUBLE },
+  { "double precision", WEIR_TYPE_DOUBLE },
+  { "numeric", WEIR_TYPE_DECIMAL },
+  { "text", WEIR_TYPE_STRING, WEIR_SQL_EQUALITY_TEXT },
+  { "character varying", WEIR_TYPE_STRING, WEIR_SQL_EQUALITY_TEXT },
+  { "uuid", WEIR_TYPE_STRING, WEIR_SQL_EQUALITY_CANONICAL },
+  { "bytea", WEIR_TYPE_BYTES, WEIR_SQL_EQUALITY_CANONICAL },
+  { "date", WEIR_TYPE_DATE, WEIR_SQL_EQUALITY_CANONICAL },
+  { "time without time zone", WEIR_TYPE_TIME, WEIR_SQL_EQUALITY_CANONICAL },
+  { "timestamp without time zone", WEIR_TYPE_TIMESTAMP, WEIR_SQL_EQUALITY_CANONICAL },
+  { "timestamp with time zone", WEIR_TYPE_ZONED_TIMESTAMP, WEIR_SQL_EQUALITY_CANONICAL },
+  { "json", WEIR_TYPE_JSON },
+  { "jsonb", WEIR_TYPE_JSON },
+};
+
+static gboolean
+is_true (const WeirSqlRows *rows, guint row, guint column)
+{
+  return g_strcmp0 (weir_sql_cell (rows, row, column), "t") == 0;
+}
+
+static WeirSqlColumn
+read_column (const WeirSqlRows *rows, guint row)
+{
+  WeirSqlColumn column = {
+    .name = weir_sql_cell (rows, row, 0),
+    .type = WEIR_TYPE_STRING,
+    .native_type = weir_sql_cell (rows, row, 1),
+    .base_type = weir_sql_cell (rows, row, 2),
+    .reset_sql = "DEFAULT",
+    .is_required = is_true (rows, row, 3),
+    .has_default = is_true (rows, row, 4),
+    .is_generated = is_true (rows, row, 5),
+    .refuses_updates = is_true (rows, row, 6),
+    .storage = is_true (rows, row, 7) ? WEIR_PG_ARRAY : WEIR_PG_SCALAR,
+    .equality = is_true (rows, row, 8) ? WEIR_SQL_EQUALITY_TEXT : WEIR_SQL_EQUALITY_LOOSE,
+  };
+
+  for (gsize i = 0; i < G_N_ELEMENTS (base_types); i++)
+    {
+      if (strcmp (column.base_type, base_types[i].name) != 0)
+        continue;
+      column.type = base_types[i].type;
+      column.equality = is_true (rows, row, 9) ? base_types[i].equality : WEIR_SQL_EQUALITY_LOOSE;
+    }
+  return column;
+}
+
+static WeirSqlUnique
+read_unique (const WeirSqlRows *rows, guint row, WeirArena *arena)
+{
+  g_auto (GStrv) places = g_strsplit (
+      weir_sql_cell (rows, row, 1) != NULL ? weir_sql_cell (rows, row, 1) : "", " ", -1);
+  WeirSqlUnique unique = { .n_columns = g_strv_length (places),
+                           .is_primary = is_true (rows, row, 0) };
+
+  unique.columns = weir_arena_alloc (arena, unique.n_columns * sizeof (guint));
+  for (guint i = 0; i < unique.n_columns; i++)
+    unique.columns[i] = (guint) g_ascii_strtoull (places[i], NULL, 10);
+  return unique;
+}
+
+gboolean
+weir_pg_describe_target (WeirSqlConnection *connection, const char *schema, const char *name,
+                         WeirArena *arena, WeirSqlTable **table, GError **error)
+{
+  const char *oid[] = { NULL, NULL };
+  WeirSqlRows found, columns, uniques;
+  WeirSqlTable *made;
+
+  *table = NULL;
+  if (!connection->driver->query (
+          connection, table_sql, (const char *const[]){ schema, name, NULL }, arena, &found, error))
+    return FALSE;
+  if (found.n_rows == 0)
+    return TRUE;
+
+  oid[0] = weir_sql_cell (&found, 0, 0);
+  if (!connection->driver->query (connection, columns_sql, oid, arena, &columns, error)
+      || !connection->driver->query (connection, uniques_sql, oid, arena, &uniques, error))
+    return FALSE;
+
+  *table = made = weir_arena_alloc (arena, sizeof *made);
+  *made = (WeirSqlTable){
+    .schema = weir_arena_strdup (arena, schema),
+    .name = weir_sql_cell (&found, 0, 1),
+    .is_made_by_weir = is_true (&found, 0, 2),
+    .is_partitioned = is_true (&found, 0, 3),
+    .has_checks = is_true (&found, 0, 4),
+    .has_rules = is_true (&found, 0, 5) || is_true (&found, 0, 6),
+    .has_rules_when_bypassed = is_true (&found, 0, 5) || is_true (&found, 0, 7),
+    .n_columns = columns.n_rows,
+    .columns = weir_arena_alloc (arena, columns.n_rows * sizeof (WeirSqlColumn)),
+    .n_uniques = uniques.n_rows,
+    .uniques = weir_arena_alloc (arena, uniques.n_rows * sizeof (WeirSqlUnique)),
+  };
+  for (guint i = 0; i < columns.n_rows; i++)
+    {
+      made->columns[i] = read_column (&columns, i);
+
+      /* A domain has checks of its own, and a generated column's expression may fail. */
+      made->has_checks |= is_true (&columns, i, 10) || made->columns[i].is_generated;
+    }
+  for (guint i = 0; i < uniques.n_rows; i++)
+    made->uniques[i] = read_unique (&uniques, i, arena);
+  return TRUE;
+}

@@ -1,0 +1,259 @@
+#include "target.h"
+
+/* What format_type() can give: perhaps a schema, a name, perhaps a length, perhaps an array. */
+#define NAME "(\\w+|\"([^\"]|\"\")+\")"
+#define TYPE_PATTERN "^(" NAME "\\.)?" NAME "[a-z ]*(\\([\\w,-]+\\))?[a-z ]*(\\[\\])?\\z"
+
+static const char *const created_types[] = {
+  [WEIR_TYPE_ABSENT] = "text",
+  [WEIR_TYPE_BOOLEAN] = "boolean",
+  [WEIR_TYPE_INTEGER] = "bigint",
+  [WEIR_TYPE_DOUBLE] = "double precision",
+  [WEIR_TYPE_DECIMAL] = "numeric",
+  [WEIR_TYPE_STRING] = "text",
+  [WEIR_TYPE_BYTES] = "bytea",
+  [WEIR_TYPE_DATE] = "date",
+  [WEIR_TYPE_TIME] = "time",
+  [WEIR_TYPE_TIMESTAMP] = "timestamp",
+  [WEIR_TYPE_ZONED_TIMESTAMP] = "timestamptz",
+  [WEIR_TYPE_JSON] = "jsonb",
+};
+
+/* In each row, a type holds all that those before it do. */
+static const char *const widenings[][5] = {
+  { "smallint", "integer", "bigint", "numeric" },
+  { "real", "double precision" },
+  { "character", "character varying", "text" },
+  { "bit varying" },
+  { "date", "timestamp without time zone" },
+  { "timestamp with time zone" },
+  { "time without time zone" },
+};
+
+/* Some types have no equality, and in others 1.0 equals 1.00. Their texts tell. */
+static void
+append_is_exactly (GString *sql, const WeirSqlColumn *column, const char *parameter)
+{
+  weir_pg_append_identifier (sql, column->name);
+  if (column->equality != WEIR_SQL_EQUALITY_LOOSE)
+    g_string_append_printf (sql, " = %s::%s", parameter, column->base_type);
+  else
+    g_string_append_printf (sql, "::text COLLATE \"C\" = %s::%s::text", parameter,
+                            column->native_type);
+}
+
+static void
+append_array (GString *array, const WeirValue *list, WeirArena *arena)
+{
+  g_string_append_c (array, '{');
+  for (guint i = 0; i < list->length; i++)
+    {
+      g_string_append (array, i > 0 ? "," : "");
+      (list->as.items[i].type == WEIR_TYPE_LIST ? append_array : weir_pg_append_element) (
+          array, &list->as.items[i], arena);
+    }
+  g_string_append_c (array, '}');
+}
+
+/* The server reads every value from its text, and refuses what does not fit. */
+static gboolean
+convert (const WeirSqlColumn *column, WeirValue *value, gboolean is_typed, WeirArena *arena,
+         GError **error)
+{
+  gint64 integer;
+
+  if (column->type == WEIR_TYPE_BYTES && value->type != WEIR_TYPE_BYTES)
+    {
+      WeirSpan bytes = weir_value_get_bytes (value, arena);
+
+      *value = weir_value_bytes (bytes.data, bytes.length);
+    }
+  else if (column->storage == WEIR_PG_ARRAY && value->type == WEIR_TYPE_LIST)
+    {
+      g_autoptr (GString) array = g_string_new (NULL);
+
+      append_array (array, value, arena);
+      *value = weir_value_text (WEIR_TYPE_STRING, weir_arena_copy (arena, array->str, array->len),
+                                array->len);
+    }
+  else if (column->type == WEIR_TYPE_INTEGER && value->type != WEIR_TYPE_INTEGER)
+    {
+      if (value->type == WEIR_TYPE_BOOLEAN)
+        *value = weir_value_integer (value->as.boolean);
+      else if (weir_value_get_integer (value, &integer))
+        *value = weir_value_integer (integer);
+    }
+  return TRUE;
+}
+
+/* A type's name may come from a file, so it goes into a statement only if the server reads it as
+ * one type. Before PostgreSQL 16, asking fails on a text that is none. */
+static gboolean
+knows_type (WeirPgTarget *target, const char *type, gboolean *knows, GError **error)
+{
+  gpointer known = NULL;
+  g_autoptr (PGresult) result = NULL;
+
+  if (!g_hash_table_lookup_extended (target->known_types, type, NULL, &known)
+      && g_regex_match_simple (TYPE_PATTERN, type, 0, 0))
+    {
+      if (!weir_pg_execute (target->pg, "SAVEPOINT weir_type", error))
+        return FALSE;
+      result = weir_pg_query (target->pg, "SELECT to_regtype($1)",
+                              (const char *const[]){ type, NULL }, NULL);
+      if (!weir_pg_execute (target->pg, "ROLLBACK TO weir_type; RELEASE weir_type", error))
+        return FALSE;
+
+      known = result != NULL && !PQgetisnull (result, 0, 0) ? target : NULL;
+      g_hash_table_insert (target->known_types, g_strdup (type), known);
+      if (known == NULL)
+        weir_context_log (
+            target->base.context, WEIR_LOG_WARNING,
+            "the target has no type %s, so its values go into a column of a built-in type", type);
+    }
+  *knows = known != NULL;
+  return TRUE;
+}
+
+static const char *
+choose_type (WeirSqlConnection *connection, WeirSqlWanted wanted, WeirArena *arena, GError **error)
+{
+  gboolean knows = FALSE;
+
+  if (wanted.native_type != NULL
+      && !knows_type ((WeirPgTarget *) connection, wanted.native_type, &knows, error))
+    return NULL;
+  return knows ? wanted.native_type : created_types[wanted.type];
+}
+
+static gboolean
+create_table (WeirSqlConnection *connection, const char *schema, const char *quoted,
+              const char *definitions, gboolean is_internal, GError **error)
+{
+  WeirPgConnection *pg = ((WeirPgTarget *) connection)->pg;
+  g_autoptr (PGresult) found = weir_pg_query (pg, "SELECT FROM pg_namespace WHERE nspname = $1",
+                                              (const char *const[]){ schema, NULL }, error);
+  g_autoptr (GString) sql = g_string_new (NULL);
+  const char *sqlstate;
+
+  if (found == NULL)
+    return FALSE;
+
+  /* IF NOT EXISTS would need the right to make schemas even where there is no need to. */
+  if (PQntuples (found) == 0)
+    weir_pg_append_identifier (g_string_append (sql, "CREATE SCHEMA "), schema);
+  g_string_append_printf (sql, "; CREATE TABLE %s (%s);", quoted, definitions);
+  if (!is_internal)
+    g_string_append_printf (sql, "COMMENT ON TABLE %s IS '" WEIR_SQL_MADE_MARK "'", quoted);
+  if (weir_pg_execute (pg, sql->str, error))
+    return TRUE;
+
+  /* Another pipeline made it at the same moment. */
+  sqlstate = weir_error_get_sqlstate (*error);
+  if (g_strcmp0 (sqlstate, "23505") == 0)
+    (*error)->code = WEIR_ERROR_PASSING;
+  return g_strcmp0 (sqlstate, "42501") == 0 ? weir_hint (
+             error, "Grant this user CREATE on schema \"%s\", or make the table as another user.",
+             schema)
+                                            : FALSE;
+}
+
+/* A type's name without its length, and the digits or characters before and after its point. */
+typedef struct
+{
+  char name[64];
+  gint64 length, scale;
+} Size;
+
+static Size
+measure (const char *type)
+{
+  const char *open = strchr (type, '('), *close = strchr (type, ')'), *comma = strchr (type, ',');
+  Size size = { .length = G_MAXINT, .scale = G_MAXINT };
+
+  if (open == NULL || close == NULL)
+    {
+      g_strlcpy (size.name, type, sizeof size.name);
+      return size;
+    }
+  g_snprintf (size.name, sizeof size.name, "%.*s%s", (int) (open - type), type, close + 1);
+  size.scale = comma != NULL ? g_ascii_strtoll (comma + 1, NULL, 10) : 0;
+  size.length = g_ascii_strtoll (open + 1, NULL, 10) - size.scale;
+  return size;
+}
+
+/* The built-in type that holds both, where they are of one family and @have does not already. */
+static const char *
+widen_native (const char *have, const char *wanted, WeirArena *arena)
+{
+  Size from = measure (have), to = measure (wanted);
+  gint64 length = MAX (from.length, to.length), scale = MAX (from.scale, to.scale);
+
+  for (gsize i = 0; i < G_N_ELEMENTS (widenings); i++)
+    {
+      const char *const *family = widenings[i];
+      int from_rank = -1, to_rank = -1;
+
+      for (int rank = 0; family[rank] != NULL; rank++)
+        {
+          from_rank = strcmp (family[rank], from.name) == 0 ? rank : from_rank;
+          to_rank = strcmp (family[rank], to.name) == 0 ? rank : to_rank;
+        }
+      if (from_rank < 0 || to_rank < 0
+          || (to_rank <= from_rank
+              && (to_rank < from_rank || (length == from.length && scale == from.scale))))
+        continue;
+      if (to_rank > from_rank || length == G_MAXINT || g_str_has_prefix (from.name, "time"))
+        return family[to_rank];
+      return weir_arena_printf (arena, scale != 0 ? "%s(%d,%d)" : "%s(%d)", family[to_rank],
+                                (int) (length + scale), (int) scale);
+    }
+  return NULL;
+}
+
+static const char *
+widen (const WeirSqlTable *table, const WeirSqlColumn *column, WeirSqlWanted wanted,
+       WeirArena *arena)
+{
+  WeirType joined = weir_sql_join_types (column->type, wanted.type);
+  const char *type = wanted.native_type != NULL
+                         ? widen_native (column->native_type, wanted.native_type, arena)
+                         : NULL;
+  g_autoptr (GString) name = g_string_new (NULL);
+
+  /* Only in its own tables does weir turn a column into another kind. A double cannot hold every
+   * integer, but a numeric can. */
+  if (type == NULL && joined != column->type && table->is_made_by_weir)
+    type = created_types[joined == WEIR_TYPE_DOUBLE ? WEIR_TYPE_DECIMAL : joined];
+  if (type == NULL)
+    return NULL;
+
+  weir_pg_append_identifier (name, column->name);
+  return weir_arena_printf (arena, "ALTER TABLE %s ALTER COLUMN %s TYPE %s%s", table->quoted,
+                            name->str, type,
+                            column->type == WEIR_TYPE_DOUBLE
+                                ? weir_arena_printf (arena, " USING %s::text::%s", name->str, type)
+                                : "");
+}
+
+const WeirSqlDialect weir_pg_dialect = {
+  WEIR_DESCRIPTOR (WeirSqlDialect, WEIR_KIND_SQL_DIALECT, "postgres"),
+  .head.aliases = (const char *const[]){ "postgresql", NULL },
+  .begin = "BEGIN",
+  .insert_into = "INSERT INTO",
+  .update = "UPDATE",
+  .overriding = " OVERRIDING SYSTEM VALUE",
+  .only = "ONLY ",
+  .row_address = "ctid, tableoid",
+  .placeholder = "$",
+  .max_parameters = 65535,
+  .max_name_length = 63,
+  .has_schemas = TRUE,
+  .append_identifier = weir_pg_append_identifier,
+  .append_is_exactly = append_is_exactly,
+  .describe = weir_pg_describe_target,
+  .convert = convert,
+  .choose_type = choose_type,
+  .create_table = create_table,
+  .widen = widen,
+};

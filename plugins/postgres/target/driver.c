@@ -1,0 +1,229 @@
+#include "target.h"
+
+/* An acknowledged change must survive the target's crash, whatever its own default. */
+static const char session_sql[] = "SELECT pg_postmaster_start_time() || ' ' || current_database(), "
+                                  "CASE WHEN current_setting('synchronous_commit') = 'off'"
+                                  " THEN set_config('synchronous_commit', 'on', false) END";
+
+static gboolean
+check (WeirContext *context, const char *url, GError **error)
+{
+  return weir_pg_check_url (url, error);
+}
+
+static void
+close_target (WeirSqlConnection *connection)
+{
+  WeirPgTarget *target = (WeirPgTarget *) connection;
+
+  g_clear_pointer (&target->pg, weir_pg_close);
+  g_string_free (target->deallocations, TRUE);
+  g_hash_table_unref (target->known_types);
+  g_free (connection->default_schema);
+  g_free (connection->identity);
+  g_free (target);
+}
+
+static WeirSqlConnection *
+connect_to (WeirContext *context, const char *url, gboolean may_create, GError **error)
+{
+  WeirPgTarget *target = g_new (WeirPgTarget, 1);
+  g_autoptr (PGresult) session = NULL;
+
+  *target = (WeirPgTarget){
+    .base = { &weir_pg_driver, context },
+    .deallocations = g_string_new (NULL),
+    .known_types = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, NULL),
+  };
+  target->pg = weir_pg_connect (context, url, FALSE, &target->base.default_schema, error);
+  session = target->pg != NULL ? weir_pg_query (target->pg, session_sql, NULL, error) : NULL;
+  if (session == NULL)
+    {
+      close_target (&target->base);
+      return NULL;
+    }
+  target->base.identity = g_strdup (PQgetvalue (session, 0, 0));
+  return &target->base;
+}
+
+static gboolean
+execute (WeirSqlConnection *connection, const char *sql, GError **error)
+{
+  return weir_pg_execute (((WeirPgTarget *) connection)->pg, sql, error);
+}
+
+static gboolean
+query (WeirSqlConnection *connection, const char *sql, const char *const *parameters,
+       WeirArena *arena, WeirSqlRows *rows, GError **error)
+{
+  g_autoptr (PGresult) result =
+      weir_pg_query (((WeirPgTarget *) connection)->pg, sql, parameters, error);
+  const char **cell;
+
+  if (result == NULL)
+    return FALSE;
+
+  *rows = (WeirSqlRows){ .n_rows = (guint) PQntuples (result),
+                         .n_columns = (guint) PQnfields (result) };
+  rows->cells = cell =
+      weir_arena_alloc (arena, (gsize) rows->n_rows * rows->n_columns * sizeof *cell);
+  for (int row = 0; row < PQntuples (result); row++)
+    for (int column = 0; column < PQnfields (result); column++)
+      *cell++ = PQgetisnull (result, row, column)
+                    ? NULL
+                    : weir_arena_strdup (arena, PQgetvalue (result, row, column));
+  return TRUE;
+}
+
+/* A prepared statement is its name. */
+static gpointer
+prepare (WeirSqlConnection *connection, const char *sql, GError **error)
+{
+  WeirPgTarget *target = (WeirPgTarget *) connection;
+  g_autofree char *name = g_strdup_printf ("weir_%" G_GUINT64_FORMAT, ++target->n_prepared);
+  g_autoptr (PGresult) result = NULL;
+
+  if (target->deallocations->len > 0 && !execute (connection, target->deallocations->str, error))
+    return NULL;
+  g_string_truncate (target->deallocations, 0);
+
+  if (PQsendPrepare (target->pg->conn, name, sql, 0, NULL))
+    result = weir_pg_finish (target->pg, error);
+  else
+    weir_pg_fail (target->pg, NULL, error);
+  return result != NULL ? g_steal_pointer (&name) : NULL;
+}
+
+static void
+unprepare (WeirSqlConnection *connection, gpointer name)
+{
+  g_string_append_printf (((WeirPgTarget *) connection)->deallocations, "DEALLOCATE %s;",
+                          (char *) name);
+  g_free (name);
+}
+
+gboolean
+weir_pg_check_text (WeirSpan text, GError **error)
+{
+  return text.length == 0 || memchr (text.data, '\0', text.length) == NULL
+         || weir_fail_record (error, "invalid_value",
+                              "PostgreSQL cannot store text that holds the character NUL");
+}
+
+static gboolean
+send_step (WeirPgConnection *pg, const WeirSqlStep *step, WeirArena *arena, GError **error)
+{
+  const char **texts = weir_arena_alloc (arena, step->n_parameters * sizeof *texts);
+
+  for (guint i = 0; i < step->n_parameters; i++)
+    {
+      WeirSpan text = weir_value_get_text (&step->parameters[i], arena);
+
+      if (!weir_pg_check_text (text, error))
+        return FALSE;
+      texts[i] = step->parameters[i].type != WEIR_TYPE_NULL
+                     ? weir_arena_copy (arena, text.data, text.length)
+                     : NULL;
+    }
+  return PQsendQueryPrepared (pg->conn, step->prepared, (int) step->n_parameters, texts, NULL, NULL,
+                              0)
+         || weir_pg_fail (pg, NULL, error);
+}
+
+/* Reads a pipeline's results up to its end. @refusal gets the server's first error. */
+static gboolean
+collect (WeirPgConnection *pg, WeirSqlStep *steps, guint *n_done, GError **refusal, GError **error)
+{
+  for (;;)
+    {
+      g_autoptr (PGresult) result = NULL;
+
+      while (PQisBusy (pg->conn))
+        if (!weir_pg_receive (pg, -1, NULL, error))
+          return FALSE;
+      result = PQgetResult (pg->conn);
+
+      switch (result != NULL ? PQresultStatus (result) : PGRES_PIPELINE_ABORTED)
+        {
+        case PGRES_PIPELINE_SYNC:
+          return PQexitPipelineMode (pg->conn) || weir_pg_fail (pg, NULL, error);
+        case PGRES_COMMAND_OK:
+        case PGRES_TUPLES_OK:
+          steps[(*n_done)++].affected = g_ascii_strtoull (PQcmdTuples (result), NULL, 10);
+          break;
+        case PGRES_PIPELINE_ABORTED:
+          if (PQstatus (pg->conn) != CONNECTION_OK)
+            return weir_pg_fail (pg, NULL, error);
+          break;
+        default:
+          g_clear_error (refusal);
+          weir_pg_fail (pg, result, refusal);
+          if (!g_error_matches (*refusal, WEIR_ERROR, WEIR_ERROR_RECORD))
+            {
+              g_propagate_error (error, g_steal_pointer (refusal));
+              return FALSE;
+            }
+        }
+    }
+}
+
+static gboolean
+run (WeirSqlConnection *connection, WeirSqlStep *steps, guint count, guint *n_done, GError **error)
+{
+  WeirPgConnection *pg = ((WeirPgTarget *) connection)->pg;
+  g_autoptr (WeirArena) arena = weir_arena_new ();
+  g_autoptr (GError) refusal = NULL;
+
+  *n_done = 0;
+  if (!PQenterPipelineMode (pg->conn))
+    return weir_pg_fail (pg, NULL, error);
+
+  /* A step that cannot be sent fails in its turn, unless an earlier one does. */
+  for (guint i = 0; i < count && send_step (pg, &steps[i], arena, &refusal); i++)
+    continue;
+  if (!PQpipelineSync (pg->conn))
+    return weir_pg_fail (pg, NULL, error);
+  if (!weir_pg_flush (pg, error) || !collect (pg, steps, n_done, &refusal, error))
+    return FALSE;
+
+  if (refusal != NULL)
+    g_propagate_error (error, g_steal_pointer (&refusal));
+  return *n_done == count;
+}
+
+static gboolean
+bypass_rules (WeirSqlConnection *connection, gboolean bypass, GError **error)
+{
+  const char *user = PQuser (((WeirPgTarget *) connection)->pg->conn);
+  g_autoptr (GString) quoted = g_string_new (NULL);
+
+  if (execute (connection,
+               bypass ? "SET session_replication_role = replica" : "RESET session_replication_role",
+               error))
+    return TRUE;
+  if (g_strcmp0 (weir_error_get_sqlstate (*error), "42501") != 0)
+    return FALSE;
+
+  weir_pg_append_identifier (quoted, user);
+  return weir_hint (error,
+                    "From PostgreSQL 15, a superuser can run: GRANT SET ON PARAMETER "
+                    "session_replication_role TO %s; before that, only a superuser has the right. "
+                    "To leave them on, set \"target_rules: enforce\".",
+                    quoted->str);
+}
+
+const WeirSqlDriver weir_pg_driver = {
+  WEIR_DESCRIPTOR (WeirSqlDriver, WEIR_KIND_SQL_DRIVER, "postgres"),
+  .head.aliases = (const char *const[]){ "postgresql", NULL },
+  .dialect = "postgres",
+  .check = check,
+  .connect = connect_to,
+  .close = close_target,
+  .execute = execute,
+  .query = query,
+  .prepare = prepare,
+  .unprepare = unprepare,
+  .run = run,
+  .write_set = weir_pg_write_set,
+  .bypass_rules = bypass_rules,
+};

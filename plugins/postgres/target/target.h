@@ -1,0 +1,35 @@
+/* PostgreSQL as a SQL destination. */
+#pragma once
+
+#include "connection.h"
+#include "sql-dialect.h"
+
+typedef struct
+{
+  WeirSqlConnection base;
+  WeirPgConnection *pg;
+  guint64 n_prepared;
+  GString *deallocations;  /* Sent with the next statement that can carry them. */
+  GHashTable *known_types; /* Whether the database has each type that a source named. */
+} WeirPgTarget;
+
+/* In WeirSqlColumn.storage. */
+typedef enum
+{
+  WEIR_PG_SCALAR,
+  WEIR_PG_ARRAY
+} WeirPgStorage;
+
+extern const WeirSqlDriver weir_pg_driver;
+extern const WeirSqlDialect weir_pg_dialect;
+
+gboolean weir_pg_describe_target (WeirSqlConnection *connection, const char *schema,
+                                  const char *name, WeirArena *arena, WeirSqlTable **table,
+                                  GError **error);
+gboolean weir_pg_write_set (WeirSqlConnection *connection, const WeirSqlSet *set, guint64 *affected,
+                            GError **error);
+
+/* Appends an element of an array's text. */
+void weir_pg_append_element (GString *array, const WeirValue *value, WeirArena *arena);
+/* Fails with a record error if @text holds NUL, at which libpq would cut a parameter short. */
+gboolean weir_pg_check_text (WeirSpan text, GError **error);

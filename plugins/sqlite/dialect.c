@@ -1,0 +1,249 @@
+#include "sqlite.h"
+
+#include <math.h>
+
+/* A double gives back any number of up to this many digits. */
+#define EXACT_DIGITS 15
+
+/* The word TEXT keeps SQLite from reading digits as a number, and the other says what they are. */
+static const char *const created_types[] = {
+  [WEIR_TYPE_ABSENT] = "",
+  [WEIR_TYPE_BOOLEAN] = "BOOLEAN",
+  [WEIR_TYPE_INTEGER] = "INTEGER",
+  [WEIR_TYPE_DOUBLE] = "REAL",
+  [WEIR_TYPE_DECIMAL] = "DECIMAL TEXT",
+  [WEIR_TYPE_STRING] = "TEXT",
+  [WEIR_TYPE_BYTES] = "BLOB",
+  [WEIR_TYPE_DATE] = "DATE TEXT",
+  [WEIR_TYPE_TIME] = "TIME TEXT",
+  [WEIR_TYPE_TIMESTAMP] = "TIMESTAMP TEXT",
+  [WEIR_TYPE_ZONED_TIMESTAMP] = "TIMESTAMPTZ TEXT",
+  [WEIR_TYPE_JSON] = "JSON TEXT",
+};
+
+static void
+append_identifier (GString *sql, const char *name)
+{
+  weir_sql_append_quoted (sql, name, '"');
+}
+
+static void
+append_is_exactly (GString *sql, const WeirSqlColumn *column, const char *parameter)
+{
+  append_identifier (sql, column->name);
+  g_string_append_printf (sql, " = %s COLLATE BINARY", parameter);
+}
+
+static gboolean
+is_time (const WeirValue *value, WeirType type, WeirArena *arena)
+{
+  g_autoptr (GTimeZone) utc = g_time_zone_new_utc ();
+  WeirSpan span = weir_value_get_text (value, arena);
+  const char *text = weir_arena_copy (arena, span.data, span.length);
+  gboolean has_clock = strchr (text, ':') != NULL;
+  g_autofree char *whole = g_strconcat (type == WEIR_TYPE_TIME ? "2000-01-01 " : "", text,
+                                        has_clock ? "" : " 00:00:00", NULL);
+  g_autoptr (GDateTime) time = g_date_time_new_from_iso8601 (whole, utc);
+
+  return time != NULL && !(has_clock && type == WEIR_TYPE_DATE);
+}
+
+static gboolean
+has_type (const WeirValue *value, WeirType type, WeirArena *arena)
+{
+  WeirValue parsed;
+  gboolean boolean;
+  gint64 integer;
+  double real;
+
+  if (value->type == type)
+    return TRUE;
+  switch (type)
+    {
+    case WEIR_TYPE_ABSENT:
+      return TRUE;
+    case WEIR_TYPE_BOOLEAN:
+      return weir_value_get_boolean (value, &boolean);
+    case WEIR_TYPE_INTEGER:
+      return weir_value_get_integer (value, &integer);
+    case WEIR_TYPE_DOUBLE:
+    case WEIR_TYPE_DECIMAL:
+      return weir_value_get_double (value, &real);
+    case WEIR_TYPE_STRING:
+      return value->type != WEIR_TYPE_BYTES;
+    case WEIR_TYPE_BYTES:
+      return value->type == WEIR_TYPE_STRING;
+    case WEIR_TYPE_JSON:
+      return value->type >= WEIR_TYPE_JSON
+             || weir_json_parse (weir_value_get_text (value, arena), arena, &parsed, NULL);
+    default:
+      return value->type >= WEIR_TYPE_STRING && is_time (value, type, arena);
+    }
+}
+
+static guint
+count_digits (WeirSpan number)
+{
+  guint digits = 0, zeros = 0;
+
+  for (gsize i = 0; i < number.length && (number.data[i] | 0x20) != 'e'; i++)
+    {
+      if (!g_ascii_isdigit (number.data[i]))
+        continue;
+      zeros += number.data[i] == '0' && digits > 0;
+      if (number.data[i] != '0')
+        {
+          digits += zeros + 1;
+          zeros = 0;
+        }
+    }
+  return digits;
+}
+
+/* Whether the double is the number that @value spells, as far as anyone reading it back can tell.
+ */
+static gboolean
+survives_as_double (const WeirValue *value, double real, WeirArena *arena)
+{
+  WeirValue rounded = weir_value_double (real);
+  guint digits;
+
+  if (value->type == WEIR_TYPE_DOUBLE || value->encoding != WEIR_ENCODING_TEXT)
+    return TRUE;
+  digits = count_digits ((WeirSpan){ value->as.text, value->length });
+  return digits <= EXACT_DIGITS
+             ? real != 0 || digits == 0
+             : count_digits (weir_value_get_text (&rounded, arena)) == digits && digits <= 17;
+}
+
+/* Numbers are read here, since SQLite's own reading is slower and does not always round right.
+ * Returns FALSE for a value that stays text. */
+static gboolean
+read_number (const WeirSqlColumn *column, WeirValue *value, WeirArena *arena, GError **error)
+{
+  gboolean as_given = column->storage == WEIR_SQLITE_AS_GIVEN;
+  gint64 integer;
+  double real;
+
+  if (column->storage == WEIR_SQLITE_AS_TEXT
+      || (as_given && value->type != WEIR_TYPE_INTEGER && value->type != WEIR_TYPE_DOUBLE))
+    return FALSE;
+  if (column->storage != WEIR_SQLITE_AS_REAL && value->type != WEIR_TYPE_DOUBLE
+      && weir_value_get_integer (value, &integer))
+    {
+      *value = weir_value_integer (integer);
+      return TRUE;
+    }
+
+  /* SQLite would store NaN as null. */
+  if (!weir_value_get_double (value, &real) || isnan (real))
+    return FALSE;
+  if (column->storage == WEIR_SQLITE_AS_NUMBER && !survives_as_double (value, real, arena))
+    {
+      weir_sql_refuse_value (column, value, error);
+      return weir_hint (error, "SQLite would round it. A TEXT column keeps every digit.");
+    }
+  *value = weir_value_double (real);
+  return TRUE;
+}
+
+static gboolean
+convert (const WeirSqlColumn *column, WeirValue *value, gboolean is_typed, WeirArena *arena,
+         GError **error)
+{
+  gboolean boolean;
+  WeirSpan text;
+
+  if (is_typed && !has_type (value, column->type, arena))
+    return weir_sql_refuse_value (column, value, error);
+
+  if (value->type == WEIR_TYPE_BYTES || (is_typed && column->type == WEIR_TYPE_BYTES))
+    {
+      text = weir_value_get_bytes (value, arena);
+      *value = weir_value_bytes (text.data, text.length);
+    }
+  else if ((column->type == WEIR_TYPE_BOOLEAN || value->type == WEIR_TYPE_BOOLEAN)
+           && column->storage != WEIR_SQLITE_AS_TEXT && weir_value_get_boolean (value, &boolean))
+    *value = weir_value_integer (boolean);
+  else if (!read_number (column, value, arena, error))
+    {
+      text = weir_value_get_text (value, arena);
+      *value = weir_value_text (WEIR_TYPE_STRING, text.data, text.length);
+    }
+  return *error == NULL;
+}
+
+static const char *
+choose_type (WeirSqlConnection *connection, WeirSqlWanted wanted, WeirArena *arena, GError **error)
+{
+  return created_types[wanted.type];
+}
+
+static gboolean
+create_table (WeirSqlConnection *connection, const char *schema, const char *quoted,
+              const char *definitions, gboolean is_internal, GError **error)
+{
+  g_autofree char *sql =
+      g_strdup_printf ("CREATE TABLE %s (%s%s)", quoted,
+                       is_internal ? "" : "/* " WEIR_SQL_MADE_MARK " */ ", definitions);
+
+  return connection->driver->execute (connection, sql, error);
+}
+
+static gboolean
+is_in_unique (const WeirSqlTable *table, const WeirSqlColumn *column)
+{
+  for (guint i = 0; i < table->n_uniques; i++)
+    for (guint j = 0; j < table->uniques[i].n_columns; j++)
+      if (&table->columns[table->uniques[i].columns[j]] == column)
+        return TRUE;
+  return FALSE;
+}
+
+/* Any column holds any value, but one with a numeric affinity would read "007" as 7 and round a
+ * long decimal. SQLite cannot change a column's type, so a new one takes its place. */
+static const char *
+widen (const WeirSqlTable *table, const WeirSqlColumn *column, WeirSqlWanted wanted,
+       WeirArena *arena)
+{
+  WeirType type = weir_sql_join_types (column->type, wanted.type);
+  g_autoptr (GString) name = g_string_new (NULL);
+  const char *t = table->quoted, *c;
+
+  if (!table->is_made_by_weir || column->storage < WEIR_SQLITE_AS_NUMBER || type < WEIR_TYPE_DECIMAL
+      || type == column->type || is_in_unique (table, column))
+    return NULL;
+
+  append_identifier (name, column->name);
+  c = name->str;
+  return weir_arena_printf (
+      arena,
+      "ALTER TABLE %s ADD COLUMN weir_widened %s; UPDATE %s SET weir_widened = iif(typeof(%s) = "
+      "'real', quote(%s), %s);"
+      " ALTER TABLE %s DROP COLUMN %s; ALTER TABLE %s RENAME COLUMN weir_widened TO %s",
+      t, created_types[type], t, c, c, c, t, c, t, c);
+}
+
+const WeirSqlDialect weir_sqlite_dialect = {
+  WEIR_DESCRIPTOR (WeirSqlDialect, WEIR_KIND_SQL_DIALECT, "sqlite"),
+  .begin = "BEGIN IMMEDIATE",
+  /* This overrides a table's own ON CONFLICT clauses. The applier's savepoint undoes a statement
+   * that fails half-way, so SQLite need not keep a journal for each. */
+  .insert_into = "INSERT OR FAIL INTO",
+  .update = "UPDATE OR FAIL",
+  .overriding = "",
+  .only = "",
+  .row_address = "_rowid_",
+  .placeholder = "?",
+  .max_parameters = 32766,
+  .max_name_length = 1024,
+  .ignores_case = TRUE,
+  .checks_values = TRUE,
+  .append_identifier = append_identifier,
+  .append_is_exactly = append_is_exactly,
+  .describe = weir_sqlite_describe,
+  .convert = convert,
+  .choose_type = choose_type,
+  .create_table = create_table,
+  .widen = widen,
+};

@@ -1,0 +1,291 @@
+#include "sqlite.h"
+
+#include <errno.h>
+#include <sqlite3.h>
+
+#define SCHEME "sqlite:"
+
+/* How long another process may hold the database before the pipeline restarts. */
+#define BUSY_PATIENCE (60 * G_TIME_SPAN_SECOND)
+
+typedef struct
+{
+  WeirSqlConnection base;
+  sqlite3 *db;
+  gint64 busy_since;
+  GError *interruption;
+} Connection;
+
+static const WeirSqlDriver driver;
+
+/* Returns: (transfer full) */
+static char *
+find_path (WeirContext *context, const char *url, GError **error)
+{
+  const char *path = url + strlen (SCHEME);
+
+  path += g_str_has_prefix (path, "//") ? 2 : 0;
+  if (*path != '\0')
+    return strcmp (path, ":memory:") == 0 ? g_strdup (path)
+                                          : weir_context_resolve_path (context, path);
+  weir_fail (error, WEIR_ERROR_INVALID, "the URL names no file");
+  weir_hint (error, "Write sqlite:FILE.");
+  return NULL;
+}
+
+/* A database has one writer at a time, and a stage holds it through a whole source transaction. */
+static gboolean
+check (WeirContext *context, const char *url, GError **error)
+{
+  g_autofree char *path = find_path (context, url, error);
+  g_autofree char *real = path != NULL ? realpath (path, NULL) : NULL;
+  g_autofree char *description = g_strdup_printf ("SQLite file \"%s\"", path != NULL ? path : "");
+
+  return path != NULL
+         && (strcmp (path, ":memory:") == 0
+             || weir_context_claim (context, real != NULL ? real : path, description, error));
+}
+
+static gboolean
+fail (Connection *connection, GError **error)
+{
+  int result = sqlite3_extended_errcode (connection->db);
+  const char *message = sqlite3_errmsg (connection->db);
+
+  if (connection->interruption != NULL)
+    {
+      g_propagate_error (error, g_steal_pointer (&connection->interruption));
+      return FALSE;
+    }
+  switch (result)
+    {
+    case SQLITE_CONSTRAINT_PRIMARYKEY:
+    case SQLITE_CONSTRAINT_ROWID:
+    case SQLITE_CONSTRAINT_UNIQUE:
+      return weir_fail_record (error, "duplicate_key", "%s", message);
+    case SQLITE_CONSTRAINT_NOTNULL:
+      return weir_fail_record (error, "null_value", "%s", message);
+    case SQLITE_CONSTRAINT_FOREIGNKEY:
+      return weir_fail_record (error, "foreign_key", "%s", message);
+    case SQLITE_CONSTRAINT_TRIGGER:
+      if (sqlite3_get_autocommit (connection->db))
+        return weir_fail (error, WEIR_ERROR_FATAL,
+                          "a trigger rolled the whole transaction back: %s", message);
+      return weir_fail_record (error, "trigger", "%s", message);
+    case SQLITE_CONSTRAINT_DATATYPE:
+    case SQLITE_MISMATCH:
+      return weir_fail_record (error, "invalid_value", "%s", message);
+    case SQLITE_TOOBIG:
+      return weir_fail_record (error, "too_large", "%s", message);
+    default:
+      break;
+    }
+  if ((result & 0xFF) == SQLITE_CONSTRAINT)
+    return weir_fail_record (error, "constraint", "%s", message);
+  return weir_fail (error, (result & 0xFF) == SQLITE_BUSY ? WEIR_ERROR_PASSING : WEIR_ERROR_FATAL,
+                    "SQLite file \"%s\": %s", connection->base.identity, message);
+}
+
+static int
+wait_while_busy (gpointer data, int tries)
+{
+  Connection *connection = data;
+
+  if (tries == 0)
+    connection->busy_since = g_get_monotonic_time ();
+  return connection->interruption == NULL
+         && g_get_monotonic_time () - connection->busy_since < BUSY_PATIENCE
+         && weir_context_wait (connection->base.context, -1, 0,
+                               MIN (tries + 1, 20) * G_TIME_SPAN_MILLISECOND, NULL,
+                               &connection->interruption);
+}
+
+static gboolean
+execute (WeirSqlConnection *base, const char *sql, GError **error)
+{
+  Connection *connection = (Connection *) base;
+
+  return sqlite3_exec (connection->db, sql, NULL, NULL, NULL) == SQLITE_OK
+         || fail (connection, error);
+}
+
+static gpointer
+prepare (WeirSqlConnection *base, const char *sql, GError **error)
+{
+  Connection *connection = (Connection *) base;
+  sqlite3_stmt *statement = NULL;
+
+  if (sqlite3_prepare_v3 (connection->db, sql, -1, SQLITE_PREPARE_PERSISTENT, &statement, NULL)
+      != SQLITE_OK)
+    fail (connection, error);
+  return statement;
+}
+
+static void
+unprepare (WeirSqlConnection *base, gpointer statement)
+{
+  sqlite3_finalize (statement);
+}
+
+static gboolean
+query (WeirSqlConnection *base, const char *sql, const char *const *parameters, WeirArena *arena,
+       WeirSqlRows *rows, GError **error)
+{
+  Connection *connection = (Connection *) base;
+  g_autoptr (GPtrArray) cells = g_ptr_array_new ();
+  sqlite3_stmt *statement = prepare (base, sql, error);
+  gboolean succeeded;
+  int result;
+
+  if (statement == NULL)
+    return FALSE;
+
+  *rows = (WeirSqlRows){ .n_columns = (guint) sqlite3_column_count (statement) };
+  for (int i = 0; parameters[i] != NULL; i++)
+    sqlite3_bind_text (statement, i + 1, parameters[i], -1, SQLITE_STATIC);
+  for (; (result = sqlite3_step (statement)) == SQLITE_ROW; rows->n_rows++)
+    for (int i = 0; i < (int) rows->n_columns; i++)
+      g_ptr_array_add (
+          cells, weir_arena_strdup (arena, (const char *) sqlite3_column_text (statement, i)));
+  rows->cells =
+      (const char **) weir_arena_copy (arena, cells->pdata, cells->len * sizeof (gpointer));
+  succeeded = result == SQLITE_DONE || fail (connection, error);
+  sqlite3_finalize (statement);
+  return succeeded;
+}
+
+/* The dialect has made each value null, native or a string. */
+static inline int
+bind (sqlite3_stmt *statement, int number, const WeirValue *value)
+{
+  switch (value->type)
+    {
+    case WEIR_TYPE_INTEGER:
+      return sqlite3_bind_int64 (statement, number, value->as.integer);
+    case WEIR_TYPE_DOUBLE:
+      return sqlite3_bind_double (statement, number, value->as.real);
+    case WEIR_TYPE_STRING:
+      return sqlite3_bind_text64 (statement, number, value->length > 0 ? value->as.text : "",
+                                  value->length, SQLITE_STATIC, SQLITE_UTF8);
+    case WEIR_TYPE_BYTES:
+      return sqlite3_bind_blob64 (statement, number, value->length > 0 ? value->as.text : "",
+                                  value->length, SQLITE_STATIC);
+    default:
+      return sqlite3_bind_null (statement, number);
+    }
+}
+
+static gboolean
+run_step (Connection *connection, WeirSqlStep *step, GError **error)
+{
+  sqlite3_stmt *statement = step->prepared;
+  int result = SQLITE_OK;
+  gboolean succeeded;
+
+  for (guint i = 0; i < step->n_parameters && result == SQLITE_OK; i++)
+    result = bind (statement, (int) i + 1, &step->parameters[i]);
+  for (step->affected = 0; result == SQLITE_OK || result == SQLITE_ROW;
+       step->affected += result == SQLITE_ROW)
+    result = sqlite3_step (statement);
+
+  succeeded = result == SQLITE_DONE || fail (connection, error);
+  if (!sqlite3_stmt_readonly (statement))
+    step->affected = (guint64) sqlite3_changes64 (connection->db);
+  sqlite3_reset (statement);
+  return succeeded;
+}
+
+static gboolean
+run (WeirSqlConnection *base, WeirSqlStep *steps, guint count, guint *n_done, GError **error)
+{
+  for (*n_done = 0; *n_done < count; ++*n_done)
+    if (!run_step ((Connection *) base, &steps[*n_done], error))
+      return FALSE;
+  return TRUE;
+}
+
+/* PRAGMA foreign_keys does nothing inside a transaction; these do. */
+static gboolean
+bypass_rules (WeirSqlConnection *base, gboolean bypass, GError **error)
+{
+  Connection *connection = (Connection *) base;
+
+  return (sqlite3_db_config (connection->db, SQLITE_DBCONFIG_ENABLE_FKEY, !bypass, NULL)
+              == SQLITE_OK
+          && sqlite3_db_config (connection->db, SQLITE_DBCONFIG_ENABLE_TRIGGER, !bypass, NULL)
+                 == SQLITE_OK)
+         || fail (connection, error);
+}
+
+static void
+close_connection (WeirSqlConnection *base)
+{
+  Connection *connection = (Connection *) base;
+
+  sqlite3_close (connection->db);
+  g_clear_error (&connection->interruption);
+  g_free (base->identity);
+  g_free (connection);
+}
+
+/* A new file gets a write-ahead log, so that readers and weir do not wait for each other. That of
+ * an existing one is its owner's choice. */
+static gboolean
+configure (Connection *connection, gboolean may_create, GError **error)
+{
+  g_autoptr (WeirArena) arena = weir_arena_new ();
+  WeirSqlConnection *base = &connection->base;
+  WeirSqlRows pages;
+
+  sqlite3_busy_handler (connection->db, wait_while_busy, connection);
+  return query (base, "PRAGMA page_count", (const char *const[]){ NULL }, arena, &pages, error)
+         && (!may_create || strcmp (weir_sql_cell (&pages, 0, 0), "0") != 0
+             || execute (base, "PRAGMA journal_mode = WAL", error))
+         && execute (base, "PRAGMA synchronous = EXTRA; PRAGMA cache_size = -16384", error)
+         && bypass_rules (base, FALSE, error);
+}
+
+static WeirSqlConnection *
+connect_to (WeirContext *context, const char *url, gboolean may_create, GError **error)
+{
+  g_autofree char *path = find_path (context, url, error);
+  g_autofree char *folder = path != NULL ? g_path_get_dirname (path) : NULL;
+  Connection *connection;
+
+  if (path == NULL || (!may_create && !g_file_test (path, G_FILE_TEST_EXISTS)))
+    return NULL;
+  if (g_mkdir_with_parents (folder, 0777) != 0)
+    {
+      weir_fail (error, WEIR_ERROR_FATAL, "could not make folder \"%s\": %s", folder,
+                 g_strerror (errno));
+      return NULL;
+    }
+
+  connection = g_new0 (Connection, 1);
+  connection->base =
+      (WeirSqlConnection){ .driver = &driver, .context = context, .identity = g_strdup (path) };
+  if ((sqlite3_open_v2 (path, &connection->db,
+                        SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX, NULL)
+           == SQLITE_OK
+       || fail (connection, error))
+      && configure (connection, may_create, error))
+    return &connection->base;
+  close_connection (&connection->base);
+  return NULL;
+}
+
+static const WeirSqlDriver driver = {
+  WEIR_DESCRIPTOR (WeirSqlDriver, WEIR_KIND_SQL_DRIVER, "sqlite"),
+  .dialect = "sqlite",
+  .check = check,
+  .connect = connect_to,
+  .close = close_connection,
+  .execute = execute,
+  .query = query,
+  .prepare = prepare,
+  .unprepare = unprepare,
+  .run = run,
+  .bypass_rules = bypass_rules,
+};
+
+WEIR_PLUGIN_DEFINE (&driver, &weir_sqlite_dialect)

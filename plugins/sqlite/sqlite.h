@@ -1,0 +1,17 @@
+#pragma once
+
+#include "sql-dialect.h"
+
+/* A column's affinity, in WeirSqlColumn.storage: what SQLite turns a value into if it can. */
+typedef enum
+{
+  WEIR_SQLITE_AS_GIVEN,
+  WEIR_SQLITE_AS_TEXT,
+  WEIR_SQLITE_AS_NUMBER,
+  WEIR_SQLITE_AS_REAL
+} WeirSqliteAffinity;
+
+extern const WeirSqlDialect weir_sqlite_dialect;
+
+gboolean weir_sqlite_describe (WeirSqlConnection *connection, const char *schema, const char *name,
+                               WeirArena *arena, WeirSqlTable **table, GError **error);

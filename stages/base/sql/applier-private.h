@@ -1,0 +1,214 @@
+/* A batch goes through these steps, each in a file of its own:
+ *
+ *   routing   finds a record's target table, which schema may first have to make or alter
+ *   mapping   binds the record to that table's columns, as a change
+ *   set-wise  writes runs of one table's changes by their net effect, where that is safe
+ *   ordered   writes the other changes one by one, and deals with conflicts and bad records */
+#pragma once
+
+#include "applier.h"
+#include "offsets.h"
+
+#define WEIR_SQL_NO_COLUMN (-1)
+
+/* Some of a table's columns. A target has each such set once, so they compare by pointer. */
+typedef struct
+{
+  guint width; /* Of the table. */
+  guint count;
+  const guint8 *has; /* By column. */
+  const guint *columns;
+  gboolean has_required; /* All that an insert cannot do without. */
+} WeirSqlColumns;
+
+typedef struct
+{
+  WeirArena *arena; /* For all that reloading the table replaces. */
+  const WeirSqlTable *table;
+  GHashTable *column_sets, *statements;
+  GHashTable *routes; /* By the records' WeirTable. */
+  const WeirSqlColumns *last_set;
+  GPtrArray *changes; /* Its part of those being written. */
+
+  /* What earlier writes have shown. Both only choose among ways to the same result. */
+  gboolean upserts_collide;
+  guint64 conflicts_at; /* The number of the last write that met one. */
+} WeirSqlTarget;
+
+/* A field, and the column that it goes to. */
+typedef struct
+{
+  const char *name; /* Of the column, whether or not there is one. */
+  const char *field;
+  int index; /* Of the field in its shape, unless it has a @path. */
+  WeirFieldPath *path;
+  const WeirColumn *source; /* May be NULL. */
+  int column;
+  gboolean is_verbatim; /* Source and column have the same native type. */
+  gboolean may_widen;   /* For a value that does not fit. */
+} WeirSqlInput;
+
+/* How one source table's records go to one target. */
+typedef struct
+{
+  WeirSqlTarget *target;
+  const WeirTable *source;
+  const WeirSqlColumns *key;       /* No columns if there is none. */
+  const WeirSqlColumns *old_key;   /* Finds a row whose @key the source may not send; or NULL. */
+  const WeirSqlColumns *whole_row; /* What a complete row has. */
+  gboolean key_is_unique;          /* The table sees to that. */
+  gboolean key_is_exact;           /* Keys that are spelt differently are different. */
+  GHashTable *plans;               /* A GArray of WeirSqlInput, by shape id. */
+  guint64 last_shape;
+  const GArray *last_plan;
+  const WeirTable *last_fed; /* By the origin. */
+} WeirSqlRoute;
+
+typedef struct
+{
+  const WeirRecord *record;
+  WeirSqlRoute *route;
+  WeirValue *row;   /* A value for each column of the table. */
+  WeirValue *match; /* The values that find the row, if they are not @row's; else NULL. */
+  const WeirSqlColumns *present; /* In @row. */
+  const WeirSqlColumns *where;   /* The columns that find the row; NULL if nothing does. */
+  GError *failure;
+  guint8 operation;    /* Insert, update, upsert, replace or delete. */
+  guint8 is_sure;      /* The table will take these values. */
+  guint8 evicts;       /* Its new key is taken, by a row that must go. */
+  guint8 has_conflict; /* One that was dealt with already. */
+} WeirSqlChange;
+
+struct WeirSqlApplier
+{
+  WeirContext *context;
+  const WeirSqlConfig *config;
+  WeirSqlDemands demands;
+  WeirSqlSession *session;
+  WeirSqlOffsets *offsets;
+  GPtrArray *column_paths; /* For each entry of `columns`. */
+
+  GHashTable *targets;   /* By quoted name. It owns them. */
+  GHashTable *by_name;   /* By the name that records ask for. */
+  GHashTable *by_source; /* By WeirTable, unless the table differs from row to row. */
+  GHashTable *missing;   /* Names that this write found no table for. */
+
+  WeirArena *arena;   /* For @changes. */
+  GPtrArray *changes; /* Bound and not yet written, in source order. */
+  gsize n_values;
+  guint64 n_writes;
+};
+
+static inline WeirSqlApplier *
+weir_sql_get_applier (WeirContext *context)
+{
+  return *(WeirSqlApplier **) weir_context_get_state (context);
+}
+
+/* target.c */
+WeirSqlTarget *weir_sql_target_new (void);
+/* Takes @arena, in which @table lives. Routes and statements are forgotten. */
+void weir_sql_target_load (WeirSqlApplier *applier, WeirSqlTarget *target, WeirArena *arena,
+                           const WeirSqlTable *table);
+void weir_sql_target_free (WeirSqlApplier *applier, WeirSqlTarget *target);
+/* @has is by column. */
+const WeirSqlColumns *weir_sql_columns_get (WeirSqlTarget *target, const guint8 *has);
+const WeirSqlColumns *weir_sql_columns_present (WeirSqlTarget *target, const WeirValue *row);
+gboolean weir_sql_columns_contain (const WeirSqlColumns *all, const WeirSqlColumns *some);
+/* "id = 7", for messages. Returns: (transfer full) */
+char *weir_sql_describe_key (const WeirSqlTable *table, const WeirSqlColumns *key,
+                             const WeirValue *values);
+
+/* routing.c */
+typedef struct
+{
+  const char *schema, *name;
+} WeirSqlName;
+
+gboolean weir_sql_name_target (WeirSqlApplier *applier, const WeirRecord *record, WeirArena *arena,
+                               WeirSqlName *name, GError **error);
+/* Sets @target to NULL if the table is missing, and then @name to what it would be called. */
+gboolean weir_sql_find_target (WeirSqlApplier *applier, const WeirRecord *record,
+                               WeirSqlTarget **target, WeirSqlName *name, GError **error);
+gboolean weir_sql_reload_target (WeirSqlApplier *applier, WeirSqlTarget *target, GError **error);
+WeirSqlRoute *weir_sql_route_new (WeirSqlApplier *applier, WeirSqlTarget *target,
+                                  const WeirTable *source, GError **error);
+gboolean weir_sql_routes_by_row (const WeirSqlConfig *config);
+
+/* mapping.c */
+/* The fields of a shape as WeirSqlInput. @table is NULL if it is yet to be made. */
+GArray *weir_sql_plan_inputs (const WeirSqlApplier *applier, const WeirTable *source,
+                              const WeirShape *shape, guint n_fields, const WeirSqlTable *table);
+WeirValue weir_sql_input_get (const WeirSqlInput *input, const WeirMap *row);
+/* By exact name, else by one that differs in case. */
+int weir_sql_find_column (const WeirSqlTable *table, const char *name);
+/* The @attempt-th name for something that a dialect cannot tell from another by its case. */
+const char *weir_sql_vary_name (const char *name, guint attempt, WeirArena *arena);
+/* Returns NULL with no error if the table must be altered first; but only if it @may_wait. */
+WeirSqlChange *weir_sql_bind (WeirSqlApplier *applier, WeirSqlRoute *route,
+                              const WeirRecord *record, gboolean may_wait, GError **error);
+/* Sets the columns of `scope` that are absent from @values. */
+gboolean weir_sql_bind_scope (WeirSqlApplier *applier, const WeirSqlTable *table,
+                              const WeirRecord *record, WeirValue *values, GError **error);
+
+/* inference.c */
+typedef struct
+{
+  WeirSqlInput input;
+  WeirSqlWanted wanted;
+  gboolean is_inferred; /* From values, not from the source's catalog. */
+  gboolean needs_widening;
+  gboolean has_large_integer;
+} WeirSqlNeed;
+
+/* The columns that the first record and those like it after it need, as WeirSqlNeed. */
+GArray *weir_sql_infer_needs (WeirSqlApplier *applier, const WeirSqlTable *table,
+                              const WeirRecord *const *records, guint count);
+gboolean weir_sql_value_fits (const WeirSqlColumn *column, const WeirValue *value);
+
+/* schema.c */
+gboolean weir_sql_may_alter (const WeirSqlApplier *applier, const WeirSqlTable *table);
+gboolean weir_sql_check_name (const WeirSqlApplier *applier, const char *kind, const char *name,
+                              GError **error);
+gboolean weir_sql_create_table (WeirSqlApplier *applier, WeirSqlName name,
+                                const WeirRecord *const *records, guint count, GError **error);
+/* The statements that the table needs for these records, or "" if it needs none. With a @count of
+ * 0, it goes by the first record's table alone. */
+const char *weir_sql_plan_alterations (WeirSqlApplier *applier, const WeirSqlTable *table,
+                                       const WeirRecord *const *records, guint count,
+                                       GError **error);
+gboolean weir_sql_alter_table (WeirSqlApplier *applier, WeirSqlTarget *target,
+                               const char *alterations, GError **error);
+
+/* statement.c */
+typedef struct
+{
+  WeirSqlVerb verb;
+  const WeirSqlColumns *columns; /* To write; NULL for a delete. */
+  const WeirSqlColumns *where;   /* NULL for a plain insert. */
+  const WeirSqlColumns *nulls;   /* Those of @where that are null. Set for a table with no key, in
+                                  * which only one of several equal rows is to be found. */
+  gboolean resets;               /* An update also resets the other columns. */
+  guint n_rows;                  /* Of an insert; 0 is one. */
+} WeirSqlForm;
+
+/* Makes a step of @rows, one for each of the form's, and @match. */
+gboolean weir_sql_make_step (WeirSqlApplier *applier, WeirSqlTarget *target,
+                             const WeirSqlForm *form, const WeirValue *const *rows,
+                             const WeirValue *match, WeirArena *arena, WeirSqlStep *step,
+                             GError **error);
+/* Those of @present that an update sets, given the columns whose values stay. */
+const WeirSqlColumns *weir_sql_columns_to_set (WeirSqlTarget *target, const WeirSqlColumns *present,
+                                               const WeirSqlColumns *unchanged);
+guint weir_sql_form_hash (gconstpointer form);
+gboolean weir_sql_form_equal (gconstpointer a, gconstpointer b);
+void weir_sql_forget_statements (WeirSqlApplier *applier, WeirSqlTarget *target);
+
+/* ordered.c and set-wise.c. The second takes the changes of one target. */
+gboolean weir_sql_write_ordered (WeirSqlApplier *applier, WeirSqlChange *const *changes,
+                                 guint count, GError **error);
+gboolean weir_sql_write_set_wise (WeirSqlApplier *applier, WeirSqlChange *const *changes,
+                                  guint count, GError **error);
+
+/* Fewer changes than this go quicker in one pipelined round trip. */
+#define WEIR_SQL_MIN_SET 32

@@ -1,0 +1,279 @@
+/* Takes a batch through routing and mapping, and chooses how its changes are written. */
+#include "applier-private.h"
+
+/* Bound changes are written when they have this many values, however wide their tables. */
+#define MAX_BOUND_VALUES (512 * 1024)
+
+/* Records may have their fields in any combination, and each needs a statement. */
+#define MAX_COLUMN_SETS 512
+
+static gboolean
+has_live_rules (const WeirSqlApplier *applier, const WeirSqlTable *table)
+{
+  return applier->session->bypasses_rules ? table->has_rules_when_bypassed : table->has_rules;
+}
+
+/* Tables can be written one after another unless a trigger or a foreign key ties one to the rest.
+ */
+static gboolean
+write_by_table (WeirSqlApplier *applier, const GPtrArray *targets, GError **error)
+{
+  g_autoptr (GPtrArray) few = g_ptr_array_new ();
+  gboolean keeps_order = !applier->config->set_wise;
+
+  for (guint i = 0; i < targets->len; i++)
+    keeps_order |= has_live_rules (applier, ((const WeirSqlTarget *) targets->pdata[i])->table);
+  if (keeps_order)
+    return weir_sql_write_ordered (applier, (WeirSqlChange *const *) applier->changes->pdata,
+                                   applier->changes->len, error);
+
+  for (guint i = 0; i < targets->len; i++)
+    {
+      GPtrArray *changes = ((const WeirSqlTarget *) targets->pdata[i])->changes;
+
+      if (changes->len < WEIR_SQL_MIN_SET)
+        g_ptr_array_extend (few, changes, NULL, NULL);
+      else if (!weir_sql_write_set_wise (applier, (WeirSqlChange *const *) changes->pdata,
+                                         changes->len, error))
+        return FALSE;
+    }
+  return weir_sql_write_ordered (applier, (WeirSqlChange *const *) few->pdata, few->len, error);
+}
+
+static gboolean
+flush (WeirSqlApplier *applier, GError **error)
+{
+  g_autoptr (GPtrArray) targets = g_ptr_array_new ();
+  gboolean succeeded;
+
+  for (guint i = 0; i < applier->changes->len; i++)
+    {
+      WeirSqlTarget *target = ((const WeirSqlChange *) applier->changes->pdata[i])->route->target;
+
+      if (target->changes->len == 0)
+        g_ptr_array_add (targets, target);
+      g_ptr_array_add (target->changes, applier->changes->pdata[i]);
+    }
+  applier->n_writes++;
+  succeeded = write_by_table (applier, targets, error);
+
+  g_ptr_array_set_size (applier->changes, 0);
+  for (guint i = 0; i < targets->len; i++)
+    {
+      WeirSqlTarget *target = targets->pdata[i];
+
+      /* So that a thousand tables do not each keep room for a whole batch. */
+      g_free (g_ptr_array_steal (target->changes, NULL));
+    }
+  return succeeded;
+}
+
+/* Between records: nothing may point into the arena or at a route. */
+static gboolean
+flush_and_tidy (WeirSqlApplier *applier, WeirSqlTarget *crowded, GError **error)
+{
+  if (!flush (applier, error))
+    return FALSE;
+  weir_arena_unref (applier->arena);
+  applier->arena = weir_arena_new ();
+  applier->n_values = 0;
+  return crowded == NULL || weir_sql_reload_target (applier, crowded, error);
+}
+
+/* Tables with no rules leave the setting alone, so that it takes no special right to write them. */
+static gboolean
+choose_rules (WeirSqlApplier *applier, const WeirSqlTable *table, const WeirRecord *record,
+              GError **error)
+{
+  gboolean bypass = applier->config->target_rules == WEIR_SQL_RULES_BYPASS;
+
+  if (!table->has_rules && !table->has_rules_when_bypassed)
+    return TRUE;
+  if (applier->config->target_rules == WEIR_SQL_RULES_AUTO)
+    bypass = (weir_record_get_flags (record) & WEIR_RECORD_FROM_LOG) != 0
+             && g_strcmp0 (weir_record_get_source_table (record)->system, "postgres") == 0;
+  if (bypass == applier->session->bypasses_rules)
+    return TRUE;
+  return flush (applier, error)
+         && (weir_sql_bypass_rules (applier->session, bypass, error)
+             || weir_sql_escalate (error,
+                                   "could not turn off the foreign keys and triggers of table %s",
+                                   table->quoted));
+}
+
+/* With a @count of 0, for the table of the first record alone. */
+static gboolean
+alter_for (WeirSqlApplier *applier, WeirSqlTarget *target, const WeirRecord *const *records,
+           guint count, GError **error)
+{
+  const char *alterations =
+      weir_sql_plan_alterations (applier, target->table, records, count, error);
+
+  return alterations != NULL
+         && (*alterations == '\0'
+             || (flush (applier, error)
+                 && weir_sql_alter_table (applier, target, alterations, error)));
+}
+
+/* The route of the first record. Those after it help to choose the types of new columns. */
+static WeirSqlRoute *
+find_route (WeirSqlApplier *applier, const WeirRecord *const *records, guint count, GError **error)
+{
+  const WeirTable *source = weir_record_get_table (records[0]);
+  WeirSqlTarget *target;
+  WeirSqlRoute *route;
+  WeirSqlName name;
+
+  if (!weir_sql_find_target (applier, records[0], &target, &name, error))
+    return NULL;
+  if (target == NULL
+      && !(weir_sql_create_table (applier, name, records, count, error)
+           && weir_sql_find_target (applier, records[0], &target, &name, error)))
+    return NULL;
+  if (target == NULL)
+    {
+      weir_fail (error, WEIR_ERROR_FATAL, "table \"%s\" was made, but cannot be found", name.name);
+      return NULL;
+    }
+
+  route = g_hash_table_lookup (target->routes, source);
+  if (route == NULL && alter_for (applier, target, records, 0, error))
+    route = weir_sql_route_new (applier, target, source, error);
+  if (route == NULL || route->last_fed == weir_record_get_source_table (records[0]))
+    return route;
+
+  route->last_fed = weir_record_get_source_table (records[0]);
+  return weir_sql_offsets_add_feed (applier->offsets, route->last_fed, target->table, error) ? route
+                                                                                             : NULL;
+}
+
+static gboolean
+add_change (WeirSqlApplier *applier, const WeirRecord *const *records, guint count, GError **error)
+{
+  for (gboolean may_wait = TRUE;; may_wait = FALSE)
+    {
+      WeirSqlRoute *route = find_route (applier, records, count, error);
+      WeirSqlChange *change;
+
+      if (route == NULL || !choose_rules (applier, route->target->table, records[0], error))
+        return FALSE;
+      change = weir_sql_bind (applier, route, records[0], may_wait, error);
+      if (change == NULL)
+        {
+          if (*error != NULL || !alter_for (applier, route->target, records, count, error))
+            return FALSE;
+          continue;
+        }
+
+      g_ptr_array_add (applier->changes, change);
+      if (g_hash_table_size (route->target->column_sets) > MAX_COLUMN_SETS)
+        return flush_and_tidy (applier, route->target, error);
+      return applier->n_values < MAX_BOUND_VALUES || flush_and_tidy (applier, NULL, error);
+    }
+}
+
+static gboolean
+refuse_truncate (const WeirRecord *record, const char *reason, const char *remedy, GError **error)
+{
+  g_autofree char *source = weir_table_describe (weir_record_get_table (record));
+
+  weir_fail (error, WEIR_ERROR_FATAL, "cannot apply the truncate of table \"%s\": %s", source,
+             reason);
+  return weir_hint (error, "%s, or set \"on_truncate: ignore\".", remedy);
+}
+
+/* As a DELETE, which readers with an older snapshot do not see early. */
+static gboolean
+truncate_table (WeirSqlApplier *applier, const WeirRecord *record, GError **error)
+{
+  WeirSqlSession *session = applier->session;
+  const char *other = NULL;
+  WeirSqlTarget *target;
+  WeirSqlName name;
+  WeirSqlStep step;
+  WeirValue *scope;
+  guint n_done;
+
+  if (weir_sql_routes_by_row (applier->config))
+    return refuse_truncate (record, "its rows go to tables that depend on each row",
+                            "Give each target table a destination of its own", error);
+  if (!weir_sql_find_target (applier, record, &target, &name, error))
+    return FALSE;
+  if (target == NULL)
+    return TRUE;
+
+  if (applier->config->scope->len == 0
+      && !weir_sql_offsets_find_other_feed (applier->offsets, weir_record_get_source_table (record),
+                                            target->table, applier->arena, &other, error))
+    return FALSE;
+  if (other != NULL)
+    return refuse_truncate (record,
+                            weir_arena_printf (applier->arena, "table %s also has rows from %s",
+                                               target->table->quoted, other),
+                            "Name this source's rows with \"scope\"", error);
+
+  scope = weir_sql_alloc0 (applier->arena, target->table->n_columns, sizeof *scope);
+  if (flush (applier, error) && choose_rules (applier, target->table, record, error)
+      && weir_sql_bind_scope (applier, target->table, record, scope, error)
+      && weir_sql_make_step (applier, target,
+                             &(WeirSqlForm){ .verb = WEIR_SQL_DELETE,
+                                             .where = weir_sql_columns_present (target, scope) },
+                             NULL, scope, applier->arena, &step, error)
+      && session->driver->run (session->connection, &step, 1, &n_done, error))
+    return TRUE;
+  return weir_sql_escalate (error, "could not empty table %s", target->table->quoted);
+}
+
+/* Makes the table even if no row is to come. A key that a processor adds has no type until one
+ * does, and a route may need one too. */
+static gboolean
+announce_table (WeirSqlApplier *applier, const WeirRecord *const *records, guint count,
+                GError **error)
+{
+  const WeirTable *source = weir_record_get_table (records[0]);
+  gboolean needs_row = weir_sql_routes_by_row (applier->config);
+
+  for (guint i = 0; i < source->n_columns; i++)
+    needs_row |= source->columns[i].type == WEIR_TYPE_ABSENT
+                 && (applier->config->key->len > 0
+                     || weir_table_has_key_column (source, source->columns[i].name));
+  return needs_row || source->n_columns == 0 || find_route (applier, records, count, error) != NULL;
+}
+
+static gboolean
+take_record (WeirSqlApplier *applier, const WeirRecord *const *records, guint count, GError **error)
+{
+  switch (weir_record_get_event (records[0]))
+    {
+    case WEIR_EVENT_TRUNCATE:
+      return truncate_table (applier, records[0], error);
+    case WEIR_EVENT_TABLE:
+      return announce_table (applier, records, count, error)
+             || weir_sql_escalate (error, "cannot take table \"%s\"",
+                                   weir_record_get_table (records[0])->name);
+    default:
+      return add_change (applier, records, count, error);
+    }
+}
+
+gboolean
+weir_sql_write (WeirContext *context, const WeirBatch *batch, GError **error)
+{
+  WeirSqlApplier *applier = weir_sql_get_applier (context);
+  const WeirRecord *const *records = weir_batch_get_records (batch);
+  guint count = weir_batch_get_count (batch);
+
+  if (!weir_sql_begin (applier->session, error))
+    return FALSE;
+
+  g_hash_table_remove_all (applier->missing);
+  for (guint i = 0; i < count; i++)
+    {
+      g_autoptr (GError) cause = NULL;
+
+      if (!take_record (applier, records + i, count - i, &cause)
+          && !weir_context_reject (context, records[i], cause, error))
+        return FALSE;
+    }
+  return flush_and_tidy (applier, NULL, error);
+}

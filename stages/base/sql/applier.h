@@ -1,0 +1,61 @@
+/* The one SQL applier. A SQL destination is these callbacks, a set of operations and some
+ * defaults. */
+#pragma once
+
+#include <weir/weir.h>
+
+typedef enum
+{
+  WEIR_SQL_SCHEMA_CREATE,
+  WEIR_SQL_SCHEMA_EVOLVE,
+  WEIR_SQL_SCHEMA_NONE
+} WeirSqlSchemaChanges;
+typedef enum
+{
+  WEIR_SQL_EXTRA_ERROR,
+  WEIR_SQL_EXTRA_IGNORE
+} WeirSqlExtraFields;
+typedef enum
+{
+  WEIR_SQL_RULES_AUTO,
+  WEIR_SQL_RULES_ENFORCE,
+  WEIR_SQL_RULES_BYPASS
+} WeirSqlTargetRules;
+
+typedef struct
+{
+  char *url;
+  WeirExpression *schema, *table;
+  GPtrArray *key, *columns, *scope;
+  WeirSqlSchemaChanges schema_changes;
+  WeirSqlExtraFields extra_fields;
+  WeirSqlTargetRules target_rules;
+  gboolean set_wise;
+} WeirSqlConfig;
+
+extern const WeirOption weir_sql_options[];
+
+/* What a destination may demand beyond what its database does. */
+typedef enum
+{
+  WEIR_SQL_FIXED_KEY = 1 << 0, /* Each table has a primary key, which is never null or changed. */
+  WEIR_SQL_TYPED = 1 << 1,     /* Each value has its column's type. */
+} WeirSqlDemands;
+
+typedef struct WeirSqlApplier WeirSqlApplier;
+
+void weir_sql_check (WeirContext *context);
+gboolean weir_sql_open (WeirContext *context, WeirSqlDemands demands, GError **error);
+void weir_sql_close (WeirContext *context);
+gboolean weir_sql_recover (WeirContext *context, WeirCheckpoint *stored, GError **error);
+gboolean weir_sql_write (WeirContext *context, const WeirBatch *batch, GError **error);
+gboolean weir_sql_finish (WeirContext *context, const WeirCheckpoint *moved, GError **error);
+gconstpointer weir_sql_get_interface (const char *name);
+
+/* The part of a descriptor that is the same for all. Its `open` calls weir_sql_open(). */
+#define WEIR_SQL_DESTINATION(name)                                                                 \
+  WEIR_DESCRIPTOR (WeirStageDescriptor, WEIR_KIND_DESTINATION, name),                              \
+      .flags = WEIR_STAGE_TRANSACTIONAL | WEIR_STAGE_TAKES_TABLES, .options = weir_sql_options,    \
+      .config_size = sizeof (WeirSqlConfig), .state_size = sizeof (WeirSqlApplier *),              \
+      .check = weir_sql_check, .close = weir_sql_close, .recover = weir_sql_recover,               \
+      .write = weir_sql_write, .commit = weir_sql_finish, .get_interface = weir_sql_get_interface

@@ -1,0 +1,213 @@
+/* The options and the life of a SQL destination. */
+#include "applier-private.h"
+
+const WeirOption weir_sql_options[] = {
+  { .name = "url",
+    .type = WEIR_OPTION_URL,
+    .flags = WEIR_OPTION_REQUIRED,
+    .offset = G_STRUCT_OFFSET (WeirSqlConfig, url),
+    .summary = "The database: `sqlite:FILE` or `postgres://USER@HOST/DATABASE`." },
+  { .name = "schema",
+    .type = WEIR_OPTION_EXPRESSION,
+    .offset = G_STRUCT_OFFSET (WeirSqlConfig, schema),
+    .summary = "The target schema. By default the record's; a source's default schema maps to the "
+               "target's." },
+  { .name = "table",
+    .type = WEIR_OPTION_EXPRESSION,
+    .offset = G_STRUCT_OFFSET (WeirSqlConfig, table),
+    .summary = "The target table. By default the record's." },
+  { .name = "key",
+    .type = WEIR_OPTION_STRING,
+    .flags = WEIR_OPTION_LIST,
+    .offset = G_STRUCT_OFFSET (WeirSqlConfig, key),
+    .summary = "The columns that find a row. By default the table's primary key, or else the "
+               "record's key." },
+  { .name = "columns",
+    .type = WEIR_OPTION_STRING,
+    .flags = WEIR_OPTION_MAP,
+    .offset = G_STRUCT_OFFSET (WeirSqlConfig, columns),
+    .summary = "Target columns and their fields, each a name or a path. Other fields go by their "
+               "own names, exact case first." },
+  { .name = "schema_changes",
+    .type = WEIR_OPTION_CHOICE,
+    .default_value = "create",
+    .offset = G_STRUCT_OFFSET (WeirSqlConfig, schema_changes),
+    .choices = (const char *const[]){ "create", "evolve", "none", NULL },
+    .summary = "`create` makes missing tables, and adds and widens columns in the tables that weir "
+               "made. `evolve` does so in any table." },
+  { .name = "extra_fields",
+    .type = WEIR_OPTION_CHOICE,
+    .default_value = "error",
+    .offset = G_STRUCT_OFFSET (WeirSqlConfig, extra_fields),
+    .choices = (const char *const[]){ "error", "ignore", NULL },
+    .summary = "For a field with no column. `error` is a record error; for a column of the "
+               "source's table, it stops the run and prints the ALTER." },
+  { .name = "scope",
+    .type = WEIR_OPTION_EXPRESSION,
+    .flags = WEIR_OPTION_MAP,
+    .offset = G_STRUCT_OFFSET (WeirSqlConfig, scope),
+    .summary = "Columns and the values that mark this source's rows in a shared table. Rows that "
+               "lack them get them, and a truncate deletes only rows that have them." },
+  { .name = "target_rules",
+    .type = WEIR_OPTION_CHOICE,
+    .default_value = "auto",
+    .offset = G_STRUCT_OFFSET (WeirSqlConfig, target_rules),
+    .choices = (const char *const[]){ "auto", "enforce", "bypass", NULL },
+    .summary = "The target's foreign keys and triggers. `auto` bypasses them for records from "
+               "PostgreSQL, whose log holds their effects already." },
+  { .name = "set_wise",
+    .type = WEIR_OPTION_BOOLEAN,
+    .default_value = "true",
+    .offset = G_STRUCT_OFFSET (WeirSqlConfig, set_wise),
+    .summary = "Whether changes may be collapsed and written in bulk where that gives the same "
+               "result as one by one." },
+  { 0 },
+};
+
+static WeirFieldPath *
+parse_field (const char *text, GError **error)
+{
+  g_autoptr (WeirFieldPath) path =
+      *text == '/' ? weir_field_path_parse (text, error) : weir_field_path_new (text);
+
+  if (path == NULL || weir_field_path_get_column (path) != NULL)
+    return g_steal_pointer (&path);
+  weir_fail (error, WEIR_ERROR_INVALID, "\"%s\" does not name a field", text);
+  return NULL;
+}
+
+void
+weir_sql_check (WeirContext *context)
+{
+  const WeirSqlConfig *config = weir_context_get_config (context);
+  g_autoptr (WeirSqlSession) session = NULL;
+  g_autoptr (GError) error = NULL;
+
+  if (weir_sql_check_url (context, config->url, &error) && weir_context_may_connect (context))
+    session = weir_sql_session_open (context, config->url, FALSE, &error);
+  if (error != NULL)
+    weir_context_report (context, "url", error);
+
+  for (guint i = 0; i < config->columns->len; i++)
+    {
+      g_autoptr (GError) problem = NULL;
+      g_autoptr (WeirFieldPath) path =
+          parse_field (((const WeirOptionEntry *) config->columns->pdata[i])->value, &problem);
+
+      if (path == NULL)
+        weir_context_report (context, "columns", problem);
+    }
+  for (guint i = 0; i < config->scope->len; i++)
+    {
+      const WeirOptionEntry *entry = config->scope->pdata[i];
+      g_autoptr (GError) problem = NULL;
+
+      if ((weir_expression_get_reads (entry->value) & WEIR_READS_FIELDS) == 0)
+        continue;
+      weir_fail (&problem, WEIR_ERROR_INVALID,
+                 "the scope of \"%s\" reads a field, but a truncate has none", entry->key);
+      weir_hint (&problem, "Use a constant, a parameter, meta.schema or meta.table.");
+      weir_context_report (context, "scope", problem);
+    }
+}
+
+static void
+change_clear (gpointer change)
+{
+  g_clear_error (&((WeirSqlChange *) change)->failure);
+}
+
+gboolean
+weir_sql_open (WeirContext *context, WeirSqlDemands demands, GError **error)
+{
+  const WeirSqlConfig *config = weir_context_get_config (context);
+  WeirSqlSession *session = weir_sql_session_open (context, config->url, TRUE, error);
+  WeirSqlApplier *applier;
+
+  if (session == NULL)
+    return FALSE;
+
+  applier = *(WeirSqlApplier **) weir_context_get_state (context) = g_new (WeirSqlApplier, 1);
+  *applier = (WeirSqlApplier){
+    .context = context,
+    .config = config,
+    .demands = demands,
+    .session = session,
+    .column_paths = g_ptr_array_new_with_free_func ((GDestroyNotify) weir_field_path_free),
+    .targets = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, NULL),
+    .by_name = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, NULL),
+    .by_source = g_hash_table_new (NULL, NULL),
+    .missing = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, NULL),
+    .arena = weir_arena_new (),
+    .changes = g_ptr_array_new_with_free_func (change_clear),
+  };
+  for (guint i = 0; i < config->columns->len; i++)
+    g_ptr_array_add (
+        applier->column_paths,
+        parse_field (((const WeirOptionEntry *) config->columns->pdata[i])->value, NULL));
+  return TRUE;
+}
+
+static void
+free_target (gpointer name, gpointer target, gpointer applier)
+{
+  weir_sql_target_free (applier, target);
+}
+
+void
+weir_sql_close (WeirContext *context)
+{
+  WeirSqlApplier *applier = weir_sql_get_applier (context);
+
+  if (applier == NULL)
+    return;
+
+  g_ptr_array_unref (applier->changes);
+  g_hash_table_foreach (applier->targets, free_target, applier);
+  g_hash_table_unref (applier->targets);
+  g_hash_table_unref (applier->by_name);
+  g_hash_table_unref (applier->by_source);
+  g_hash_table_unref (applier->missing);
+  g_ptr_array_unref (applier->column_paths);
+  g_clear_pointer (&applier->offsets, weir_sql_offsets_free);
+  weir_sql_session_close (applier->session);
+  weir_arena_unref (applier->arena);
+  g_free (applier);
+}
+
+gboolean
+weir_sql_recover (WeirContext *context, WeirCheckpoint *stored, GError **error)
+{
+  WeirSqlApplier *applier = weir_sql_get_applier (context);
+
+  applier->offsets = weir_sql_offsets_open (applier->session, stored, error);
+  return applier->offsets != NULL;
+}
+
+gboolean
+weir_sql_finish (WeirContext *context, const WeirCheckpoint *moved, GError **error)
+{
+  WeirSqlApplier *applier = weir_sql_get_applier (context);
+
+  return weir_sql_begin (applier->session, error)
+         && weir_sql_offsets_store (applier->offsets, moved, error)
+         && weir_sql_commit (applier->session, error);
+}
+
+static gboolean
+reset (WeirContext *context, GError **error)
+{
+  const WeirSqlConfig *config = weir_context_get_config (context);
+  g_autoptr (WeirSqlSession) session = weir_sql_session_open (context, config->url, FALSE, error);
+
+  return session != NULL
+         && (session->connection == NULL || weir_sql_offsets_reset (session, error));
+}
+
+gconstpointer
+weir_sql_get_interface (const char *name)
+{
+  static const WeirResetInterface reset_interface = { reset };
+
+  return strcmp (name, WEIR_INTERFACE_RESET) == 0 ? &reset_interface : NULL;
+}

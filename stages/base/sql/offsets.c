@@ -1,0 +1,341 @@
+#include "offsets.h"
+
+#define VERSION 1
+
+#define KIND_EPOCH "epoch"
+#define KIND_MARK "mark"
+#define KIND_FEED "feed"
+
+/* The table's name stands for %s in each statement. */
+#define OWN_ROWS "pipeline = ? AND destination = ?"
+
+static const char definitions[] = "pipeline text NOT NULL, destination text NOT NULL, kind text "
+                                  "NOT NULL, partition_name text NOT NULL,"
+                                  " version integer NOT NULL, epoch bigint, source text, position "
+                                  "text, covers text, state text, label text,"
+                                  " PRIMARY KEY (pipeline, destination, kind, partition_name)";
+
+/* Both take a row's values in one order, with its key last. */
+static const char update_sql[] = "UPDATE %s SET version = ?, epoch = ?, source = ?, position = ?, "
+                                 "covers = ?, state = ?, label = ?"
+                                 " WHERE " OWN_ROWS " AND kind = ? AND partition_name = ?";
+static const char insert_sql[] = "INSERT INTO %s (version, epoch, source, position, covers, state, "
+                                 "label, pipeline, destination, kind, partition_name)"
+                                 " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
+
+/* It also locks the row, so that the next writer waits to see how this commit ends. */
+static const char fence_sql[] =
+    "UPDATE %s SET epoch = epoch WHERE " OWN_ROWS " AND kind = '" KIND_EPOCH "' AND epoch = ?";
+
+struct WeirSqlOffsets
+{
+  WeirSqlSession *session;
+  WeirArena *arena;
+  const char *quoted, *pipeline, *destination;
+  gint64 epoch;
+  gpointer update, insert, fence;
+  GHashTable *feeds; /* The partition_name of each. */
+};
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (WeirSqlOffsets, weir_sql_offsets_free)
+
+static WeirSqlOffsets *
+offsets_new (WeirSqlSession *session)
+{
+  WeirSqlOffsets *offsets = g_new (WeirSqlOffsets, 1);
+
+  *offsets = (WeirSqlOffsets){
+    .session = session,
+    .arena = weir_arena_new (),
+    .pipeline = weir_context_get_pipeline_name (session->context),
+    .destination = weir_context_get_stage_id (session->context),
+    .feeds = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, NULL),
+  };
+  offsets->quoted = weir_sql_quote_table (session, session->connection->default_schema,
+                                          WEIR_OFFSETS_TABLE, offsets->arena);
+  return offsets;
+}
+
+void
+weir_sql_offsets_free (WeirSqlOffsets *offsets)
+{
+  gpointer statements[] = { offsets->update, offsets->insert, offsets->fence };
+
+  for (gsize i = 0; i < G_N_ELEMENTS (statements); i++)
+    if (statements[i] != NULL)
+      offsets->session->driver->unprepare (offsets->session->connection, statements[i]);
+  g_hash_table_unref (offsets->feeds);
+  weir_arena_unref (offsets->arena);
+  g_free (offsets);
+}
+
+static char *
+spell (const WeirSqlOffsets *offsets, const char *sql)
+{
+  g_autofree char *numbered = weir_sql_number_placeholders (offsets->session, sql);
+  GString *spelt = g_string_new (numbered);
+
+  g_string_replace (spelt, "%s", offsets->quoted, 1);
+  return g_string_free (spelt, FALSE);
+}
+
+/* @sql takes the pipeline, the destination and perhaps @third. */
+static gboolean
+query (WeirSqlOffsets *offsets, const char *sql, const char *third, WeirArena *arena,
+       WeirSqlRows *rows, GError **error)
+{
+  g_autofree char *spelt = spell (offsets, sql);
+
+  return offsets->session->driver->query (
+      offsets->session->connection, spelt,
+      (const char *const[]){ offsets->pipeline, offsets->destination, third, NULL }, arena, rows,
+      error);
+}
+
+static gboolean
+prepare (WeirSqlOffsets *offsets, const char *sql, gpointer *prepared, GError **error)
+{
+  g_autofree char *spelt = spell (offsets, sql);
+
+  *prepared = offsets->session->driver->prepare (offsets->session->connection, spelt, error);
+  return *prepared != NULL;
+}
+
+static gboolean
+run (WeirSqlOffsets *offsets, WeirSqlStep *steps, guint count, GError **error)
+{
+  guint n_done;
+
+  return offsets->session->driver->run (offsets->session->connection, steps, count, &n_done, error);
+}
+
+static WeirValue
+text_or_null (const char *text)
+{
+  return text != NULL && *text != '\0' ? weir_value_string (text) : weir_value_null ();
+}
+
+static WeirSqlStep
+update_step (const WeirSqlOffsets *offsets, const char *kind, const WeirMark *mark,
+             WeirArena *arena)
+{
+  const WeirValue values[] = {
+    weir_value_integer (VERSION),
+    weir_value_integer (offsets->epoch),
+    text_or_null (mark->source),
+    text_or_null (weir_position_format (mark->position, arena)),
+    text_or_null (weir_position_format (mark->covers, arena)),
+    text_or_null (mark->state),
+    text_or_null (mark->label),
+    weir_value_string (offsets->pipeline),
+    weir_value_string (offsets->destination),
+    weir_value_string (kind),
+    weir_value_string (mark->partition),
+  };
+
+  return (WeirSqlStep){ offsets->update,
+                        (const WeirValue *) weir_arena_copy (arena, values, sizeof values),
+                        G_N_ELEMENTS (values) };
+}
+
+static gboolean
+insert_if_missed (WeirSqlOffsets *offsets, WeirSqlStep update, GError **error)
+{
+  update.prepared = offsets->insert;
+  return update.affected > 0 || run (offsets, &update, 1, error);
+}
+
+static gboolean
+put_row (WeirSqlOffsets *offsets, const char *kind, const WeirMark *mark, GError **error)
+{
+  g_autoptr (WeirArena) arena = weir_arena_new ();
+  WeirSqlStep step = update_step (offsets, kind, mark, arena);
+
+  return run (offsets, &step, 1, error) && insert_if_missed (offsets, step, error);
+}
+
+static WeirSpan
+parse_position (const char *hex, WeirArena *arena, gboolean *is_valid)
+{
+  WeirSpan position = { 0 };
+
+  *is_valid &=
+      hex == NULL || weir_position_parse ((WeirSpan){ hex, strlen (hex) }, arena, &position);
+  return position;
+}
+
+static gboolean
+take_row (WeirSqlOffsets *offsets, const char *const *cells, WeirArena *arena,
+          WeirCheckpoint *stored, GError **error)
+{
+  gboolean is_valid = TRUE;
+  WeirMark mark = {
+    .partition = cells[3],
+    .source = cells[4],
+    .position = parse_position (cells[5], arena, &is_valid),
+    .covers = parse_position (cells[6], arena, &is_valid),
+    .state = cells[7],
+    .label = cells[8],
+  };
+
+  if (g_ascii_strtoll (cells[0], NULL, 10) > VERSION)
+    {
+      weir_fail (error, WEIR_ERROR_FATAL,
+                 "its rows have version %s, but this weir reads up to version %d", cells[0],
+                 VERSION);
+      return weir_hint (error, "Run the pipeline with the newer weir that wrote them.");
+    }
+  if (!is_valid)
+    {
+      weir_fail (error, WEIR_ERROR_FATAL, "the position of partition \"%s\" is damaged",
+                 mark.partition);
+      return weir_hint (error, "Restore the table, or start over with `weir reset`.");
+    }
+
+  if (strcmp (cells[2], KIND_MARK) == 0)
+    weir_checkpoint_set (stored, &mark);
+  else if (strcmp (cells[2], KIND_FEED) == 0)
+    g_hash_table_add (offsets->feeds, g_strdup (mark.partition));
+  if (cells[1] != NULL)
+    offsets->epoch = MAX (offsets->epoch, g_ascii_strtoll (cells[1], NULL, 10) + 1);
+  return TRUE;
+}
+
+static gboolean
+make_table (WeirSqlOffsets *offsets, GError **error)
+{
+  WeirSqlSession *session = offsets->session;
+  const char *schema = session->connection->default_schema;
+  WeirSqlTable *table = NULL;
+
+  return weir_sql_describe (session, schema, WEIR_OFFSETS_TABLE, offsets->arena, &table, error)
+         && (table != NULL
+             || session->dialect->create_table (session->connection, schema, offsets->quoted,
+                                                definitions, TRUE, error));
+}
+
+static gboolean
+take_over (WeirSqlOffsets *offsets, WeirCheckpoint *stored, GError **error)
+{
+  g_autoptr (WeirArena) arena = weir_arena_new ();
+  WeirSqlRows rows;
+
+  /* The lock comes first: an earlier writer's commit may still be on its way. */
+  if (!query (offsets, "UPDATE %s SET epoch = epoch WHERE " OWN_ROWS " AND kind = '" KIND_EPOCH "'",
+              NULL, arena, &rows, error)
+      || !query (offsets,
+                 "SELECT version, epoch, kind, partition_name, source, position, covers, state, "
+                 "label FROM %s WHERE " OWN_ROWS,
+                 NULL, arena, &rows, error))
+    return FALSE;
+
+  /* From the clock, so that a writer from before a reset cannot have the same one. */
+  offsets->epoch = g_get_real_time ();
+  for (gsize i = 0; i < rows.n_rows; i++)
+    if (!take_row (offsets, rows.cells + i * rows.n_columns, arena, stored, error))
+      return FALSE;
+  return put_row (offsets, KIND_EPOCH, &(WeirMark){ .partition = "" }, error);
+}
+
+WeirSqlOffsets *
+weir_sql_offsets_open (WeirSqlSession *session, WeirCheckpoint *stored, GError **error)
+{
+  g_autoptr (WeirSqlOffsets) offsets = offsets_new (session);
+
+  if (weir_sql_begin (session, error) && make_table (offsets, error)
+      && prepare (offsets, update_sql, &offsets->update, error)
+      && prepare (offsets, insert_sql, &offsets->insert, error)
+      && prepare (offsets, fence_sql, &offsets->fence, error) && take_over (offsets, stored, error)
+      && weir_sql_commit (session, error))
+    return g_steal_pointer (&offsets);
+
+  weir_sql_escalate (error, "could not use table %s", offsets->quoted);
+  return NULL;
+}
+
+gboolean
+weir_sql_offsets_store (WeirSqlOffsets *offsets, const WeirCheckpoint *moved, GError **error)
+{
+  g_autoptr (WeirArena) arena = weir_arena_new ();
+  guint count = 1 + weir_checkpoint_get_count (moved);
+  WeirSqlStep *steps = weir_arena_alloc (arena, count * sizeof *steps);
+  const WeirValue own[] = { weir_value_string (offsets->pipeline),
+                            weir_value_string (offsets->destination),
+                            weir_value_integer (offsets->epoch) };
+  gboolean stored;
+
+  steps[0] = (WeirSqlStep){ offsets->fence, own, G_N_ELEMENTS (own) };
+  for (guint i = 1; i < count; i++)
+    steps[i] = update_step (offsets, KIND_MARK, weir_checkpoint_get (moved, i - 1), arena);
+  stored = run (offsets, steps, count, error);
+
+  if (stored && steps[0].affected != 1)
+    {
+      weir_fail (error, WEIR_ERROR_FATAL,
+                 "another run of pipeline \"%s\" has taken over this destination, or it was reset",
+                 offsets->pipeline);
+      return weir_hint (error, "Let only one run, or give each pipeline that writes to this "
+                               "database a name of its own.");
+    }
+  for (guint i = 1; stored && i < count; i++)
+    stored = insert_if_missed (offsets, steps[i], error);
+  return stored || weir_sql_escalate (error, "could not store the position in %s", offsets->quoted);
+}
+
+static char *
+name_feed (const WeirTable *source, const WeirSqlTable *target)
+{
+  g_autofree char *from = weir_table_describe (source);
+
+  return g_strconcat (from, " > ", target->quoted, NULL);
+}
+
+gboolean
+weir_sql_offsets_add_feed (WeirSqlOffsets *offsets, const WeirTable *source,
+                           const WeirSqlTable *target, GError **error)
+{
+  g_autofree char *name = name_feed (source, target);
+  g_autofree char *from = weir_table_describe (source);
+
+  return !g_hash_table_add (offsets->feeds, g_strdup (name))
+         || put_row (offsets, KIND_FEED,
+                     &(WeirMark){ .partition = name, .source = from, .state = target->quoted },
+                     error)
+         || weir_sql_escalate (error, "could not write to %s", offsets->quoted);
+}
+
+gboolean
+weir_sql_offsets_find_other_feed (WeirSqlOffsets *offsets, const WeirTable *source,
+                                  const WeirSqlTable *target, WeirArena *arena, const char **other,
+                                  GError **error)
+{
+  g_autofree char *from = weir_table_describe (source);
+  WeirSqlRows rows;
+
+  *other = NULL;
+  if (!query (offsets,
+              "SELECT source, pipeline, CASE WHEN " OWN_ROWS
+              " THEN 'own' END FROM %s WHERE kind = '" KIND_FEED "' AND state = ?",
+              target->quoted, arena, &rows, error))
+    return weir_sql_escalate (error, "could not read %s", offsets->quoted);
+
+  for (guint i = 0; i < rows.n_rows; i++)
+    if (weir_sql_cell (&rows, i, 2) == NULL || g_strcmp0 (weir_sql_cell (&rows, i, 0), from) != 0)
+      *other = weir_arena_printf (arena, "table \"%s\" of pipeline \"%s\"",
+                                  weir_sql_cell (&rows, i, 0), weir_sql_cell (&rows, i, 1));
+  return TRUE;
+}
+
+gboolean
+weir_sql_offsets_reset (WeirSqlSession *session, GError **error)
+{
+  g_autoptr (WeirSqlOffsets) offsets = offsets_new (session);
+  WeirSqlTable *table = NULL;
+  WeirSqlRows rows;
+
+  return weir_sql_describe (session, session->connection->default_schema, WEIR_OFFSETS_TABLE,
+                            offsets->arena, &table, error)
+         && (table == NULL
+             || query (offsets, "DELETE FROM %s WHERE " OWN_ROWS, NULL, offsets->arena, &rows,
+                       error));
+}

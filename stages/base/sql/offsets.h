@@ -1,0 +1,29 @@
+/* The table weir_offsets, in which a destination keeps its marks in the data's own transaction.
+ * docs/sql.md describes its rows. */
+#pragma once
+
+#include "session.h"
+
+#define WEIR_OFFSETS_TABLE "weir_offsets"
+
+typedef struct WeirSqlOffsets WeirSqlOffsets;
+
+/* Makes the table if need be, fences any earlier writer, and adds the stored marks to @stored. */
+WeirSqlOffsets *weir_sql_offsets_open (WeirSqlSession *session, WeirCheckpoint *stored,
+                                       GError **error);
+void weir_sql_offsets_free (WeirSqlOffsets *offsets);
+
+/* In the open transaction. Fails if another writer has come since. */
+gboolean weir_sql_offsets_store (WeirSqlOffsets *offsets, const WeirCheckpoint *moved,
+                                 GError **error);
+
+/* Notes that a source table feeds a target table. */
+gboolean weir_sql_offsets_add_feed (WeirSqlOffsets *offsets, const WeirTable *source,
+                                    const WeirSqlTable *target, GError **error);
+/* Sets @other to a description of something else that feeds @target, or to NULL. */
+gboolean weir_sql_offsets_find_other_feed (WeirSqlOffsets *offsets, const WeirTable *source,
+                                           const WeirSqlTable *target, WeirArena *arena,
+                                           const char **other, GError **error);
+
+/* Removes this destination's rows. */
+gboolean weir_sql_offsets_reset (WeirSqlSession *session, GError **error);

@@ -1,0 +1,328 @@
+/* Applies changes one by one, in source order: the definition of what a batch means.
+ *
+ * A window of changes goes out in one round trip, so no statement can depend on how an earlier one
+ * went. Each change gets the statement that fits the usual case. If the results show that one
+ * needed something else, the window is undone and sent again with that put right. */
+#include "applier-private.h"
+
+#define MAX_WINDOW 1024
+
+typedef struct
+{
+  WeirSqlApplier *applier;
+  WeirArena *arena;
+  WeirSqlChange *const *changes;
+  guint count;
+  WeirSqlStep *steps;
+  guint n_steps;
+  guint *ends; /* For each change, where its steps end. */
+} Window;
+
+static gboolean
+converges (const Window *window, const WeirSqlChange *change)
+{
+  return change->operation == WEIR_OPERATION_UPSERT || change->operation == WEIR_OPERATION_REPLACE
+         || weir_context_converges (window->applier->context, change->record);
+}
+
+static gboolean
+has_key (const WeirSqlChange *change)
+{
+  return change->where != NULL && change->route->key->count > 0;
+}
+
+static gboolean
+changes_key (const WeirSqlChange *change)
+{
+  return has_key (change) && change->match != NULL;
+}
+
+/* Whether an update that finds no row inserts it. */
+static gboolean
+inserts_if_missing (const Window *window, const WeirSqlChange *change)
+{
+  return converges (window, change)
+         && (change->operation != WEIR_OPERATION_UPDATE
+             || weir_sql_columns_contain (change->present, change->route->whole_row));
+}
+
+/* Once a table has had a conflict, its statements allow for one, which takes two for each row. */
+static gboolean
+expects_conflict (const Window *window, const WeirSqlChange *change)
+{
+  return has_key (change)
+         && (change->route->target->conflicts_at == window->applier->n_writes
+             || !change->route->key_is_unique || change->has_conflict);
+}
+
+static gboolean
+add_step (Window *window, const WeirSqlChange *change, WeirSqlForm form, const WeirValue *match,
+          GError **error)
+{
+  const WeirValue *row = change->row;
+
+  return weir_sql_make_step (window->applier, change->route->target, &form, &row, match,
+                             window->arena, &window->steps[window->n_steps++], error);
+}
+
+/* The columns of `where` that are null, or else those whose values an update keeps. */
+static const WeirSqlColumns *
+select_where (const Window *window, const WeirSqlChange *change, gboolean nulls)
+{
+  guint8 *has = weir_sql_alloc0 (window->arena, change->where->width, 1);
+
+  for (guint i = 0; i < change->where->count; i++)
+    {
+      guint column = change->where->columns[i];
+
+      has[column] = nulls ? change->match[column].type == WEIR_TYPE_NULL
+                          : weir_value_equal (&change->match[column], &change->row[column]);
+    }
+  return weir_sql_columns_get (change->route->target, has);
+}
+
+/* An update or a delete of the change's row. */
+static gboolean
+add_find_step (Window *window, const WeirSqlChange *change, WeirSqlVerb verb, GError **error)
+{
+  WeirSqlForm form = { .verb = verb,
+                       .where = change->where,
+                       .resets = change->operation == WEIR_OPERATION_REPLACE };
+
+  if (!has_key (change))
+    form.nulls = select_where (window, change, TRUE);
+  if (verb == WEIR_SQL_UPDATE)
+    form.columns = weir_sql_columns_to_set (
+        change->route->target, change->present,
+        change->match != NULL ? select_where (window, change, FALSE) : change->where);
+  return add_step (window, change, form, change->match != NULL ? change->match : change->row,
+                   error);
+}
+
+static gboolean
+add_insert_step (Window *window, const WeirSqlChange *change, gboolean if_missing, GError **error)
+{
+  WeirSqlForm form = { .verb = if_missing ? WEIR_SQL_INSERT_MISSING : WEIR_SQL_INSERT,
+                       .columns = change->present,
+                       .where = if_missing ? change->where : NULL };
+
+  return add_step (window, change, form, change->row, error);
+}
+
+static gboolean
+add_steps (Window *window, const WeirSqlChange *change, GError **error)
+{
+  gboolean is_insert = change->operation == WEIR_OPERATION_INSERT;
+  gboolean is_upsert = !is_insert && change->operation != WEIR_OPERATION_UPDATE;
+
+  if (change->operation == WEIR_OPERATION_DELETE)
+    return add_find_step (window, change, WEIR_SQL_DELETE, error);
+  if (is_insert && (!expects_conflict (window, change) || !converges (window, change)))
+    return add_insert_step (window, change, expects_conflict (window, change), error);
+
+  if (change->evicts
+      && !add_step (window, change,
+                    (WeirSqlForm){ .verb = WEIR_SQL_DELETE, .where = change->where }, change->row,
+                    error))
+    return FALSE;
+  if (!add_find_step (window, change, WEIR_SQL_UPDATE, error))
+    return FALSE;
+  return change->match != NULL || !inserts_if_missing (window, change)
+         || !(is_upsert || expects_conflict (window, change))
+         || add_insert_step (window, change, TRUE, error);
+}
+
+/* Takes @cause, the error of one of the change's steps. */
+static void
+revise_after_error (Window *window, WeirSqlChange *change, GError *cause)
+{
+  gboolean is_duplicate = weir_error_has_code (cause, "duplicate_key") && has_key (change);
+
+  if (is_duplicate && change->operation == WEIR_OPERATION_INSERT
+      && !expects_conflict (window, change))
+    change->route->target->conflicts_at = window->applier->n_writes;
+  else if (is_duplicate && changes_key (change) && !change->evicts && converges (window, change))
+    change->evicts = change->has_conflict = TRUE;
+  else
+    change->failure = g_steal_pointer (&cause);
+  g_clear_error (&cause);
+}
+
+/* Returns whether the change must be sent again, because its update found no row. */
+static gboolean
+revise_after_miss (Window *window, WeirSqlChange *change, const WeirSqlStep *steps, guint n_steps)
+{
+  if (change->operation == WEIR_OPERATION_INSERT || change->operation == WEIR_OPERATION_DELETE
+      || n_steps == 0 || steps[change->evicts].affected > 0 || !converges (window, change))
+    return FALSE;
+
+  if (change->evicts)
+    {
+      /* The row that was in the way was its own, so some other unique value is. */
+      weir_fail_record (&change->failure, "duplicate_key",
+                        "another row of table %s has a unique value of this one",
+                        change->route->target->table->quoted);
+    }
+  else if (changes_key (change))
+    {
+      /* The row may be under its new key already. */
+      change->match = NULL;
+      change->has_conflict = change->operation == WEIR_OPERATION_UPDATE;
+    }
+  else if (n_steps > 1 || !inserts_if_missing (window, change))
+    return FALSE;
+  else if (has_key (change))
+    change->route->target->conflicts_at = window->applier->n_writes;
+  else
+    *change = (WeirSqlChange){ change->record,
+                               change->route,
+                               change->row,
+                               .present = change->present,
+                               .operation = WEIR_OPERATION_INSERT,
+                               .has_conflict = TRUE };
+  return TRUE;
+}
+
+static void
+fail_on_conflict (const Window *window, WeirSqlChange *change)
+{
+  const WeirSqlTable *table = change->route->target->table;
+  g_autofree char *key = weir_sql_describe_key (
+      table, change->where, change->match != NULL ? change->match : change->row);
+
+  if (change->operation == WEIR_OPERATION_INSERT)
+    {
+      weir_fail_record (&change->failure, "duplicate_key", "table %s already has a row with %s",
+                        table->quoted, key);
+      weir_hint (&change->failure,
+                 "To overwrite such rows, set \"on_conflict: converge\" or send upserts.");
+      return;
+    }
+  weir_fail_record (&change->failure, "missing_row", "table %s has no row with %s to %s",
+                    table->quoted, key, weir_operation_get_name (change->operation));
+  weir_hint (&change->failure, "%s",
+             converges (window, change) ? "The record lacks some of the row's columns, so it "
+                                          "cannot be inserted instead. Add the row to the table."
+                                        : "With \"on_conflict: converge\", a missing row is "
+                                          "inserted by an update and ignored by a delete.");
+}
+
+/* Counts a conflict, or rejects the record, once its steps are there to stay. */
+static gboolean
+settle (Window *window, WeirSqlChange *change, const WeirSqlStep *steps, guint n_steps,
+        GError **error)
+{
+  WeirContext *context = window->applier->context;
+  gboolean has_conflict = FALSE;
+
+  if (change->failure == NULL && change->operation == WEIR_OPERATION_INSERT)
+    {
+      /* Two steps are an update, which finds the conflict, and an insert. */
+      has_conflict =
+          n_steps == 2 ? steps[0].affected > 0 : steps[0].affected == 0 && has_key (change);
+      if (has_conflict && n_steps == 1)
+        fail_on_conflict (window, change);
+    }
+  else if (change->failure == NULL
+           && (change->operation == WEIR_OPERATION_UPDATE
+               || change->operation == WEIR_OPERATION_DELETE))
+    {
+      has_conflict = steps[change->evicts].affected == 0;
+      if (has_conflict && n_steps == 1
+          && (change->operation == WEIR_OPERATION_UPDATE || !converges (window, change)))
+        fail_on_conflict (window, change);
+    }
+
+  if (change->failure != NULL)
+    return weir_context_reject (context, change->record, change->failure, error);
+  weir_context_count_conflicts (context, has_conflict || change->has_conflict);
+  return TRUE;
+}
+
+/* Sends the window. Sets @revised to the number of the change that spoilt it, or to its count. */
+static gboolean
+send_window (Window *window, guint *revised, GError **error)
+{
+  WeirSqlSession *session = window->applier->session;
+  g_autoptr (GError) cause = NULL;
+  guint n_done = 0;
+
+  for (guint i = 0; i < window->count; i++)
+    {
+      if (window->changes[i]->failure == NULL && !add_steps (window, window->changes[i], error))
+        return FALSE;
+      window->ends[i] = window->n_steps;
+    }
+  if (window->n_steps > 0 && !weir_sql_save (session, error))
+    return FALSE;
+  if (window->n_steps > 0
+      && !session->driver->run (session->connection, window->steps, window->n_steps, &n_done,
+                                &cause)
+      && !g_error_matches (cause, WEIR_ERROR, WEIR_ERROR_RECORD))
+    {
+      g_propagate_error (error, g_steal_pointer (&cause));
+      return FALSE;
+    }
+
+  for (guint i = 0, first = 0; i < window->count; first = window->ends[i++])
+    {
+      *revised = i;
+      if (window->ends[i] > n_done)
+        revise_after_error (window, window->changes[i], g_steal_pointer (&cause));
+      else if (!revise_after_miss (window, window->changes[i], window->steps + first,
+                                   window->ends[i] - first))
+        continue;
+      return weir_sql_undo (session, error);
+    }
+  *revised = window->count;
+  return TRUE;
+}
+
+static gboolean
+write_window (WeirSqlApplier *applier, WeirSqlChange *const *changes, guint count, guint *revised,
+              GError **error)
+{
+  g_autoptr (WeirArena) arena = weir_arena_new ();
+  Window window = {
+    applier,
+    arena,
+    changes,
+    count,
+    .steps = weir_arena_alloc (arena, (gsize) count * 2 * sizeof (WeirSqlStep)),
+    .ends = weir_arena_alloc (arena, count * sizeof (guint)),
+  };
+
+  if (!send_window (&window, revised, error))
+    return FALSE;
+  for (guint i = 0, first = 0; *revised == count && i < count; first = window.ends[i++])
+    if (!settle (&window, changes[i], window.steps + first, window.ends[i] - first, error))
+      return FALSE;
+  return TRUE;
+}
+
+gboolean
+weir_sql_write_ordered (WeirSqlApplier *applier, WeirSqlChange *const *changes, guint count,
+                        GError **error)
+{
+  guint size = MAX_WINDOW;
+
+  while (count > 0)
+    {
+      guint revised = 0;
+
+      size = MIN (size, count);
+      if (!write_window (applier, changes, size, &revised, error))
+        return FALSE;
+
+      /* A window ends where the last one was spoilt, so no change is sent very often. */
+      if (revised < size)
+        {
+          size = revised + 1;
+          continue;
+        }
+      changes += size;
+      count -= size;
+      size = MIN (size * 2, MAX_WINDOW);
+    }
+  return TRUE;
+}

@@ -1,0 +1,322 @@
+/* Which table a record goes to, and by which key its rows are found there. */
+#include "applier-private.h"
+
+gboolean
+weir_sql_routes_by_row (const WeirSqlConfig *config)
+{
+  guint reads = (config->schema != NULL ? weir_expression_get_reads (config->schema) : 0)
+                | (config->table != NULL ? weir_expression_get_reads (config->table) : 0);
+
+  return (reads & ~WEIR_READS_TABLE) != 0;
+}
+
+static gboolean
+evaluate_name (WeirExpression *expression, const WeirRecord *record, WeirArena *arena,
+               const char **name, GError **error)
+{
+  if (expression != NULL)
+    *name = weir_expression_evaluate_text (expression, record, arena, error);
+  return expression == NULL || *name != NULL;
+}
+
+gboolean
+weir_sql_name_target (WeirSqlApplier *applier, const WeirRecord *record, WeirArena *arena,
+                      WeirSqlName *name, GError **error)
+{
+  const WeirTable *source = weir_record_get_table (record);
+  const WeirSqlSession *session = applier->session;
+
+  *name =
+      (WeirSqlName){ (source->flags & WEIR_TABLE_IN_DEFAULT_SCHEMA) != 0 ? NULL : source->schema,
+                     source->name };
+  if (!evaluate_name (applier->config->schema, record, arena, &name->schema, error)
+      || !evaluate_name (applier->config->table, record, arena, &name->name, error))
+    return FALSE;
+  if (name->name == NULL || *name->name == '\0')
+    {
+      weir_fail_record (error, "no_table", "the record names no table");
+      return weir_hint (error, "Set \"table\" on the destination or on the origin.");
+    }
+
+  if (name->schema == NULL || *name->schema == '\0')
+    name->schema = session->connection->default_schema;
+  else if (!session->dialect->has_schemas)
+    {
+      if (strcmp (name->schema, "public") != 0 && strcmp (name->schema, "main") != 0)
+        name->name = weir_arena_printf (arena, "%s.%s", name->schema, name->name);
+      name->schema = NULL;
+    }
+
+  if (g_ascii_strcasecmp (name->name, WEIR_OFFSETS_TABLE) == 0)
+    return weir_fail_record (error, "no_table", "table \"%s\" is weir's own", name->name);
+  return weir_sql_check_name (applier, "table", name->name, error)
+         && (name->schema == NULL || weir_sql_check_name (applier, "schema", name->schema, error));
+}
+
+/* A database's "Ledger" and "ledger" are two tables, and must not meet in one. */
+static gboolean
+is_namesake (const WeirSqlApplier *applier, const WeirTable *source, const WeirSqlTable *found,
+             const char *name)
+{
+  return source->system != NULL && strcmp (found->name, name) != 0
+         && (found->is_made_by_weir
+             || strcmp (source->system, applier->session->dialect->head.name) == 0);
+}
+
+static WeirSqlTarget *
+adopt (WeirSqlApplier *applier, WeirArena **arena, const WeirSqlTable *table)
+{
+  WeirSqlTarget *target = g_hash_table_lookup (applier->targets, table->quoted);
+
+  if (target == NULL)
+    {
+      target = weir_sql_target_new ();
+      g_hash_table_insert (applier->targets, g_strdup (table->quoted), target);
+      weir_sql_target_load (applier, target, g_steal_pointer (arena), table);
+    }
+  return target;
+}
+
+static gboolean
+look_up (WeirSqlApplier *applier, const WeirTable *source, WeirSqlName *name,
+         WeirSqlTarget **target, GError **error)
+{
+  WeirSqlSession *session = applier->session;
+  g_autoptr (WeirArena) arena = weir_arena_new ();
+  const char *asked = name->name, *quoted;
+  WeirSqlTable *table = NULL;
+
+  for (guint attempt = 1;
+       attempt == 1 || (table != NULL && is_namesake (applier, source, table, name->name));
+       attempt++)
+    {
+      if (attempt > 1 && !session->dialect->ignores_case)
+        {
+          table = NULL;
+          break;
+        }
+      name->name = weir_sql_vary_name (asked, attempt, applier->arena);
+      if (!weir_sql_describe (session, name->schema, name->name, arena, &table, error))
+        return FALSE;
+    }
+
+  /* Before it is made, as two stages that both made it would wait for each other. */
+  quoted = table != NULL ? table->quoted
+                         : weir_sql_quote_table (session, name->schema, name->name, arena);
+  if (!weir_context_claim (
+          applier->context,
+          weir_arena_printf (arena, "%s %s", session->connection->identity, quoted),
+          weir_arena_printf (arena, "table %s", quoted), error))
+    return FALSE;
+
+  *target = table != NULL ? adopt (applier, &arena, table) : NULL;
+  return TRUE;
+}
+
+gboolean
+weir_sql_find_target (WeirSqlApplier *applier, const WeirRecord *record, WeirSqlTarget **target,
+                      WeirSqlName *name, GError **error)
+{
+  const WeirTable *source = weir_record_get_table (record);
+  g_autofree char *asked = NULL;
+
+  *target = g_hash_table_lookup (applier->by_source, source);
+  if (*target != NULL)
+    return TRUE;
+  if (!weir_sql_name_target (applier, record, applier->arena, name, error))
+    return FALSE;
+
+  asked = g_strconcat (name->schema != NULL ? name->schema : "", "\n", name->name, NULL);
+  *target = g_hash_table_lookup (applier->by_name, asked);
+  if (*target == NULL && !g_hash_table_contains (applier->missing, asked))
+    {
+      if (!look_up (applier, source, name, target, error))
+        return FALSE;
+      if (*target != NULL)
+        g_hash_table_insert (applier->by_name, g_steal_pointer (&asked), *target);
+      else if (applier->config->schema_changes == WEIR_SQL_SCHEMA_NONE)
+        g_hash_table_add (applier->missing, g_steal_pointer (&asked));
+    }
+  if (*target != NULL && !weir_sql_routes_by_row (applier->config))
+    g_hash_table_insert (applier->by_source, (gpointer) source, *target);
+  return TRUE;
+}
+
+gboolean
+weir_sql_reload_target (WeirSqlApplier *applier, WeirSqlTarget *target, GError **error)
+{
+  g_autoptr (WeirArena) arena = weir_arena_new ();
+  WeirSqlTable *table = NULL;
+
+  if (!weir_sql_describe (applier->session, target->table->schema, target->table->name, arena,
+                          &table, error))
+    return FALSE;
+  if (table == NULL)
+    return weir_fail (error, WEIR_ERROR_PASSING, "table %s was dropped", target->table->quoted);
+  weir_sql_target_load (applier, target, g_steal_pointer (&arena), table);
+  return TRUE;
+}
+
+static const WeirSqlColumns *
+columns_of_unique (WeirSqlTarget *target, const WeirSqlUnique *unique)
+{
+  g_autofree guint8 *has = g_malloc0 (target->table->n_columns + 1);
+
+  for (guint i = 0; unique != NULL && i < unique->n_columns; i++)
+    has[unique->columns[i]] = TRUE;
+  return weir_sql_columns_get (target, has);
+}
+
+static const WeirSqlColumns *
+find_primary_key (WeirSqlTarget *target)
+{
+  for (guint i = 0; i < target->table->n_uniques; i++)
+    if (target->table->uniques[i].is_primary)
+      return columns_of_unique (target, &target->table->uniques[i]);
+  return columns_of_unique (target, NULL);
+}
+
+static const WeirSqlColumns *
+find_chosen_key (WeirSqlApplier *applier, WeirSqlTarget *target, GError **error)
+{
+  g_autofree guint8 *has = g_malloc0 (target->table->n_columns + 1);
+
+  for (guint i = 0; i < applier->config->key->len; i++)
+    {
+      const char *name = applier->config->key->pdata[i];
+      int column = weir_sql_find_column (target->table, name);
+
+      if (column == WEIR_SQL_NO_COLUMN)
+        {
+          weir_fail (error, WEIR_ERROR_FATAL, "table %s has no column \"%s\", which \"key\" names",
+                     target->table->quoted, name);
+          return NULL;
+        }
+      has[column] = TRUE;
+    }
+  return weir_sql_columns_get (target, has);
+}
+
+/* The source's key as columns of the target, with those of `scope`; none if it lacks one. */
+static const WeirSqlColumns *
+find_source_key (WeirSqlApplier *applier, WeirSqlTarget *target, const WeirTable *source)
+{
+  g_autofree WeirSpan *names = g_new (WeirSpan, source->n_key);
+  g_autofree guint8 *has = g_malloc0 (target->table->n_columns + 1);
+  g_autoptr (GArray) inputs = NULL;
+  guint found = 0;
+
+  for (guint i = 0; i < source->n_key; i++)
+    names[i] = (WeirSpan){ source->key[i], strlen (source->key[i]) };
+  inputs = weir_sql_plan_inputs (applier, source, weir_shape_get (NULL, names, source->n_key),
+                                 source->n_key, target->table);
+  for (guint i = 0; i < inputs->len; i++)
+    {
+      const WeirSqlInput *input = &g_array_index (inputs, WeirSqlInput, i);
+
+      if (input->column == WEIR_SQL_NO_COLUMN)
+        continue;
+      has[input->column] = TRUE;
+      found++;
+    }
+  if (found == 0 || found < source->n_key || weir_context_appends (applier->context))
+    return columns_of_unique (target, NULL);
+
+  for (guint i = 0; i < applier->config->scope->len; i++)
+    {
+      int column = weir_sql_find_column (
+          target->table, ((const WeirOptionEntry *) applier->config->scope->pdata[i])->key);
+
+      if (column != WEIR_SQL_NO_COLUMN)
+        has[column] = TRUE;
+    }
+  return weir_sql_columns_get (target, has);
+}
+
+/* A database's catalog tells what a whole row is. Otherwise it is what the table cannot fill in. */
+static void
+study_columns (WeirSqlApplier *applier, WeirSqlRoute *route)
+{
+  const WeirSqlTable *table = route->target->table;
+  g_autoptr (GArray) inputs = weir_sql_plan_inputs (applier, route->source, route->source->shape,
+                                                    route->source->n_columns, table);
+  g_autofree guint8 *is_needed = g_malloc0 (table->n_columns + 1);
+  g_autofree guint8 *is_verbatim = g_malloc0 (table->n_columns + 1);
+
+  for (guint i = 0; i < inputs->len; i++)
+    {
+      const WeirSqlInput *input = &g_array_index (inputs, WeirSqlInput, i);
+
+      if (input->column == WEIR_SQL_NO_COLUMN)
+        continue;
+      is_needed[input->column] = TRUE;
+      is_verbatim[input->column] = input->is_verbatim;
+    }
+  for (guint i = 0; route->source->system == NULL && i < table->n_columns; i++)
+    is_needed[i] |= !table->columns[i].has_default;
+  route->whole_row = weir_sql_columns_get (route->target, is_needed);
+
+  route->key_is_exact = TRUE;
+  for (guint i = 0; i < route->key->count; i++)
+    {
+      WeirSqlEquality equality = table->columns[route->key->columns[i]].equality;
+
+      route->key_is_exact &=
+          equality > WEIR_SQL_EQUALITY_CANONICAL
+          || (equality == WEIR_SQL_EQUALITY_CANONICAL && is_verbatim[route->key->columns[i]]);
+    }
+}
+
+static gboolean
+choose_key (WeirSqlApplier *applier, WeirSqlRoute *route, GError **error)
+{
+  WeirSqlTarget *target = route->target;
+  const WeirSqlColumns *primary = find_primary_key (target),
+                       *sources = find_source_key (applier, target, route->source);
+
+  route->key = applier->config->key->len > 0 ? find_chosen_key (applier, target, error)
+               : primary->count > 0          ? primary
+                                             : sources;
+  if (route->key == NULL)
+    return FALSE;
+  if ((applier->demands & WEIR_SQL_FIXED_KEY) != 0
+      && (primary->count == 0 || route->key != primary))
+    {
+      weir_fail (error, WEIR_ERROR_FATAL,
+                 primary->count == 0 ? "table %s has no primary key"
+                                     : "\"key\" is not the primary key of table %s",
+                 target->table->quoted);
+      return weir_hint (error, "This destination finds rows by their primary key alone. Give the "
+                               "table one, or use the destination \"sql\".");
+    }
+
+  /* A log tells of a change to its own key, and of no other. */
+  if (route->source->system != NULL && !weir_sql_columns_contain (route->key, sources))
+    route->old_key = sources;
+  for (guint i = 0; route->key->count > 0 && i < target->table->n_uniques; i++)
+    route->key_is_unique |= columns_of_unique (target, &target->table->uniques[i]) == route->key;
+  return TRUE;
+}
+
+WeirSqlRoute *
+weir_sql_route_new (WeirSqlApplier *applier, WeirSqlTarget *target, const WeirTable *source,
+                    GError **error)
+{
+  WeirSqlRoute draft = { .target = target, .source = source };
+  WeirSqlRoute *route;
+
+  if (!choose_key (applier, &draft, error))
+    return NULL;
+  study_columns (applier, &draft);
+  if (draft.key->count > 0 && !draft.key_is_unique && g_hash_table_size (target->routes) == 0)
+    weir_context_log (applier->context, WEIR_LOG_WARNING,
+                      "table %s has no unique index on its key, so its rows are written one by one "
+                      "and each may cost a scan",
+                      target->table->quoted);
+
+  draft.plans =
+      g_hash_table_new_full (g_int64_hash, g_int64_equal, g_free, (GDestroyNotify) g_array_unref);
+  route = g_memdup2 (&draft, sizeof draft);
+  g_hash_table_insert (target->routes, (gpointer) source, route);
+  return route;
+}

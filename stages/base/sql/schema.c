@@ -1,0 +1,259 @@
+/* Makes tables, and adds and widens their columns, in the data's own transaction. */
+#include "applier-private.h"
+
+gboolean
+weir_sql_may_alter (const WeirSqlApplier *applier, const WeirSqlTable *table)
+{
+  return applier->config->schema_changes == WEIR_SQL_SCHEMA_EVOLVE
+         || (applier->config->schema_changes == WEIR_SQL_SCHEMA_CREATE && table->is_made_by_weir);
+}
+
+/* A database that cut a long name short could make one name of two. */
+gboolean
+weir_sql_check_name (const WeirSqlApplier *applier, const char *kind, const char *name,
+                     GError **error)
+{
+  guint most = applier->session->dialect->max_name_length;
+
+  if (*name != '\0' && strlen (name) <= most)
+    return TRUE;
+  weir_fail_record (error, "invalid_name",
+                    "\"%s\" cannot be the name of a %s here: it must have 1 to %u bytes", name,
+                    kind, most);
+  return weir_hint (error, "Choose another with the option \"%s\".",
+                    strcmp (kind, "column") == 0 ? "columns" : kind);
+}
+
+/* @taken has the table's other columns, in lower case where case does not tell names apart. */
+static const char *
+choose_name (WeirSqlApplier *applier, GHashTable *taken, const char *wanted)
+{
+  for (guint attempt = 1;; attempt++)
+    {
+      const char *name = weir_sql_vary_name (wanted, attempt, applier->arena);
+
+      if (g_hash_table_add (taken, applier->session->dialect->ignores_case
+                                       ? g_ascii_strdown (name, -1)
+                                       : g_strdup (name)))
+        return name;
+    }
+}
+
+static gboolean
+append_definition (WeirSqlApplier *applier, GString *sql, WeirSqlNeed *need, GHashTable *taken,
+                   GError **error)
+{
+  const WeirSqlSession *session = applier->session;
+  const char *type =
+      session->dialect->choose_type (session->connection, need->wanted, applier->arena, error);
+
+  if (type == NULL || !weir_sql_check_name (applier, "column", need->input.name, error))
+    return FALSE;
+  need->input.name = choose_name (applier, taken, need->input.name);
+  session->dialect->append_identifier (sql, need->input.name);
+  g_string_append_printf (sql, "%s%s", *type != '\0' ? " " : "", type);
+  return TRUE;
+}
+
+/* `key` names columns, and the source's key names fields. */
+static WeirSqlNeed *
+find_key_column (GArray *needs, const char *name, gboolean is_field)
+{
+  WeirSqlNeed *found = NULL;
+
+  for (guint i = needs->len; i-- > 0;)
+    {
+      WeirSqlNeed *need = &g_array_index (needs, WeirSqlNeed, i);
+      const char *own = is_field ? need->input.field : need->input.name;
+
+      if (strcmp (own, name) == 0)
+        return need;
+      if (g_ascii_strcasecmp (own, name) == 0)
+        found = need;
+    }
+  return found;
+}
+
+static gboolean
+add_key_column (GPtrArray *key, GArray *needs, const char *name, gboolean is_field, GError **error)
+{
+  WeirSqlNeed *need = find_key_column (needs, name, is_field);
+
+  if (need == NULL)
+    {
+      weir_fail (error, WEIR_ERROR_FATAL, "its key has \"%s\", but the records have no such field",
+                 name);
+      return weir_hint (error, "Check the spelling in \"key\".");
+    }
+  if (!g_ptr_array_find (key, need, NULL))
+    g_ptr_array_add (key, need);
+  return TRUE;
+}
+
+/* Sources that share a table by `scope` may well have the same keys, so the scope is part of it. */
+static gboolean
+choose_key (WeirSqlApplier *applier, const WeirTable *source, GArray *needs, GPtrArray *key,
+            GError **error)
+{
+  const WeirSqlConfig *config = applier->config;
+  gboolean inherits =
+      config->key->len == 0 && source->n_key > 0 && !weir_context_appends (applier->context);
+  gboolean found = TRUE;
+
+  for (guint i = 0; found && i < config->key->len; i++)
+    found = add_key_column (key, needs, config->key->pdata[i], FALSE, error);
+  for (guint i = 0; found && inherits && i < source->n_key; i++)
+    found = add_key_column (key, needs, source->key[i], TRUE, error);
+  for (guint i = 0; found && inherits && i < config->scope->len; i++)
+    found = add_key_column (key, needs, ((const WeirOptionEntry *) config->scope->pdata[i])->key,
+                            FALSE, error);
+  if (!found || key->len > 0 || (applier->demands & WEIR_SQL_FIXED_KEY) == 0)
+    return found;
+
+  weir_fail (error, WEIR_ERROR_FATAL, "it needs a primary key, and the records have none");
+  return weir_hint (error, "Name its columns with \"key\".");
+}
+
+static gboolean
+define_table (WeirSqlApplier *applier, const WeirRecord *const *records, guint count, GString *sql,
+              GError **error)
+{
+  g_autoptr (GArray) needs = weir_sql_infer_needs (applier, NULL, records, count);
+  g_autoptr (GHashTable) taken = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, NULL);
+  g_autoptr (GPtrArray) key = g_ptr_array_new ();
+
+  if (needs->len == 0)
+    return weir_fail_record (error, "no_columns", "the record has no field to make a column of");
+  if (!choose_key (applier, weir_record_get_table (records[0]), needs, key, error))
+    return FALSE;
+
+  for (guint i = 0; i < needs->len; i++)
+    {
+      WeirSqlNeed *need = &g_array_index (needs, WeirSqlNeed, i);
+
+      /* A history table also gets deletes, which may have nothing but their key. */
+      gboolean is_required = !need->is_inferred
+                             && (need->input.source->flags & WEIR_COLUMN_NOT_NULL) != 0
+                             && !weir_context_appends (applier->context);
+
+      if (!append_definition (applier, g_string_append (sql, i > 0 ? ", " : ""), need, taken,
+                              error))
+        return FALSE;
+      g_string_append (sql, is_required || g_ptr_array_find (key, need, NULL) ? " NOT NULL" : "");
+    }
+  for (guint i = 0; i < key->len; i++)
+    applier->session->dialect->append_identifier (
+        g_string_append (sql, i == 0 ? ", PRIMARY KEY (" : ", "),
+        ((const WeirSqlNeed *) key->pdata[i])->input.name);
+  g_string_append (sql, key->len > 0 ? ")" : "");
+  return TRUE;
+}
+
+/* Setting aside every row of a database's table would help nobody, so that stops the run. */
+static gboolean
+refuse_missing_table (WeirSqlApplier *applier, const char *quoted, const WeirRecord *const *records,
+                      guint count, GError **error)
+{
+  g_autoptr (GString) definitions = g_string_new (NULL);
+
+  if (weir_record_get_table (records[0])->system == NULL)
+    {
+      weir_fail_record (error, "no_table", "table %s does not exist", quoted);
+      return weir_hint (error, "Make it, or let weir make it with \"schema_changes: create\".");
+    }
+  if (!define_table (applier, records, count, definitions, error))
+    return FALSE;
+  weir_fail (error, WEIR_ERROR_FATAL, "table %s does not exist", quoted);
+  return weir_hint (error, "Set \"schema_changes: create\", or run: CREATE TABLE %s (%s);", quoted,
+                    definitions->str);
+}
+
+gboolean
+weir_sql_create_table (WeirSqlApplier *applier, WeirSqlName name, const WeirRecord *const *records,
+                       guint count, GError **error)
+{
+  WeirSqlSession *session = applier->session;
+  const char *quoted = weir_sql_quote_table (session, name.schema, name.name, applier->arena);
+  g_autoptr (GString) definitions = g_string_new (NULL);
+
+  if (applier->config->schema_changes == WEIR_SQL_SCHEMA_NONE)
+    return refuse_missing_table (applier, quoted, records, count, error);
+  if (!define_table (applier, records, count, definitions, error))
+    {
+      g_prefix_error (error, "cannot make table %s: ", quoted);
+      return FALSE;
+    }
+  if (!session->dialect->create_table (session->connection, name.schema, quoted, definitions->str,
+                                       FALSE, error))
+    return weir_sql_escalate (error, "could not make table %s", quoted);
+  weir_context_log (applier->context, WEIR_LOG_INFO, "made table %s", quoted);
+  return TRUE;
+}
+
+static gboolean
+append_addition (WeirSqlApplier *applier, const WeirSqlTable *table, WeirSqlNeed *need,
+                 GHashTable *taken, GString *sql, GError **error)
+{
+  g_string_append_printf (sql, "%sALTER TABLE %s ADD COLUMN ", sql->len > 0 ? " " : "",
+                          table->quoted);
+  if (!append_definition (applier, sql, need, taken, error))
+    return FALSE;
+  g_string_append_c (sql, ';');
+  return TRUE;
+}
+
+const char *
+weir_sql_plan_alterations (WeirSqlApplier *applier, const WeirSqlTable *table,
+                           const WeirRecord *const *records, guint count, GError **error)
+{
+  g_autoptr (GArray) needs = weir_sql_infer_needs (applier, table, records, count);
+  g_autoptr (GHashTable) taken = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, NULL);
+  g_autoptr (GString) sql = g_string_new (NULL);
+  gboolean may_alter = weir_sql_may_alter (applier, table);
+  gboolean stops = !may_alter && applier->config->extra_fields == WEIR_SQL_EXTRA_ERROR;
+  const char *missing = NULL;
+
+  for (guint i = 0; i < table->n_columns; i++)
+    choose_name (applier, taken, table->columns[i].name);
+
+  for (guint i = 0; i < needs->len; i++)
+    {
+      WeirSqlNeed *need = &g_array_index (needs, WeirSqlNeed, i);
+      const char *widening = NULL;
+
+      if (need->input.column == WEIR_SQL_NO_COLUMN
+          && (may_alter
+              || (stops && !need->is_inferred
+                  && weir_record_get_table (records[0])->system != NULL)))
+        {
+          missing = missing != NULL ? missing : need->input.name;
+          if (!append_addition (applier, table, need, taken, sql, error))
+            return NULL;
+        }
+      else if (need->needs_widening && may_alter)
+        widening = applier->session->dialect->widen (table, &table->columns[need->input.column],
+                                                     need->wanted, applier->arena);
+      if (widening != NULL)
+        g_string_append_printf (sql, "%s%s;", sql->len > 0 ? " " : "", widening);
+    }
+  if (may_alter || missing == NULL)
+    return weir_arena_strdup (applier->arena, sql->str);
+
+  weir_fail (error, WEIR_ERROR_FATAL, "table %s has no column \"%s\", which the source's table has",
+             table->quoted, missing);
+  weir_hint (error, "Set \"schema_changes: evolve\" or \"extra_fields: ignore\", or run: %s",
+             sql->str);
+  return NULL;
+}
+
+gboolean
+weir_sql_alter_table (WeirSqlApplier *applier, WeirSqlTarget *target, const char *alterations,
+                      GError **error)
+{
+  WeirSqlSession *session = applier->session;
+
+  if (!session->driver->execute (session->connection, alterations, error))
+    return weir_sql_escalate (error, "could not run %s", alterations);
+  weir_context_log (applier->context, WEIR_LOG_INFO, "ran %s", alterations);
+  return weir_sql_reload_target (applier, target, error);
+}

@@ -1,0 +1,159 @@
+#include "session.h"
+
+static const WeirSqlDriver *
+find_driver (const char *url, GError **error)
+{
+  const char *scheme = g_uri_peek_scheme (url);
+
+  if (scheme == NULL)
+    {
+      weir_fail (error, WEIR_ERROR_INVALID, "the URL does not start with the kind of database");
+      weir_hint (error, "Write sqlite:FILE or postgres://USER@HOST/DATABASE.");
+      return NULL;
+    }
+  return weir_plugin_find (WEIR_KIND_SQL_DRIVER, scheme, sizeof (WeirSqlDriver), error);
+}
+
+gboolean
+weir_sql_check_url (WeirContext *context, const char *url, GError **error)
+{
+  const WeirSqlDriver *driver = find_driver (url, error);
+
+  return driver != NULL && driver->check (context, url, error);
+}
+
+WeirSqlSession *
+weir_sql_session_open (WeirContext *context, const char *url, gboolean may_create, GError **error)
+{
+  WeirSqlSession session = { .context = context, .driver = find_driver (url, error) };
+  g_autoptr (GError) cause = NULL;
+
+  if (session.driver == NULL)
+    return NULL;
+  session.dialect = weir_plugin_find (WEIR_KIND_SQL_DIALECT, session.driver->dialect,
+                                      sizeof (WeirSqlDialect), error);
+  if (session.dialect == NULL)
+    return NULL;
+
+  session.connection = session.driver->connect (context, url, may_create, &cause);
+  if (cause == NULL)
+    return g_memdup2 (&session, sizeof session);
+  g_propagate_error (error, g_steal_pointer (&cause));
+  return NULL;
+}
+
+void
+weir_sql_session_close (WeirSqlSession *session)
+{
+  if (session->connection != NULL)
+    session->driver->close (session->connection);
+  g_free (session);
+}
+
+static gboolean
+execute (WeirSqlSession *session, const char *sql, GError **error)
+{
+  return session->driver->execute (session->connection, sql, error);
+}
+
+gboolean
+weir_sql_begin (WeirSqlSession *session, GError **error)
+{
+  if (!session->is_in_transaction)
+    session->is_in_transaction = execute (session, session->dialect->begin, error);
+  return session->is_in_transaction;
+}
+
+gboolean
+weir_sql_commit (WeirSqlSession *session, GError **error)
+{
+  session->is_in_transaction = session->has_savepoint = FALSE;
+  if (execute (session, "COMMIT", error))
+    return TRUE;
+
+  if (g_error_matches (*error, WEIR_ERROR, WEIR_ERROR_RECORD))
+    weir_hint (error, "A deferred constraint fails only at the commit, where weir cannot tell "
+                      "which record broke it. Mend the data, or make the constraint immediate.");
+  return weir_sql_escalate (error, "could not commit");
+}
+
+gboolean
+weir_sql_save (WeirSqlSession *session, GError **error)
+{
+  gboolean had_one = session->has_savepoint;
+
+  session->has_savepoint = TRUE;
+  return execute (session, had_one ? "RELEASE SAVEPOINT weir; SAVEPOINT weir" : "SAVEPOINT weir",
+                  error);
+}
+
+gboolean
+weir_sql_undo (WeirSqlSession *session, GError **error)
+{
+  return execute (session, "ROLLBACK TO SAVEPOINT weir", error);
+}
+
+gboolean
+weir_sql_bypass_rules (WeirSqlSession *session, gboolean bypass, GError **error)
+{
+  if (bypass == session->bypasses_rules)
+    return TRUE;
+  session->bypasses_rules = bypass;
+  return session->driver->bypass_rules (session->connection, bypass, error);
+}
+
+char *
+weir_sql_number_placeholders (const WeirSqlSession *session, const char *sql)
+{
+  GString *numbered = g_string_new (NULL);
+
+  for (guint count = 0; *sql != '\0'; sql++)
+    {
+      if (*sql == '?')
+        g_string_append_printf (numbered, "%s%u", session->dialect->placeholder, ++count);
+      else
+        g_string_append_c (numbered, *sql);
+    }
+  return g_string_free (numbered, FALSE);
+}
+
+const char *
+weir_sql_quote_table (const WeirSqlSession *session, const char *schema, const char *name,
+                      WeirArena *arena)
+{
+  g_autoptr (GString) quoted = g_string_new (NULL);
+
+  if (schema != NULL)
+    {
+      session->dialect->append_identifier (quoted, schema);
+      g_string_append_c (quoted, '.');
+    }
+  session->dialect->append_identifier (quoted, name);
+  return weir_arena_strdup (arena, quoted->str);
+}
+
+gboolean
+weir_sql_describe (WeirSqlSession *session, const char *schema, const char *name, WeirArena *arena,
+                   WeirSqlTable **table, GError **error)
+{
+  if (!session->dialect->describe (session->connection, schema, name, arena, table, error))
+    return weir_sql_escalate (error, "could not look up table \"%s\"", name);
+  if (*table != NULL)
+    (*table)->quoted = weir_sql_quote_table (session, (*table)->schema, (*table)->name, arena);
+  return TRUE;
+}
+
+gboolean
+weir_sql_escalate (GError **error, const char *format, ...)
+{
+  g_autofree char *what = NULL;
+  va_list arguments;
+
+  va_start (arguments, format);
+  what = g_strdup_vprintf (format, arguments);
+  va_end (arguments);
+  g_prefix_error (error, "%s: ", what);
+  if (g_error_matches (*error, WEIR_ERROR, WEIR_ERROR_RECORD))
+    (*error)->code = WEIR_ERROR_FATAL;
+  return FALSE;
+}

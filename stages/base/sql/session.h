@@ -1,0 +1,43 @@
+/* A connection, its dialect, and its transaction. */
+#pragma once
+
+#include "sql-dialect.h"
+
+typedef struct
+{
+  WeirContext *context;
+  const WeirSqlDriver *driver;
+  const WeirSqlDialect *dialect;
+  WeirSqlConnection *connection; /* NULL if the database does not exist. */
+  gboolean is_in_transaction, has_savepoint, bypasses_rules;
+} WeirSqlSession;
+
+/* Finds the driver and has it judge the URL. */
+gboolean weir_sql_check_url (WeirContext *context, const char *url, GError **error);
+
+WeirSqlSession *weir_sql_session_open (WeirContext *context, const char *url, gboolean may_create,
+                                       GError **error);
+void weir_sql_session_close (WeirSqlSession *session);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (WeirSqlSession, weir_sql_session_close)
+
+/* Does nothing inside a transaction. */
+gboolean weir_sql_begin (WeirSqlSession *session, GError **error);
+gboolean weir_sql_commit (WeirSqlSession *session, GError **error);
+
+/* There is one savepoint. Setting it keeps what was done since it was last set. */
+gboolean weir_sql_save (WeirSqlSession *session, GError **error);
+gboolean weir_sql_undo (WeirSqlSession *session, GError **error);
+
+gboolean weir_sql_bypass_rules (WeirSqlSession *session, gboolean bypass, GError **error);
+
+/* In @sql, each ? becomes the next placeholder, so it must hold no name or text of a user's. */
+char *weir_sql_number_placeholders (const WeirSqlSession *session, const char *sql);
+
+/* @schema may be NULL. */
+const char *weir_sql_quote_table (const WeirSqlSession *session, const char *schema,
+                                  const char *name, WeirArena *arena);
+gboolean weir_sql_describe (WeirSqlSession *session, const char *schema, const char *name,
+                            WeirArena *arena, WeirSqlTable **table, GError **error);
+
+/* For an error outside any record's statement: it is then nobody's to reject. Returns FALSE. */
+gboolean weir_sql_escalate (GError **error, const char *format, ...) G_GNUC_PRINTF (2, 3);

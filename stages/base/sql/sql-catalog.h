@@ -1,0 +1,59 @@
+/* What a database says of one of its tables. */
+#pragma once
+
+#include <weir/weir.h>
+
+/* In the comment of each table that weir makes. Such a table may be altered without asking. */
+#define WEIR_SQL_MADE_MARK "Made by weir"
+
+/* Whether two values that are spelt differently can be equal in a column. */
+typedef enum
+{
+  WEIR_SQL_EQUALITY_LOOSE,     /* They can: 1.0 and 1.00, or a collation that ignores case. */
+  WEIR_SQL_EQUALITY_CANONICAL, /* Not if this database, with this type, spelt them. */
+  WEIR_SQL_EQUALITY_INTEGER,
+  WEIR_SQL_EQUALITY_TEXT,
+} WeirSqlEquality;
+
+typedef struct
+{
+  const char *name;
+  WeirType type;           /* Absent if it takes anything. */
+  const char *native_type; /* In full: "numeric(12,2)". */
+  const char *base_type;   /* With no length or domain. */
+  const char *reset_sql;   /* What sets it to its default in an UPDATE. */
+  WeirSqlEquality equality;
+  gboolean is_required; /* It refuses null. */
+  gboolean has_default;
+  gboolean is_generated;
+  gboolean refuses_updates;
+  int storage; /* For the dialect's own use. */
+} WeirSqlColumn;
+
+typedef struct
+{
+  guint n_columns; /* 0 for one that is partial, deferred, on expressions or an exclusion. */
+  guint *columns;
+  gboolean is_primary;
+} WeirSqlUnique;
+
+typedef struct
+{
+  const char *schema, *name;
+  const char *quoted; /* With its schema. */
+  guint n_columns, n_uniques;
+  WeirSqlColumn *columns;
+  WeirSqlUnique *uniques;
+  gboolean is_made_by_weir;
+  gboolean is_partitioned;
+  gboolean has_checks; /* It may refuse a row whose values all have their columns' types. */
+
+  /* Triggers, foreign keys from or to it, and anything else that ties a write to other rows. */
+  gboolean has_rules, has_rules_when_bypassed;
+} WeirSqlTable;
+
+static inline gpointer
+weir_sql_alloc0 (WeirArena *arena, gsize count, gsize size)
+{
+  return memset (weir_arena_alloc (arena, count * size), 0, count * size);
+}

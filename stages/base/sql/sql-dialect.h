@@ -1,0 +1,93 @@
+/* A dialect spells SQL for one kind of database: quoting, types, statement forms and limits. */
+#pragma once
+
+#include "sql-driver.h"
+
+#define WEIR_KIND_SQL_DIALECT "sql-dialect"
+
+/* A column that is to be made or widened. */
+typedef struct
+{
+  WeirType type;           /* Absent if it has held only nulls. */
+  const char *native_type; /* If the source has the dialect's own types; else NULL. */
+} WeirSqlWanted;
+
+typedef struct
+{
+  WeirDescriptor head; /* Its name is also the WeirTable.system of tables with its types. */
+
+  const char *begin;       /* Starts a transaction that will write. */
+  const char *insert_into; /* The words before the table's name. */
+  const char *update;
+  const char *overriding;  /* After an INSERT's columns, where one of them refuses updates. */
+  const char *only;        /* Before a table's name, to leave out those that inherit from it. */
+  const char *row_address; /* The columns that tell equal rows apart. */
+  const char *placeholder; /* Before a parameter's number, which counts from 1. */
+  guint max_parameters;
+  guint max_name_length; /* In bytes. */
+  gboolean has_schemas;
+  gboolean ignores_case;  /* Two names cannot differ in case alone. */
+  gboolean checks_values; /* The database takes every value that `convert` does. */
+
+  void (*append_identifier) (GString *sql, const char *name);
+  /* The condition that a column holds just the value of @parameter, which is not null. */
+  void (*append_is_exactly) (GString *sql, const WeirSqlColumn *column, const char *parameter);
+
+  /* Finds a table by its exact name, or else by one that differs in case. Sets @table to NULL if
+   * there is none. It leaves `quoted` to the caller. */
+  gboolean (*describe) (WeirSqlConnection *connection, const char *schema, const char *name,
+                        WeirArena *arena, WeirSqlTable **table, GError **error);
+
+  /* Makes a value that is not null into one that the driver can bind for @column. With @is_typed,
+   * it refuses what is not of the column's type even if the database would store it. */
+  gboolean (*convert) (const WeirSqlColumn *column, WeirValue *value, gboolean is_typed,
+                       WeirArena *arena, GError **error);
+
+  /* The type to make a column with. */
+  const char *(*choose_type) (WeirSqlConnection *connection, WeirSqlWanted wanted, WeirArena *arena,
+                              GError **error);
+  /* Creates the table, and its schema if need be, with WEIR_SQL_MADE_MARK unless @is_internal. */
+  gboolean (*create_table) (WeirSqlConnection *connection, const char *schema, const char *quoted,
+                            const char *definitions, gboolean is_internal, GError **error);
+  /* The statements that make a column hold all that it does and all that @wanted does; or NULL if
+   * it does already, or if the dialect cannot make it. */
+  const char *(*widen) (const WeirSqlTable *table, const WeirSqlColumn *column,
+                        WeirSqlWanted wanted, WeirArena *arena);
+} WeirSqlDialect;
+
+/* The narrowest type that holds the values of both. */
+static inline WeirType
+weir_sql_join_types (WeirType a, WeirType b)
+{
+  WeirType low = MIN (a, b), high = MAX (a, b);
+
+  if (low <= WEIR_TYPE_NULL || low == high)
+    return high <= WEIR_TYPE_NULL ? WEIR_TYPE_ABSENT : MIN (high, WEIR_TYPE_JSON);
+  if (low >= WEIR_TYPE_INTEGER && high <= WEIR_TYPE_DECIMAL)
+    return high;
+  return low >= WEIR_TYPE_JSON ? WEIR_TYPE_JSON : WEIR_TYPE_STRING;
+}
+
+/* Quotes by doubling, as standard SQL does for names and for text. */
+static inline void
+weir_sql_append_quoted (GString *sql, const char *text, char quote)
+{
+  g_string_append_c (sql, quote);
+  for (; *text != '\0'; text++)
+    {
+      if (*text == quote)
+        g_string_append_c (sql, quote);
+      g_string_append_c (sql, *text);
+    }
+  g_string_append_c (sql, quote);
+}
+
+/* Sets the record error for a value that does not fit its column. */
+static inline gboolean
+weir_sql_refuse_value (const WeirSqlColumn *column, const WeirValue *value, GError **error)
+{
+  g_autofree char *shown = weir_value_describe (value);
+
+  return weir_fail_record (error, "invalid_value", "column \"%s\" of type %s cannot hold %s",
+                           column->name, column->native_type, shown);
+}

@@ -1,0 +1,96 @@
+/* A driver moves statements and values to one kind of database. It is found by its URL scheme.
+ *
+ * Its errors have their class: a record error for data that the database refuses, with the code
+ * "duplicate_key" for a unique violation, and a passing one for a lost connection or transaction.
+ */
+#pragma once
+
+#include "sql-catalog.h"
+
+#define WEIR_KIND_SQL_DRIVER "sql-driver"
+
+typedef struct WeirSqlDriver WeirSqlDriver;
+
+/* The start of a driver's own struct. */
+typedef struct
+{
+  const WeirSqlDriver *driver;
+  WeirContext *context;
+  char *default_schema; /* NULL where there are no schemas. */
+  char *identity;       /* The same for any two connections to one database. */
+} WeirSqlConnection;
+
+/* A small result, as text. */
+typedef struct
+{
+  guint n_rows, n_columns;
+  const char **cells; /* NULL for null. */
+  guint64 affected;
+} WeirSqlRows;
+
+static inline const char *
+weir_sql_cell (const WeirSqlRows *rows, guint row, guint column)
+{
+  return rows->cells[row * rows->n_columns + column];
+}
+
+/* One run of a prepared statement. */
+typedef struct
+{
+  gpointer prepared;
+  const WeirValue *parameters;
+  guint n_parameters;
+  guint64 affected; /* The driver sets it to the rows changed, or selected. */
+} WeirSqlStep;
+
+typedef enum
+{
+  WEIR_SQL_INSERT,
+  WEIR_SQL_INSERT_MISSING, /* Unless a row has the key. */
+  WEIR_SQL_UPDATE,         /* With no columns, it only counts the rows that it finds. */
+  WEIR_SQL_DELETE,
+} WeirSqlVerb;
+
+/* One verb for many rows, each with a value for every column of the table. Unless it is a plain
+ * insert, their keys are distinct. */
+typedef struct
+{
+  WeirSqlVerb verb;
+  const WeirSqlTable *table;
+  const guint *columns, *key;
+  guint n_columns, n_key;
+  const WeirValue *const *rows;
+  guint n_rows;
+} WeirSqlSet;
+
+struct WeirSqlDriver
+{
+  WeirDescriptor head;
+  const char *dialect;
+
+  /* Judges the URL without connecting, and claims what only one stage can write to. */
+  gboolean (*check) (WeirContext *context, const char *url, GError **error);
+  /* Without @may_create, a database that does not exist gives NULL and no error. */
+  WeirSqlConnection *(*connect) (WeirContext *context, const char *url, gboolean may_create,
+                                 GError **error);
+  /* Rolls back. */
+  void (*close) (WeirSqlConnection *connection);
+
+  /* Any number of statements. */
+  gboolean (*execute) (WeirSqlConnection *connection, const char *sql, GError **error);
+  /* One statement. @parameters ends with NULL. */
+  gboolean (*query) (WeirSqlConnection *connection, const char *sql, const char *const *parameters,
+                     WeirArena *arena, WeirSqlRows *rows, GError **error);
+
+  gpointer (*prepare) (WeirSqlConnection *connection, const char *sql, GError **error);
+  void (*unprepare) (WeirSqlConnection *connection, gpointer prepared);
+  /* Runs steps in order, in as few round trips as it can, up to the first that fails. */
+  gboolean (*run) (WeirSqlConnection *connection, WeirSqlStep *steps, guint count, guint *n_done,
+                   GError **error);
+  /* Optional: the bulk path. Without it, a set is written as steps. */
+  gboolean (*write_set) (WeirSqlConnection *connection, const WeirSqlSet *set, guint64 *affected,
+                         GError **error);
+
+  /* Turns foreign keys and triggers off or on for this connection. They start on. */
+  gboolean (*bypass_rules) (WeirSqlConnection *connection, gboolean bypass, GError **error);
+};

@@ -1,0 +1,45 @@
+/* The destinations that are the SQL applier with a set of operations and defaults. */
+#include "applier.h"
+
+#define INSERT_UPDATE_DELETE                                                                       \
+  (WEIR_SUPPORTS (INSERT) | WEIR_SUPPORTS (UPDATE) | WEIR_SUPPORTS (DELETE))
+
+static gboolean
+open_plain (WeirContext *context, GError **error)
+{
+  return weir_sql_open (context, 0, error);
+}
+
+static gboolean
+open_kudu (WeirContext *context, GError **error)
+{
+  return weir_sql_open (context, WEIR_SQL_FIXED_KEY | WEIR_SQL_TYPED, error);
+}
+
+static const WeirStageDescriptor sql = {
+  WEIR_SQL_DESTINATION ("sql"),
+  .summary = "Applies changes to a SQL database, exactly once.",
+  .operations = INSERT_UPDATE_DELETE | WEIR_SUPPORTS (UPSERT) | WEIR_SUPPORTS (REPLACE)
+                | WEIR_SUPPORTS (MERGE),
+  .open = open_plain,
+};
+
+static const WeirStageDescriptor jdbc_producer = {
+  WEIR_SQL_DESTINATION ("jdbc_producer"),
+  .summary = "Is `sql` with the operations of StreamSets' JDBC Producer.",
+  .operations = INSERT_UPDATE_DELETE,
+  .open = open_plain,
+};
+
+static const WeirStageDescriptor kudu = {
+  WEIR_SQL_DESTINATION ("kudu"),
+  .summary =
+      "Is `sql` with Kudu's rules; on a `sqlite:` URL, an embedded sink.\n\nEach table has a "
+      "primary key, which cannot be null or change. Each value must have its column's type. "
+      "An insert that finds its key, and an update or delete that finds no row, are record errors.",
+  .operations = INSERT_UPDATE_DELETE | WEIR_SUPPORTS (UPSERT),
+  .defaults = (const char *const[]){ "on_conflict", "error", NULL },
+  .open = open_kudu,
+};
+
+WEIR_PLUGIN_DEFINE (&sql, &jdbc_producer, &kudu)
