@@ -18,6 +18,30 @@ give (WeirValue *result, WeirValue value)
   return TRUE;
 }
 
+/* Whether @map is a delete's row, or an old row, of which the source sent just the key. */
+static gboolean
+is_bare_key (const WeirRecord *record, const WeirMap *map)
+{
+  const WeirRecord *source = record->source;
+  const WeirMap *sent = map == record->old                           ? source->old
+                        : source->operation == WEIR_OPERATION_DELETE ? source->row
+                                                                     : NULL;
+
+  for (gsize i = 0; sent != NULL && i < sent->count; i++)
+    if (sent->values[i].type != WEIR_TYPE_ABSENT
+        && !weir_table_has_key_column (source->table, weir_shape_get_names (sent->shape)[i].data))
+      return FALSE;
+  return sent != NULL && source->table->n_key > 0;
+}
+
+/* Where a source lists no columns, a bare key may be short of any. */
+static gboolean
+may_have_column (const WeirRecord *record, const WeirMap *map, const char *column)
+{
+  return weir_table_find_column (record->table, column) != NULL
+         || (record->source->table->n_columns == 0 && is_bare_key (record, map));
+}
+
 /* An absent field is null, unless the table has it: then it has a value that we cannot know. */
 static gboolean
 read_field (const WeirCall *call, const WeirMap *map, WeirValue *result, GError **error)
@@ -31,7 +55,7 @@ read_field (const WeirCall *call, const WeirMap *map, WeirValue *result, GError 
     return TRUE;
   *result = weir_value_null ();
   if (record->event == WEIR_EVENT_NONE
-      && (column == NULL || weir_table_find_column (record->table, column) == NULL
+      && (column == NULL || !may_have_column (record, map, column)
           || weir_map_lookup (map, column) != NULL))
     return TRUE;
 

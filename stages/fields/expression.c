@@ -65,11 +65,18 @@ leave_unset (WeirRecord *record, WeirFieldPath *path, WeirArena *arena)
     weir_record_set_table (record, weir_table_with_column (table, &(WeirColumn){ .name = column }));
 }
 
-/* A delete's row and an old row are often only the key, so with @is_partial they get the fields
- * that can be worked out from what they have. */
+typedef enum
+{
+  ROW_WRITTEN,
+  ROW_DELETED,
+  ROW_OLD
+} RowKind;
+
+/* A delete's row and an old row are often only the key, so they get the fields that can be worked
+ * out from what they have. */
 static gboolean
-set_fields (const ExpressionConfig *config, WeirRecord *record, gboolean is_partial,
-            WeirArena *arena, GError **error)
+set_fields (const ExpressionConfig *config, WeirRecord *record, RowKind kind, WeirArena *arena,
+            GError **error)
 {
   for (guint i = 0; i < config->fields->len; i++)
     {
@@ -78,13 +85,16 @@ set_fields (const ExpressionConfig *config, WeirRecord *record, gboolean is_part
       g_autoptr (GError) cause = NULL;
       WeirValue value;
 
+      /* That tells the expression that `row` is an old row. */
+      if (kind == ROW_OLD)
+        weir_record_set_old (record, weir_record_get_row (record));
       if (weir_expression_evaluate (field->value, record, arena, &value, &cause))
         row =
             weir_field_path_set (field->field, arena, weir_record_get_row (record), value, &cause);
 
       if (row != NULL)
         weir_record_set_row (record, row);
-      else if (is_partial)
+      else if (kind != ROW_WRITTEN)
         leave_unset (record, field->field, arena);
       else
         {
@@ -127,7 +137,8 @@ edit_record (gconstpointer data, WeirRecord *record, WeirArena *arena, GError **
   WeirRecord *before =
       weir_record_get_old (record) != NULL ? weir_record_copy (arena, record) : NULL;
 
-  if (!is_event && !set_fields (config, record, is_delete, arena, error))
+  if (!is_event
+      && !set_fields (config, record, is_delete ? ROW_DELETED : ROW_WRITTEN, arena, error))
     return FALSE;
   if (!set_attributes (config, record, is_delete || is_event, arena, error))
     return FALSE;
@@ -137,7 +148,7 @@ edit_record (gconstpointer data, WeirRecord *record, WeirArena *arena, GError **
   if (before != NULL)
     {
       weir_record_set_row (before, weir_record_get_old (before));
-      set_fields (config, before, TRUE, arena, NULL);
+      set_fields (config, before, ROW_OLD, arena, NULL);
       weir_record_set_old (record, weir_record_get_row (before));
     }
   return TRUE;

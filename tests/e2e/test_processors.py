@@ -5,6 +5,8 @@ import pytest
 TYPES = {"id": "integer", "price": "decimal", "qty": "integer"}
 TRUNCATE = {"op": 5, "row": {}, "attributes": {"weir.event": "truncate"}}
 
+with_and_without_types = pytest.mark.parametrize("types", [TYPES, {}], ids=["typed", "untyped"])
+
 
 def write_pipeline(project, processor, records, inputs=(None,)):
     project.write_lines("in.jsonl", [{"table": "t", "key": ["id"], **each} for each in records])
@@ -85,13 +87,14 @@ def test_failed_expression_stores_the_untouched_record(project):
     )
 
 
-def test_assignment_from_an_unsent_column_is_skipped_in_a_delete_and_in_old(project):
+@with_and_without_types
+def test_assignment_from_an_unsent_column_is_skipped_in_a_delete_and_in_old(project, types):
     whole = {"id": 2, "price": 1, "qty": 1}
     delete, update = process(
         project,
         TOTAL,
-        {"op": 2, "types": TYPES, "row": {"id": 1}},
-        {"op": 3, "types": TYPES, "row": whole, "old": {"id": 1}},
+        {"op": 2, "types": types, "row": {"id": 1}},
+        {"op": 3, "types": types, "row": whole, "old": {"id": 1}},
     )
     assert delete["row"] == update["old"] == {"id": 1}
 
@@ -185,8 +188,9 @@ def test_selector_copies_to_each_lane_that_holds_or_else_to_default(project):
     assert select(project, *records) == [[12, 19], [19], [11]]
 
 
-def test_undecided_delete_and_truncate_go_to_every_lane(project):
-    assert select(project, {"op": 2, "types": TYPES, "row": {"id": 1}}, TRUNCATE) == [[1, None]] * 3
+@with_and_without_types
+def test_undecided_delete_and_truncate_go_to_every_lane(project, types):
+    assert select(project, {"op": 2, "types": types, "row": {"id": 1}}, TRUNCATE) == [[1, None]] * 3
 
 
 def test_record_that_fails_a_condition_goes_to_no_lane(project):

@@ -248,6 +248,17 @@ test_an_unsent_column_is_never_null (void)
 }
 
 static void
+test_with_no_columns_listed_only_a_bare_key_lacks_any (void)
+{
+  assert_on (test_record ("{'op':2,'key':['id'],'row':{'id':1}}"), "${row.x}",
+             WEIR_CODE_UNSENT_COLUMN);
+  assert_on (test_record ("{'op':3,'key':['id'],'row':{'id':1},'old':{'id':2}}"), "${old.x}",
+             WEIR_CODE_UNSENT_COLUMN);
+  assert_on (test_record ("{'op':2,'key':['id'],'row':{'id':1,'y':2}}"), "${row.x}", "null");
+  assert_on (test_record ("{'op':1,'key':['id'],'row':{'id':1}}"), "${row.x}", "null");
+}
+
+static void
 test_a_condition_on_an_unsent_column_holds_for_a_delete (void)
 {
   g_autoptr (WeirExpression) condition = compile ("${row.qty > 5}", NULL);
@@ -338,6 +349,8 @@ main (int argc, char **argv)
   g_test_add_func ("/expression/a-doubled-dollar-escapes", test_a_doubled_dollar_escapes);
   g_test_add_func ("/expression/an-unsent-column-is-never-null",
                    test_an_unsent_column_is_never_null);
+  g_test_add_func ("/expression/with-no-columns-listed-only-a-bare-key-lacks-any",
+                   test_with_no_columns_listed_only_a_bare_key_lacks_any);
   g_test_add_func ("/expression/a-condition-on-an-unsent-column-holds-for-a-delete",
                    test_a_condition_on_an_unsent_column_holds_for_a_delete);
   g_test_add_func ("/expression/nesting-is-limited", test_nesting_is_limited);
