@@ -5,6 +5,8 @@
 /* Merges copy their keys, so a small file could ask for very many. */
 #define MAX_KEYS 100000
 
+#define NO_BREAK_SPACE "\xC2\xA0"
+
 typedef struct
 {
   yaml_parser_t parser;
@@ -22,8 +24,18 @@ place_of (yaml_mark_t mark)
 }
 
 static const char *
-hint_for_line (const char *line)
+hint_for_line (const WeirDiagnostics *diagnostics, guint number)
 {
+  const char *line = weir_diagnostics_get_line (diagnostics, number);
+
+  /* These two come with text that was copied from a web page. The second often shows a line late.
+   */
+  if (g_str_has_prefix (line, "```"))
+    return "Remove the Markdown fence.";
+  if (strstr (line, NO_BREAK_SPACE) != NULL
+      || strstr (weir_diagnostics_get_line (diagnostics, number - 1), NO_BREAK_SPACE) != NULL)
+    return "This line or the one before holds a no-break space (U+00A0). Replace it with a plain "
+           "one.";
   if (strstr (line, "${") != NULL)
     return "Put the whole value in quotes, as in \"${name}\": YAML gives braces, and a colon "
            "before a space, a meaning of its own.";
@@ -47,8 +59,7 @@ advance (Loader *loader)
     return TRUE;
 
   place = place_of (parser->error == YAML_READER_ERROR ? parser->mark : parser->problem_mark);
-  weir_diagnostics_add (loader->diagnostics, place,
-                        hint_for_line (weir_diagnostics_get_line (loader->diagnostics, place.line)),
+  weir_diagnostics_add (loader->diagnostics, place, hint_for_line (loader->diagnostics, place.line),
                         "this is not valid YAML: %s",
                         parser->problem != NULL ? parser->problem : "out of memory");
   return FALSE;

@@ -86,6 +86,8 @@ def test_mistake_is_reported_once(project, line, message):
         (b"origin: [{type: generator}]", "one origin, not a list"),
         (b"name: caf\xe9", "p.yaml:1:10: error: the file is not UTF-8"),
         (b"origin:\n\ttype: generator", "Indent with spaces"),
+        (b"```yaml\nname: a\n```", "Remove the Markdown fence"),
+        (b"version:\xc2\xa01\nname: ${a}", "no-break space"),
         (b"a: " + b"[" * 100000, "nests deeper than 256"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
