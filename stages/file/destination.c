@@ -315,7 +315,8 @@ take_file (WeirContext *context, const Saved *saved, GError **error)
                      && fingerprint == saved->fingerprint;
   struct stat status;
 
-  if (is_ours && !saved->was_reset && strcmp (saved->format, destination->format->head.name) == 0)
+  if (is_ours && !saved->was_reset
+      && g_strcmp0 (saved->format, destination->format->head.name) == 0)
     return resume (context, saved, error);
   if (fstat (weir_output_get_file (destination->output), &status) != 0)
     return weir_file_fail (error, "examine", destination->name);
