@@ -8,17 +8,16 @@
   "EXISTS (SELECT FROM pg_trigger WHERE tgenabled IN (" states                                     \
   ") AND tgrelid IN " WITH_PARTITIONS ("c.oid") ")"
 
-static const char
-    table_sql[] =
-        "SELECT c.oid, c.relname, coalesce(obj_description(c.oid, 'pg_class'), '') LIKE "
-        "'" WEIR_SQL_MADE_MARK "%', c.relkind = 'p',"
-        " c.relchecks > 0 OR c.relkind = 'p' OR c.relispartition,"
-        " c.relkind NOT IN ('r', 'p') OR c.relhasrules OR "
-        "row_security_active(c.oid), " HAS_TRIGGER ("'O', 'A'") ", " HAS_TRIGGER (
-            "'R', 'A'") " FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace"
-                        " WHERE n.nspname = $1::name AND c.relname IN ($2::name, lower($2::text "
-                        "COLLATE \"C\")::name) AND c.relkind IN ('r', 'p', 'v', 'f')"
-                        " ORDER BY c.relname <> $2::name LIMIT 1";
+static const char table_sql[] =
+    "SELECT c.oid, c.relname, coalesce(obj_description(c.oid, 'pg_class'), '') LIKE "
+    "'" WEIR_SQL_MADE_MARK "%', c.relkind = 'p',"
+    " c.relchecks > 0 OR c.relkind = 'p' OR c.relispartition,"
+    " c.relkind NOT IN ('r', 'p') OR c.relhasrules OR "
+    "row_security_active(c.oid), " HAS_TRIGGER ("'O', 'A'") ", " HAS_TRIGGER (
+        "'R', 'A'") " FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace"
+                    " WHERE n.nspname = $1::name AND c.relname IN ($2::name, lower($2::text "
+                    "COLLATE \"C\")::name) AND c.relkind IN ('r', 'p', 'v', 'f')"
+                    " ORDER BY c.relname <> $2::name LIMIT 1";
 
 static const char columns_sql[] =
     "WITH RECURSIVE bases (attnum, type) AS (SELECT attnum, atttypid FROM pg_attribute WHERE "
@@ -133,7 +132,11 @@ weir_pg_describe_target (WeirSqlConnection *connection, const char *schema, cons
     return TRUE;
 
   oid[0] = weir_sql_cell (&found, 0, 0);
-  if (!connection->driver->query (connection, columns_sql, oid, arena, &columns, error)
+
+  /* With no search_path, types are named with their schemas, as the origin names them. */
+  if (!connection->driver->execute (connection, "SET search_path = ''", error)
+      || !connection->driver->query (connection, columns_sql, oid, arena, &columns, error)
+      || !connection->driver->execute (connection, "RESET search_path", error)
       || !connection->driver->query (connection, uniques_sql, oid, arena, &uniques, error))
     return FALSE;
 

@@ -1,9 +1,11 @@
 #include "target.h"
 
-/* An acknowledged change must survive the target's crash, whatever its own default. */
-static const char session_sql[] = "SELECT pg_postmaster_start_time() || ' ' || current_database(), "
-                                  "CASE WHEN current_setting('synchronous_commit') = 'off'"
-                                  " THEN set_config('synchronous_commit', 'on', false) END";
+/* Triggers and operators need the user's search_path. An acknowledged change must survive the
+ * target's crash, whatever its own default. */
+static const char session_sql[] =
+    "RESET search_path; SELECT pg_postmaster_start_time() || ' ' || current_database(), "
+    "CASE WHEN current_setting('synchronous_commit') = 'off'"
+    " THEN set_config('synchronous_commit', 'on', false) END";
 
 static gboolean
 check (WeirContext *context, const char *url, GError **error)

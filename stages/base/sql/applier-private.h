@@ -76,6 +76,7 @@ typedef struct
   guint8 operation;    /* Insert, update, upsert, replace or delete. */
   guint8 is_sure;      /* The table will take these values. */
   guint8 evicts;       /* Its new key is taken, by a row that must go. */
+  guint8 may_conflict; /* Its statements must allow for one. */
   guint8 has_conflict; /* One that was dealt with already. */
 } WeirSqlChange;
 

@@ -52,7 +52,7 @@ expects_conflict (const Window *window, const WeirSqlChange *change)
 {
   return has_key (change)
          && (change->route->target->conflicts_at == window->applier->n_writes
-             || !change->route->key_is_unique || change->has_conflict);
+             || !change->route->key_is_unique || change->may_conflict);
 }
 
 static gboolean
@@ -138,9 +138,14 @@ revise_after_error (Window *window, WeirSqlChange *change, GError *cause)
 {
   gboolean is_duplicate = weir_error_has_code (cause, "duplicate_key") && has_key (change);
 
-  if (is_duplicate && change->operation == WEIR_OPERATION_INSERT
+  /* A row that is refused as an insert may still be fine as the update that it converges to. */
+  if (change->operation == WEIR_OPERATION_INSERT && has_key (change)
       && !expects_conflict (window, change))
-    change->route->target->conflicts_at = window->applier->n_writes;
+    {
+      change->may_conflict = TRUE;
+      if (is_duplicate)
+        change->route->target->conflicts_at = window->applier->n_writes;
+    }
   else if (is_duplicate && changes_key (change) && !change->evicts && converges (window, change))
     change->evicts = change->has_conflict = TRUE;
   else
@@ -167,6 +172,7 @@ revise_after_miss (Window *window, WeirSqlChange *change, const WeirSqlStep *ste
     {
       /* The row may be under its new key already. */
       change->match = NULL;
+      change->may_conflict = TRUE;
       change->has_conflict = change->operation == WEIR_OPERATION_UPDATE;
     }
   else if (n_steps > 1 || !inserts_if_missing (window, change))

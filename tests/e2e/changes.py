@@ -1,0 +1,41 @@
+"""Lines of the `changes` format, and a pipeline that applies them to a database."""
+
+
+def change(op, old=None, table="items", **row):
+    line = {"op": op, "table": table, "row": row}
+    return {**line, "old": old} if old else line
+
+
+def truncate(table="items", **members):
+    return {"op": 5, "table": table, "row": {}, "attributes": {"weir.event": "truncate"}, **members}
+
+
+def from_postgres(line, **types):
+    """The line as postgres_cdc would have written it; each type is (weir's, PostgreSQL's)."""
+    described = {name: {"type": kind, "native": native} for name, (kind, native) in types.items()}
+    return {**line, "types": described, "source": {"system": "postgres"}}
+
+
+def load(project, target, lines, status=0, format="changes", type="sql", **options):
+    """Applies lines that no earlier call has, and returns the destination's counts."""
+    name = f"{len(list(project.folder.glob('*.lines'))):03}.lines"
+    project.write_lines(name, lines)
+    project.pipeline(
+        origin={"type": "file", "path": name, "format": format, "table": "items"},
+        destinations=[{"id": "out", "type": type, "url": target.url, **options}],
+    )
+    return project.summary(status=status)["out"]
+
+
+def load_fails(project, target, lines, status=1, **options):
+    """Returns what a run that stops prints."""
+    load(project, target, lines, status=status, **options)
+    return project.run(status=status).stderr
+
+
+def rows(target, table="items", columns="*"):
+    return sorted(target.query(f"SELECT {columns} FROM {table}"), key=repr)
+
+
+def error_codes(project):
+    return [record["error"]["code"] for record in project.errors()]

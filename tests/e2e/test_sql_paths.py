@@ -1,0 +1,136 @@
+"""The set-wise path against the ordered one, and both against a model."""
+
+import csv
+import random
+
+import pytest
+
+from changes import change, from_postgres, load, rows
+
+OUI = "/usr/share/ieee-data/oui.csv"
+
+TABLES = {
+    "plain": "id integer PRIMARY KEY, a integer, b text",
+    "required": "id integer PRIMARY KEY, a integer NOT NULL, b text",
+    "checked": "id integer PRIMARY KEY, a integer CHECK (a <> 13), b text",
+    "unique": "id integer PRIMARY KEY, a integer UNIQUE, b text",
+}
+
+
+class Model:
+    """What applying changes one by one means, for one of TABLES."""
+
+    def __init__(self, kind, converges):
+        self.kind, self.converges = kind, converges
+        self.rows, self.errors = {}, 0
+
+    def store(self, row, replacing=()):
+        row = {"a": None, "b": None, **row}
+        others = {id: other for id, other in self.rows.items() if id not in replacing}
+        taken = row["a"] is not None and any(o["a"] == row["a"] for o in others.values())
+        refusals = {"required": row["a"] is None, "checked": row["a"] == 13, "unique": taken}
+        if row["id"] in others or refusals.get(self.kind):
+            self.errors += 1
+        else:
+            self.rows = {**others, row["id"]: row}
+
+    def apply(self, line):
+        op, row = line["op"], line["row"]
+        id, old = row["id"], line.get("old", row)["id"]
+        converges = self.converges or op == 4
+        if old not in self.rows and converges:
+            old = id
+        if op == 2:
+            self.errors += self.rows.pop(id, None) is None and not converges
+        elif old in self.rows and (op != 1 or converges):
+            self.store({**self.rows[old], **row}, {old, id} if converges else {old})
+        elif op != 3 or (converges and len(row) == 3):
+            self.store(row)
+        else:
+            self.errors += 1
+
+
+def make_history(seed, model, trouble):
+    """Changes that suit the rows there are, but for a share of trouble."""
+    chance = random.Random(seed)
+    for _ in range(600):
+        is_trouble = chance.random() < trouble
+        id = chance.randrange(150)
+        exists = (id in model.rows) != (is_trouble and chance.random() < 0.5)
+        a = chance.choice([13, None, 20]) if is_trouble else chance.randrange(100, 10**6)
+        row = {"id": id, "a": a, "b": chance.choice(["x", "y", None])}
+        line = change(chance.choice([2, 3, 3, 3, 4] if exists else [1, 1, 4]), **row)
+        if line["op"] == 2:
+            line["row"] = {"id": id}
+        elif line["op"] == 3 and chance.random() < 0.03:
+            line["old"] = {"id": id}
+            line["row"]["id"] = chance.randrange(150 if is_trouble else 10**6)
+        if line["op"] != 2 and (exists or is_trouble) and chance.random() < 0.3:
+            del line["row"][chance.choice("ab")]
+        model.apply(line)
+        yield line
+
+
+@pytest.mark.parametrize("kind", TABLES)
+@pytest.mark.parametrize("on_conflict", ["converge", "error"])
+def test_random_histories_mean_the_same_by_both_paths(project, target, kind, on_conflict):
+    types = {"id": ("integer", "integer"), "a": ("integer", "integer"), "b": ("string", "text")}
+    target.execute("".join(f"CREATE TABLE {t} ({TABLES[kind]});" for t in ("sets", "ordered")))
+    model = Model(kind, on_conflict == "converge")
+
+    for seed, trouble in enumerate([0, 0, 0.002, 0.01, 0.1, 0.5]):
+        model.errors = 0
+        lines = [from_postgres(line, **types) for line in make_history(seed, model, trouble)]
+        options = {"status": 3 if model.errors else 0, "on_conflict": on_conflict}
+
+        by_sets = load(project, target, lines, table="sets", **options)
+        in_order = load(project, target, lines, table="ordered", set_wise=False, **options)
+
+        expected = sorted(((r["id"], r["a"], r["b"]) for r in model.rows.values()), key=repr)
+        assert rows(target, "ordered") == expected, seed
+        assert rows(target, "sets") == expected, seed
+        assert by_sets["errors"] == in_order["errors"] == model.errors
+        assert by_sets["conflicts"] == in_order["conflicts"]
+
+
+def test_keys_that_the_target_holds_equal_are_not_collapsed_apart(project, target):
+    key = "numeric" if target.kind == "postgres" else "text COLLATE NOCASE"
+    one, same = ("{}.0", "{}.00") if target.kind == "postgres" else ("k{}", "K{}")
+    target.execute(f"CREATE TABLE items (id {key} PRIMARY KEY, v text)")
+    load(project, target, [change(1, id=one.format(n), v="first") for n in range(50)])
+    spellings = [(one, "second"), (same, "third"), (one, "last")]
+
+    load(project, target, [change(3, id=s.format(n), v=v) for s, v in spellings for n in range(50)])
+
+    assert rows(target, columns="v") == [("last",)] * 50
+
+
+def test_hot_rows_are_written_once(project, postgres):
+    postgres.execute("CREATE TABLE items (id integer PRIMARY KEY, v integer)")
+    types = {"id": ("integer", "integer"), "v": ("integer", "integer")}
+    lines = [change(1, id=1, v=0)] + [change(3, id=1, v=n) for n in range(1, 201)]
+
+    load(project, postgres, [from_postgres(line, **types) for line in lines])
+
+    # Each version of a row takes the next place on its page.
+    assert postgres.query("SELECT v, ctid FROM items") == [(200, "(0,1)")]
+
+
+def test_every_row_of_the_ieee_registry_is_loaded_or_set_aside(project, target):
+    with open(OUI, newline="", encoding="utf-8") as file:
+        _, *registry = csv.reader(file)
+    first, repeats = {}, []
+    for row in registry:
+        cells = tuple(cell or None for cell in row)
+        if first.setdefault(row[1], cells) is not cells:
+            repeats.append(cells)
+    assert repeats and any("\n" in row[3] for row in registry)
+    project.pipeline(
+        origin={"type": "file", "path": OUI},
+        destinations=[{"type": "sql", "url": target.url, "key": ["Assignment"]}],
+    )
+
+    project.run(status=3)
+
+    assert rows(target, "oui") == sorted(first.values(), key=repr)
+    assert [tuple(error["row"].values()) for error in project.errors()] == repeats
