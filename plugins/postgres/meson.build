@@ -1,5 +1,6 @@
 libpq_dep = dependency('libpq', version: '>= 14', required: get_option('postgres'))
 if not libpq_dep.found()
+  postgres_decoder_dep = disabler()
   subdir_done()
 endif
 

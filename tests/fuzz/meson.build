@@ -10,16 +10,21 @@ endif
 
 fuzz_targets = {
   'changes': ['changes.c', 'decoder.c'],
+  'copy-text': ['copy-text.c'],
   'csv': ['csv.c', 'decoder.c'],
   'expression': ['expression.c'],
   'field-path': ['field-path.c'],
   'json': ['json.c', 'decoder.c'],
+  'pgoutput': ['pgoutput.c'],
   'pipeline': ['pipeline.c'],
 }
 
 foreach name, sources : fuzz_targets
+  plugin_dep = name in ['copy-text', 'pgoutput'] ? postgres_decoder_dep : []
   test('fuzz/' + name,
-    executable('fuzz-' + name, sources, dependencies: [weir_private_dep, fuzz_driver_dep]),
+    executable('fuzz-' + name, sources,
+      dependencies: [weir_private_dep, plugin_dep, fuzz_driver_dep],
+    ),
     args: [get_option('fuzzers') ? '-runs=0' : [], meson.current_source_dir() / 'corpus' / name],
     depends: plugin_links,
     suite: 'fuzz',

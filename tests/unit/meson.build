@@ -1,9 +1,11 @@
-# The tree mirrors core/. Each file is one GTest program.
+# The tree mirrors core/ and plugins/. Each file is one GTest program.
 unit_tests = [
   'crud/net-effect',
   'crud/resolver',
   'engine/queue',
   'expression/expression',
+  'postgres/copy-text',
+  'postgres/pgoutput',
   'record/arena',
   'record/batch',
   'record/checkpoint',
@@ -18,9 +20,10 @@ unit_tests = [
 unit_support = static_library('unit-support', 'support.c', dependencies: weir_private_dep)
 
 foreach name : unit_tests
+  plugin_dep = name.startswith('postgres/') ? postgres_decoder_dep : []
   test(name,
     executable('test-' + name.underscorify(), name + '.c',
-      dependencies: weir_private_dep,
+      dependencies: [weir_private_dep, plugin_dep],
       link_with: unit_support,
     ),
     args: '--tap',

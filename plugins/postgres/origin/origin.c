@@ -167,7 +167,7 @@ publish_tables (Origin *origin, gboolean has_slot, GError **error)
       const WeirPgTable *table = origin->survey->tables->pdata[i];
       WeirPgPublicationChange change;
 
-      if (table->is_selected && table->problem != NULL)
+      if (table->is_selected && table->is_left_out)
         warn_once (origin,
                    g_strdup_printf ("table %s is left out, because it %s; to mend that, run: %s",
                                     table->sql_name, table->problem, table->remedy->str));
@@ -189,7 +189,7 @@ is_due (Origin *origin, const WeirPgTable *table)
 {
   WeirPgSnapshotMode mode = origin->source.config->snapshot;
 
-  return mode != WEIR_PG_SNAPSHOT_NEVER && table->is_selected && table->problem == NULL
+  return mode != WEIR_PG_SNAPSHOT_NEVER && table->is_selected && !table->is_left_out
          && (table->is_published || mode == WEIR_PG_SNAPSHOT_ONLY)
          && weir_pg_ledger_plan_copy (&origin->ledger, table) != 0;
 }

@@ -16,7 +16,7 @@ typedef enum
   WEIR_PG_PUBLICATION_BLOCKED, /* Other transactions were in the way: try again later. */
 } WeirPgPublicationChange;
 
-/* Makes weir's publication list @table if it is selected and has no problem, and otherwise not.
+/* Makes weir's publication list @table if it is selected and not left out, and otherwise not.
  * @is_read says that a slot is already decoding it. */
 gboolean weir_pg_publication_update (const WeirPgSource *source, const WeirPgTable *table,
                                      gboolean is_read, WeirPgPublicationChange *change,

@@ -4,6 +4,8 @@
 #include "copy-text.h"
 #include "describe.h"
 
+#define CREATE_SLOT(name) "CREATE_REPLICATION_SLOT " name " LOGICAL pgoutput USE_SNAPSHOT"
+
 struct WeirPgSnapshot
 {
   const WeirPgSource *source;
@@ -35,18 +37,27 @@ static const char row_filter_sql[] = "SELECT pg_get_expr(prqual, prrelid) FROM p
 static gboolean
 make_slot (WeirPgSnapshot *snapshot, gboolean is_temporary, GError **error)
 {
-  g_autofree char *temporary = g_strdup_printf (
-      "weir_copy_%d_%08x", PQbackendPID (snapshot->connection->conn), g_random_int ());
-  g_autoptr (PGresult) slot = weir_pg_ask (
-      snapshot->connection, "CREATE_REPLICATION_SLOT %I %s LOGICAL pgoutput USE_SNAPSHOT",
-      WEIR_TEXTS (is_temporary ? temporary : snapshot->source->slot,
-                  is_temporary ? "TEMPORARY" : ""),
-      error);
+  WeirPgConnection *connection = snapshot->connection;
+  g_autofree char *sql = is_temporary
+                             ? g_strdup_printf (CREATE_SLOT ("weir_copy_%d TEMPORARY"),
+                                                PQbackendPID (connection->conn))
+                             : g_strdup_printf (CREATE_SLOT ("\"%s\""), snapshot->source->slot);
+  g_autoptr (PGresult) slot = NULL;
+  gboolean has_answered;
 
-  if (slot == NULL)
+  if (!PQsendQuery (connection->conn, sql))
+    return weir_pg_fail (connection, NULL, error);
+  if (!weir_pg_flush (connection, error)
+      || !weir_pg_receive (connection, G_TIME_SPAN_SECOND, &has_answered, error))
     return FALSE;
-  snapshot->point = weir_pg_get_lsn (slot, 0, "consistent_point");
-  return TRUE;
+  if (!has_answered)
+    weir_context_log (connection->context, WEIR_LOG_INFO,
+                      "waiting for the transactions that are writing on the source to end");
+
+  slot = weir_pg_finish (connection, error);
+  if (slot != NULL)
+    snapshot->point = weir_pg_get_lsn (slot, 0, "consistent_point");
+  return slot != NULL;
 }
 
 WeirPgSnapshot *
@@ -177,6 +188,11 @@ add_event (const WeirPgSnapshot *snapshot, WeirBatch *batch, WeirEvent event)
 static gboolean
 start_table (WeirPgSnapshot *snapshot, const WeirPgTable *table, WeirBatch *batch, GError **error)
 {
+  if (table->problem != NULL)
+    {
+      weir_fail (error, WEIR_ERROR_FATAL, "it %s", table->problem);
+      return weir_hint (error, "Run this on the source:\n%s", table->remedy->str);
+    }
   if (!lock_table (snapshot, table, error))
     return FALSE;
   snapshot->reading = weir_pg_describe_from_catalog (snapshot->source, snapshot->connection,

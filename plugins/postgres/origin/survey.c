@@ -156,8 +156,10 @@ table_new (const WeirPgSource *source, const PGresult *rows, const GArray *famil
     .remedy = g_string_new (NULL),
   };
   add_members (source, table, rows, family);
+  table->is_left_out = table->problem != NULL;
   if (source->config->snapshot != WEIR_PG_SNAPSHOT_NEVER)
     judge_reading (table, rows, row);
+  table->is_left_out |= table->problem != NULL && !table->is_published;
   table->is_selected = weir_pg_source_selects (source, table->schema, table->name)
                        && (source->owns_publication || table->is_published);
   return table;

@@ -19,10 +19,11 @@ typedef struct
   gboolean is_partitioned;
   gboolean is_selected; /* By the options, and by the publication if that is the user's. */
   gboolean is_published;
-  gint64 membership;   /* Changes whenever it leaves or joins the publication. */
-  GArray *members;     /* WeirPgMember: itself, then its partitions. */
-  const char *problem; /* Why it cannot be read: "has no replica identity". Or NULL. */
-  GString *remedy;     /* SQL. */
+  gboolean is_left_out; /* For its problem. One that only a copy has does not end its stream. */
+  gint64 membership;    /* Changes whenever it leaves or joins the publication. */
+  GArray *members;      /* WeirPgMember: itself, then its partitions. */
+  const char *problem;  /* Why it cannot be read: "has no replica identity". Or NULL. */
+  GString *remedy;      /* SQL. */
 } WeirPgTable;
 
 typedef struct
