@@ -161,7 +161,7 @@ weir_pg_describe_from_catalog (const WeirPgSource *source, WeirPgConnection *con
                    WEIR_TEXTS (weir_pg_spell_number (oid).text, source->publication,
                                has_column_lists ? "prattrs" : "NULL::int2[]"),
                    error);
-  g_autofree WeirPgColumn *columns = g_new (WeirPgColumn, (gsize) PQntuples (found));
+  g_autofree WeirPgColumn *columns = g_new0 (WeirPgColumn, (gsize) PQntuples (found));
   WeirPgRelation relation = { oid, schema, name, .n_columns = (guint) PQntuples (found),
                               .columns = columns };
   WeirPgLayout layout;
