@@ -38,13 +38,17 @@ WeirCsvStyle
 weir_csv_guess_style (WeirSpan text, char delimiter)
 {
   gsize counts[256] = { 0 }, padded[256] = { 0 };
-  gboolean in_quotes = FALSE;
+  gboolean in_quotes = FALSE, in_first_cell = text.length > 0 && *text.data == '"';
   guint8 best = (guint8) delimiter;
 
-  for (gsize i = 0; i < text.length && (in_quotes || !weir_csv_is_line_break (text.data[i])); i++)
+  /* Until the delimiter is known, only the first cell is sure to be quoted over a line break. */
+  for (gsize i = 0;
+       i < text.length && ((in_quotes && in_first_cell) || !weir_csv_is_line_break (text.data[i]));
+       i++)
     {
       guint8 byte = (guint8) text.data[i];
 
+      in_first_cell &= in_quotes || byte == '"';
       in_quotes ^= byte == '"';
       if (in_quotes || byte == '\0')
         continue;

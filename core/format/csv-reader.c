@@ -11,6 +11,17 @@
 /* A header with no delimiter may be a title, if a row this close below it has one. */
 #define MAX_TITLE_ROWS 10
 
+/* How far past max_record_size the end of a quoted cell of many lines is looked for. */
+#define QUOTE_LOOK_AHEAD ((gsize) 1024 * 1024)
+
+typedef enum
+{
+  SKIP_NOTHING,
+  SKIP_CELL_START, /* Or just after a closing quote: here a quote opens. */
+  SKIP_PLAIN,
+  SKIP_QUOTED,
+} Skip;
+
 typedef struct
 {
   char delimiter;
@@ -20,7 +31,7 @@ typedef struct
   guint rows_of_doubt; /* How many more may show that the header was a title. */
   const WeirShape *shape;
   gsize n_spare; /* Columns at the end that only trailing delimiters made. */
-  gboolean in_refused_row, refused_in_quotes;
+  Skip skip;     /* Where it is in a row that is too large. */
 
   /* The row last scanned. */
   WeirValue *cells;
@@ -165,50 +176,67 @@ scan_row (CsvDecoder *decoder, const WeirFormatInput *input, char delimiter, gsi
     }
 }
 
-static gsize
-first_line_length (const WeirFormatInput *input)
-{
-  gsize length = 0;
-
-  while (length < input->length && !weir_csv_is_line_break (input->data[length]))
-    length++;
-  return length;
-}
-
 /* Drops what the input has of a row that is too large. */
 static gsize
 skip_refused_row (CsvDecoder *decoder, const WeirFormatInput *input)
 {
+  char delimiter = (char) (decoder->delimiter != '\0' ? decoder->delimiter : ',');
+
   for (gsize i = 0; i < input->length; i++)
     {
-      decoder->refused_in_quotes ^= input->data[i] == '"';
-      if (!decoder->refused_in_quotes && weir_csv_is_line_break (input->data[i]))
+      char c = input->data[i];
+
+      if (decoder->skip == SKIP_QUOTED)
+        decoder->skip = c == '"' ? SKIP_CELL_START : SKIP_QUOTED;
+      else if (c == '"' && decoder->skip == SKIP_CELL_START)
+        decoder->skip = SKIP_QUOTED;
+      else if (!weir_csv_is_line_break (c))
+        decoder->skip = c == delimiter ? SKIP_CELL_START : SKIP_PLAIN;
+      else
         {
-          decoder->in_refused_row = FALSE;
+          decoder->skip = SKIP_NOTHING;
           return i + 1;
         }
     }
   return input->length;
 }
 
+/* For a row that is too large, broken or not all there, which was scanned for @length bytes. The
+ * verdict must not depend on how much more the input happens to hold. */
 static WeirDecoded
-refuse_large_row (CsvDecoder *decoder, const WeirFormatInput *input, RowEnd end, gsize *used,
-                  GError **error)
+judge_unusable_row (CsvDecoder *decoder, const WeirFormatInput *input, RowEnd end, gsize length,
+                    gsize *used, GError **error)
 {
-  weir_refuse_large_record (input->max_record_size, error);
-  if (end == ROW_COMPLETE)
-    return WEIR_DECODED_MALFORMED;
+  gsize first_line = weir_line_length (input->data, input->length);
+  gsize reach = length + weir_line_length (input->data + length, input->length - length);
+
+  if (first_line > input->max_record_size)
+    {
+      decoder->skip = SKIP_CELL_START;
+      *used = skip_refused_row (decoder, input);
+      return weir_refuse_large_record (input->max_record_size, error);
+    }
 
   /* Skipping to the next quote would drop good rows if this one is merely never closed. */
-  if (end != ROW_CUT_SHORT && first_line_length (input) <= input->max_record_size)
+  if (reach > input->max_record_size + QUOTE_LOOK_AHEAD)
     {
+      weir_refuse_large_record (input->max_record_size, error);
       weir_hint (error, "A quoted cell runs on over many lines. Close its quote, or raise the "
                         "pipeline's max_record_size.");
       return WEIR_DECODED_FAILED;
     }
-  decoder->in_refused_row = TRUE;
-  decoder->refused_in_quotes = FALSE;
-  *used = skip_refused_row (decoder, input);
+  if (reach == input->length && !input->at_end)
+    return WEIR_DECODED_NEED_MORE;
+  if (end == ROW_COMPLETE)
+    return weir_refuse_large_record (input->max_record_size, error);
+
+  /* The lines that the quote seemed to hold are most likely rows. */
+  *used = first_line;
+  weir_fail_record (error, "malformed", "cannot read CSV: %s",
+                    end == ROW_OPEN_QUOTE || length > first_line
+                        ? "a quote is never closed"
+                        : "text follows a cell's closing quote");
+  weir_hint (error, "Enclose the whole cell in quotes, and double each quote inside it.");
   return WEIR_DECODED_MALFORMED;
 }
 
@@ -311,25 +339,9 @@ decode_row (CsvDecoder *decoder, const WeirFormatInput *input, gsize *used, Weir
   WeirSpan text = { input->data, 0 };
   RowEnd end = scan_row (decoder, input, delimiter, &text.length);
 
-  *used = text.length + (text.length < input->length && input->data[text.length] == '\n');
-  if (text.length > input->max_record_size && !(end == ROW_OPEN_QUOTE && input->at_end))
-    return refuse_large_row (decoder, input, end, used, error);
-  if (end == ROW_CUT_SHORT || (end == ROW_OPEN_QUOTE && !input->at_end))
-    return WEIR_DECODED_NEED_MORE;
-
-  if (end != ROW_COMPLETE)
-    {
-      /* The lines that the quote seemed to hold are most likely rows. */
-      *used = first_line_length (input);
-      if (*used == input->length && !input->at_end)
-        return WEIR_DECODED_NEED_MORE;
-      weir_fail_record (error, "malformed", "cannot read CSV: %s",
-                        end == ROW_OPEN_QUOTE || text.length > *used
-                            ? "a quote is never closed"
-                            : "text follows a cell's closing quote");
-      weir_hint (error, "Enclose the whole cell in quotes, and double each quote inside it.");
-      return WEIR_DECODED_MALFORMED;
-    }
+  *used = text.length + weir_line_break_length (input, text.length);
+  if (end != ROW_COMPLETE || text.length > input->max_record_size)
+    return judge_unusable_row (decoder, input, end, text.length, used, error);
   if (is_blank_row (decoder, text, delimiter))
     return WEIR_DECODED_NOTHING;
   if (names_delimiter (decoder, text))
@@ -362,10 +374,10 @@ csv_decode (gpointer data, const WeirFormatInput *input, gsize *used, WeirRecord
 
   if (input->length == 0)
     return WEIR_DECODED_NEED_MORE;
-  if (decoder->in_refused_row || weir_csv_is_line_break (*input->data))
+  if (decoder->skip != SKIP_NOTHING || weir_csv_is_line_break (*input->data))
     {
-      *used = decoder->in_refused_row ? skip_refused_row (decoder, input)
-                                      : 1u + (input->length > 1 && input->data[1] == '\n');
+      *used = decoder->skip != SKIP_NOTHING ? skip_refused_row (decoder, input)
+                                            : weir_line_break_length (input, 0);
       return WEIR_DECODED_NOTHING;
     }
 

@@ -58,49 +58,44 @@ weir_line_decoder_free (gpointer data)
   g_free (decoder);
 }
 
-/* Returns NULL if the input has none yet. */
-static const char *
-find_line_break (WeirLineDecoder *decoder, const WeirFormatInput *input)
+gsize
+weir_line_length (const char *text, gsize length)
 {
-  const char *lf, *cr;
+  const char *lf = length > 0 ? memchr (text, '\n', length) : NULL;
+  gsize before_lf = lf != NULL ? (gsize) (lf - text) : length;
+  const char *cr = length > 0 ? memchr (text, '\r', before_lf) : NULL;
 
-  if (input->length == 0)
-    return NULL;
-  if (decoder->line_break != '\0')
-    return memchr (input->data, decoder->line_break, input->length);
+  return cr != NULL ? (gsize) (cr - text) : before_lf;
+}
 
-  lf = memchr (input->data, '\n', input->length);
-  cr = memchr (input->data, '\r', lf != NULL ? (gsize) (lf - input->data) : input->length);
-  for (const char *p = cr; p != NULL && p < input->data + input->length && p != lf; p++)
-    if (!weir_json_is_space (*p))
-      {
-        decoder->line_break = '\r';
-        return cr;
-      }
-  decoder->line_break = lf != NULL ? '\n' : '\0';
-  return lf;
+gsize
+weir_line_break_length (const WeirFormatInput *input, gsize at)
+{
+  return at >= input->length
+             ? 0
+             : 1u + (input->length - at > 1 && memcmp (input->data + at, "\r\n", 2) == 0);
 }
 
 WeirDecoded
 weir_line_decoder_next (WeirLineDecoder *decoder, const WeirFormatInput *input, gsize *used,
                         WeirSpan *line, GError **error)
 {
-  const char *newline = find_line_break (decoder, input);
   gboolean was_refused = decoder->in_refused_line;
+  gboolean has_break;
 
-  *line =
-      (WeirSpan){ input->data, newline != NULL ? (gsize) (newline - input->data) : input->length };
-  *used = line->length + (newline != NULL);
+  *line = (WeirSpan){ input->data, weir_line_length (input->data, input->length) };
+  *used = line->length + weir_line_break_length (input, line->length);
+  has_break = *used > line->length;
   if (input->length == 0)
     return WEIR_DECODED_NEED_MORE;
 
   if (was_refused || line->length > input->max_record_size)
     {
-      decoder->in_refused_line = newline == NULL;
+      decoder->in_refused_line = !has_break;
       return was_refused ? WEIR_DECODED_NOTHING
                          : weir_refuse_large_record (input->max_record_size, error);
     }
-  if (newline == NULL && !input->at_end)
+  if (!has_break && !input->at_end)
     return WEIR_DECODED_NEED_MORE;
 
   while (line->length > 0 && weir_json_is_space (line->data[line->length - 1]))

@@ -11,11 +11,15 @@ extern const WeirFormatDescriptor weir_csv_format, weir_jsonl_format, weir_json_
 /* Sets the record error for a record past max_record_size. */
 WeirDecoded weir_refuse_large_record (gsize max_record_size, GError **error);
 
+/* The bytes before the first LF or CR, or all of them. */
+gsize weir_line_length (const char *text, gsize length);
+/* Of the LF, CR or CRLF that is @at; 0 at the end of the input. */
+gsize weir_line_break_length (const WeirFormatInput *input, gsize at);
+
 /* A decoder for formats with a JSON text on each line. */
 typedef struct
 {
   WeirJsonReader *json;
-  char line_break; /* LF, or CR if the first line ends in that alone; NUL until then. */
   gboolean in_refused_line;
 } WeirLineDecoder;
 

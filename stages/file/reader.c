@@ -225,9 +225,10 @@ read_block (WeirFileReader *reader, WeirBatch *batch, gsize size, gboolean *has_
   gint64 patience = (gint64) MIN (reader->incomplete / BYTES_PER_MICROSECOND, WEIR_TICK_INTERVAL);
   char *block;
 
-  /* Doubling for a long record keeps the time linear. */
-  size = MAX (size, MIN (2 * reader->incomplete, input->max_record_size + BLOCK_SIZE));
-  size = MAX (size, reader->incomplete + FIRST_BLOCK_SIZE);
+  /* Doubling for a long record keeps the time linear; the last steps are smaller, to save memory.
+   */
+  size = MAX (size, reader->incomplete
+                        + MIN (reader->incomplete, input->max_record_size / 4 + BLOCK_SIZE));
   block = weir_arena_alloc (input->arena, size);
   if (!weir_stream_read (reader->stream, block, size, patience, &input->length, error))
     return FALSE;

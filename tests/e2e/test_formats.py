@@ -113,6 +113,22 @@ def test_csv_with_no_usable_header_stops_the_run(project, content, complaint):
     assert project.read_lines("out.jsonl") == []
 
 
+@pytest.mark.parametrize(
+    "row", ['"' + "x\n" * 50000 + '"', '5" ' + "x" * 100000], ids=["lines", "quote"]
+)
+def test_large_csv_row_with_quotes_spoils_no_other(project, row):
+    settings = {"max_record_size": "1KiB"}
+    rows = load(project, "a.csv", f"a,b\n1,{row}\n3,4\n", status=3, settings=settings)
+    assert rows == [{"a": "3", "b": "4"}]
+    assert [each["error"]["code"] for each in project.errors()] == ["too_large"]
+
+
+def test_csv_quote_that_runs_far_past_max_record_size_stops_the_run(project):
+    project.write("a.csv", 'a,b\n1,"2\n' + "3,4\n" * 300000)
+    copy(project, "a.csv", max_record_size="1KiB")
+    assert "a.csv line 2: the record is larger" in project.run(status=1).stderr
+
+
 def test_csv_refuses_a_field_that_has_no_column(project):
     lines = '{}\n{"a":1,"b":[true]}\n{"c":3}\n{"b":2}\n'
     assert convert(project, "a.jsonl", lines, "o.csv", status=3) == "a,b\n1,[true]\n,2\n"

@@ -55,8 +55,6 @@ fuzz_decoder (const char *name, const WeirFormatConfig *config, WeirSpan text)
       g_autofree char *whole = transcribe (format, config, text, text.length, limits[i]);
       g_autofree char *pieces = transcribe (format, config, text, 1 + text.length / 128, limits[i]);
 
-      /* Only its end tells a CSV row that is too large from one with a quote left open. */
-      if (text.length <= limits[i] || strcmp (name, "csv") != 0)
-        g_assert_cmpstr (pieces, ==, whole);
+      g_assert_cmpstr (pieces, ==, whole);
     }
 }
