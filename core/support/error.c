@@ -31,6 +31,13 @@ weir_error_private_clear (WeirErrorPrivate *extra)
 
 G_DEFINE_EXTENDED_ERROR (WeirError, weir_error)
 
+/* The macro registers the domain on first use, with no lock, and two threads may fail at once. */
+static __attribute__ ((constructor)) void
+register_domain (void)
+{
+  weir_error_quark ();
+}
+
 gboolean
 weir_fail (GError **error, WeirErrorClass error_class, const char *format, ...)
 {

@@ -33,6 +33,9 @@ class Probe:
     def times(self, wanted):
         return [time for event, _, time in self.journal() if event == wanted]
 
+    def is_held_back(self):
+        return [event for event, _, _ in self.journal()[-3:]] == ["tick"] * 3
+
     def committed(self):
         """The records that a transactional destination would hold."""
         kept, pending = [], []

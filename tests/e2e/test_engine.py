@@ -76,10 +76,10 @@ def test_stop_waits_for_a_commit_under_way(project, reader, writer):
 
 
 def test_second_signal_exits_at_once(project, reader, writer):
-    pipeline(project, reader.stage(count=3), writer.stage())
-    writer.fault("commit", "block")
+    pipeline(project, reader.stage(), writer.stage())
+    writer.fault("write", "block")
     running = project.start(*PLUGIN)
-    running.wait_until(lambda: writer.ids("block"))
+    running.wait_until(reader.is_held_back)
     running.process.send_signal(signal.SIGINT)
     running.stop(status=1)
     assert writer.ids("close") == []
@@ -253,7 +253,7 @@ def test_memory_limit_bounds_how_far_the_origin_gets_ahead(project, reader, writ
     )
     writer.fault("write", "block")
     running = project.start(*PLUGIN)
-    running.wait_until(lambda: [event for event, _, _ in reader.journal()[-3:]] == ["tick"] * 3)
+    running.wait_until(reader.is_held_back)
     assert mebibytes * 50 < reader.ids("tick")[-1] < mebibytes * 1000
 
 
