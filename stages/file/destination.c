@@ -325,6 +325,8 @@ take_file (WeirContext *context, const Saved *saved, GError **error)
     return append_to_existing (context, (guint64) status.st_size, error);
   if (status.st_size > 0 && config->if_exists == IF_EXISTS_ERROR && !(is_ours && saved->was_reset))
     return refuse_existing (destination, was_ours, error);
+  if (status.st_size > 0)
+    weir_context_log (context, WEIR_LOG_INFO, "writing over \"%s\"", destination->name);
   if (was_ours && !saved->was_reset && saved->length > 0)
     weir_context_log (context, WEIR_LOG_WARNING,
                       "\"%s\" no longer holds what this stage wrote; starting it again with the "
