@@ -175,7 +175,9 @@ put_key (GString *out, const WeirShape *shape, gsize index, char separator)
   out->len += name.length + 4;
   to[0] = separator;
   to[1] = '"';
-  memcpy (copy (to + 2, name), "\":", 2);
+  to = copy (to + 2, name);
+  to[0] = '"';
+  to[1] = ':';
 }
 
 static void put_map (GString *out, const WeirMap *map);
