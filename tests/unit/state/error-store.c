@@ -2,11 +2,38 @@
 #include "batch-private.h"
 #include "support.h"
 
+#include <stdio.h>
+
+static void
+remove_folder (gpointer path)
+{
+  g_autoptr (GDir) folder = g_dir_open (path, 0, NULL);
+
+  for (const char *name; (name = g_dir_read_name (folder)) != NULL;)
+    {
+      g_autofree char *file = g_build_filename (path, name, NULL);
+
+      g_assert_no_errno (remove (file));
+    }
+  g_assert_no_errno (remove (path));
+  g_free (path);
+}
+
+/* It lasts until the test ends. GTest's own isolated folders leak, which a sanitizer reports. */
+static const char *
+make_folder (void)
+{
+  char *path = g_dir_make_tmp ("weir-XXXXXX", NULL);
+
+  g_test_queue_destroy (remove_folder, path);
+  return path;
+}
+
 static WeirState *
-open_state (void)
+open_state (const char *folder)
 {
   g_autoptr (GError) error = NULL;
-  WeirState *state = weir_state_open (g_get_user_data_dir (), &error);
+  WeirState *state = weir_state_open (folder, &error);
 
   g_assert_no_error (error);
   return state;
@@ -87,7 +114,7 @@ roll_back (WeirState *state, const char *target_marks, const char *other_marks)
 static void
 test_records_settle_up_to_the_mark_of_their_partition (void)
 {
-  g_autoptr (WeirState) state = open_state ();
+  g_autoptr (WeirState) state = open_state (make_folder ());
 
   add (state, "target", "135");
   settle (state, "other=9");
@@ -102,7 +129,7 @@ test_records_settle_up_to_the_mark_of_their_partition (void)
 static void
 test_roll_back_follows_the_marks_of_each_stage (void)
 {
-  g_autoptr (WeirState) state = open_state ();
+  g_autoptr (WeirState) state = open_state (make_folder ());
 
   add (state, "target", "246");
   add (state, "filter", "135");
@@ -113,7 +140,7 @@ test_roll_back_follows_the_marks_of_each_stage (void)
 static void
 test_roll_back_spares_settled_records (void)
 {
-  g_autoptr (WeirState) state = open_state ();
+  g_autoptr (WeirState) state = open_state (make_folder ());
 
   add (state, "target", "12");
   settle (state, "log=1");
@@ -124,7 +151,7 @@ test_roll_back_spares_settled_records (void)
 static void
 test_a_record_with_no_position_is_settled_at_once (void)
 {
-  g_autoptr (WeirState) state = open_state ();
+  g_autoptr (WeirState) state = open_state (make_folder ());
 
   for (guint i = 0; i < 2; i++)
     g_assert_true (add_up_to (state, "target", NULL, "1", 100, NULL));
@@ -134,12 +161,13 @@ test_a_record_with_no_position_is_settled_at_once (void)
 static void
 test_a_twin_is_not_stored_but_counts_for_this_run (void)
 {
-  g_autoptr (WeirState) state = open_state ();
+  const char *folder = make_folder ();
+  g_autoptr (WeirState) state = open_state (folder);
 
   add (state, "target", "112");
   settle (state, "log=9");
   weir_state_close (state);
-  state = open_state ();
+  state = open_state (folder);
   g_assert_cmpint (weir_error_store_count (state, NULL, TRUE, NULL), ==, 0);
 
   add (state, "target", "11");
@@ -152,7 +180,7 @@ test_a_twin_is_not_stored_but_counts_for_this_run (void)
 static void
 test_the_limit_keeps_what_fits (void)
 {
-  g_autoptr (WeirState) state = open_state ();
+  g_autoptr (WeirState) state = open_state (make_folder ());
   g_autoptr (GError) error = NULL;
 
   g_assert_true (add_up_to (state, "target", "log", "12", 3, NULL));
@@ -166,7 +194,7 @@ test_the_limit_keeps_what_fits (void)
 static void
 test_a_reset_keeps_every_record (void)
 {
-  g_autoptr (WeirState) state = open_state ();
+  g_autoptr (WeirState) state = open_state (make_folder ());
 
   add (state, "target", "12");
   g_assert_true (weir_state_reset (state, NULL));
@@ -177,7 +205,7 @@ test_a_reset_keeps_every_record (void)
 int
 main (int argc, char **argv)
 {
-  g_test_init (&argc, &argv, G_TEST_OPTION_ISOLATE_DIRS, NULL);
+  g_test_init (&argc, &argv, NULL);
   g_test_add_func ("/error-store/records-settle-up-to-the-mark-of-their-partition",
                    test_records_settle_up_to_the_mark_of_their_partition);
   g_test_add_func ("/error-store/roll-back-follows-the-marks-of-each-stage",
