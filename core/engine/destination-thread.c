@@ -231,7 +231,8 @@ write_all (Writer *writer, GError **error)
       if (!write_queued (writer, error) || (should_commit (writer) && !commit (writer, error)))
         return FALSE;
     }
-  return TRUE;
+  return engine->is_aborted || context->descriptor->conclude == NULL
+         || context->descriptor->conclude (context, error) || weir_context_blame (context, error);
 }
 
 gboolean

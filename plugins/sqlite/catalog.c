@@ -49,10 +49,12 @@ is_true (const WeirSqlRows *rows, guint row, guint column)
   return cell != NULL && strcmp (cell, "0") != 0;
 }
 
-/* SQLite's own rules, in its order. */
+/* SQLite's own rules, in its order; but for weir's doubles, which the dialect converts. */
 static WeirSqliteAffinity
 find_affinity (const char *declared)
 {
+  if (strcmp (declared, WEIR_SQLITE_DOUBLE) == 0)
+    return WEIR_SQLITE_AS_REAL;
   if (strstr (declared, "INT") != NULL)
     return WEIR_SQLITE_AS_NUMBER;
   if (strstr (declared, "CHAR") != NULL || strstr (declared, "CLOB") != NULL

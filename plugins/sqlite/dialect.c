@@ -10,7 +10,7 @@ static const char *const created_types[] = {
   [WEIR_TYPE_ABSENT] = "",
   [WEIR_TYPE_BOOLEAN] = "BOOLEAN",
   [WEIR_TYPE_INTEGER] = "INTEGER",
-  [WEIR_TYPE_DOUBLE] = "REAL",
+  [WEIR_TYPE_DOUBLE] = WEIR_SQLITE_DOUBLE,
   [WEIR_TYPE_DECIMAL] = "DECIMAL TEXT",
   [WEIR_TYPE_STRING] = "TEXT",
   [WEIR_TYPE_BYTES] = "BLOB",
@@ -31,7 +31,7 @@ static void
 append_is_exactly (GString *sql, const WeirSqlColumn *column, const char *parameter)
 {
   append_identifier (sql, column->name);
-  g_string_append_printf (sql, " = %s COLLATE BINARY", parameter);
+  g_string_append_printf (sql, " IS %s COLLATE BINARY", parameter != NULL ? parameter : "NULL");
 }
 
 static gboolean
@@ -200,28 +200,80 @@ is_in_unique (const WeirSqlTable *table, const WeirSqlColumn *column)
   return FALSE;
 }
 
-/* Any column holds any value, but one with a numeric affinity would read "007" as 7 and round a
- * long decimal. SQLite cannot change a column's type, so a new one takes its place. */
+/* SQLite cannot change a column, so a new one takes its place. @value is its value, with %s for the
+ * old one's. */
+static const char *
+replace_column (const WeirSqlTable *table, const WeirSqlColumn *column, const char *type,
+                const char *value, WeirArena *arena)
+{
+  g_autoptr (GString) name = g_string_new (NULL);
+  g_autoptr (GString) copied = g_string_new (value);
+  const char *quoted = table->quoted;
+
+  if (is_in_unique (table, column))
+    return NULL;
+
+  append_identifier (name, column->name);
+  g_string_replace (copied, "%s", name->str, 0);
+  return weir_arena_printf (
+      arena,
+      "ALTER TABLE %s ADD COLUMN weir_new %s; UPDATE %s SET weir_new = %s;"
+      " ALTER TABLE %s DROP COLUMN %s; ALTER TABLE %s RENAME COLUMN weir_new TO %s",
+      quoted, type, quoted, copied->str, quoted, name->str, quoted, name->str);
+}
+
+/* Any column holds any value, but a numeric one would read "007" as 7 and round a long decimal.
+ * Only quote() gives all of a double's digits. */
 static const char *
 widen (const WeirSqlTable *table, const WeirSqlColumn *column, WeirSqlWanted wanted,
        WeirArena *arena)
 {
   WeirType type = weir_sql_join_types (column->type, wanted.type);
-  g_autoptr (GString) name = g_string_new (NULL);
-  const char *t = table->quoted, *c;
 
   if (!table->is_made_by_weir || column->storage < WEIR_SQLITE_AS_NUMBER || type < WEIR_TYPE_DECIMAL
-      || type == column->type || is_in_unique (table, column))
+      || type == column->type)
     return NULL;
+  return replace_column (table, column, created_types[type],
+                         "iif(typeof(%s) = 'real', quote(%s), %s)", arena);
+}
 
-  append_identifier (name, column->name);
-  c = name->str;
-  return weir_arena_printf (
-      arena,
-      "ALTER TABLE %s ADD COLUMN weir_widened %s; UPDATE %s SET weir_widened = iif(typeof(%s) = "
-      "'real', quote(%s), %s);"
-      " ALTER TABLE %s DROP COLUMN %s; ALTER TABLE %s RENAME COLUMN weir_widened TO %s",
-      t, created_types[type], t, c, c, c, t, c, t, c);
+/* Another's table may have more on the column than a new one would get. */
+static const char *
+allow_null (const WeirSqlTable *table, const WeirSqlColumn *column, WeirArena *arena)
+{
+  return table->is_made_by_weir ? replace_column (table, column, column->native_type, "%s", arena)
+                                : NULL;
+}
+
+static void
+append_constant (GString *sql, const WeirValue *value, WeirArena *arena)
+{
+  WeirSpan text = weir_value_get_text (value, arena);
+  gboolean boolean;
+  double real;
+
+  if (value->type == WEIR_TYPE_BOOLEAN && weir_value_get_boolean (value, &boolean))
+    g_string_append_c (sql, boolean ? '1' : '0');
+  else if (value->type == WEIR_TYPE_DOUBLE && weir_value_get_double (value, &real) && !isnan (real))
+    g_string_append (sql, isinf (real) ? (real > 0 ? "9e999" : "-9e999")
+                                       : weir_arena_printf (arena, "%.20e", real));
+  else if (value->type == WEIR_TYPE_BYTES)
+    g_string_append_printf (sql, "x'%s'",
+                            weir_position_format (weir_value_get_bytes (value, arena), arena));
+  else
+    weir_sql_append_quoted (sql, weir_arena_copy (arena, text.data, text.length), '\'');
+}
+
+static const char *
+add_column (const WeirSqlTable *table, const char *name, const char *type, const WeirValue *fill,
+            WeirArena *arena)
+{
+  g_autoptr (GString) sql = g_string_new (NULL);
+
+  g_string_printf (sql, "ALTER TABLE %s ADD COLUMN %s %s", table->quoted, name, type);
+  if (fill != NULL)
+    append_constant (g_string_append (sql, " DEFAULT "), fill, arena);
+  return g_strchomp (weir_arena_strdup (arena, sql->str));
 }
 
 const WeirSqlDialect weir_sqlite_dialect = {
@@ -246,4 +298,6 @@ const WeirSqlDialect weir_sqlite_dialect = {
   .choose_type = choose_type,
   .create_table = create_table,
   .widen = widen,
+  .add_column = add_column,
+  .allow_null = allow_null,
 };

@@ -11,6 +11,9 @@ typedef enum
   WEIR_SQLITE_AS_REAL
 } WeirSqliteAffinity;
 
+/* The type of the columns that weir makes for doubles. With plain REAL, -0 would become 0. */
+#define WEIR_SQLITE_DOUBLE "REAL BLOB"
+
 extern const WeirSqlDialect weir_sqlite_dialect;
 
 gboolean weir_sqlite_describe (WeirSqlConnection *connection, const char *schema, const char *name,

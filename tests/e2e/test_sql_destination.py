@@ -1,6 +1,7 @@
 """The options of the SQL destinations. Each test that takes `target` runs on every driver."""
 
 import json
+import subprocess
 
 import pytest
 
@@ -292,6 +293,42 @@ class TestSchemaChanges:
 
         assert postgres.query("SELECT v::text FROM items") == [(str(value),)]
 
+    @pytest.mark.parametrize(
+        "kind, native, fill, expected",
+        [
+            ("string", "text", "it's", "it's"),
+            ("integer", "integer", "-5", -5),
+            ("double", "double precision", "0.1", 0.1),
+            ("boolean", "boolean", "t", True),
+            ("bytes", "bytea", "\\x0027", b"\0'"),
+        ],
+    )
+    def test_added_column_fills_older_rows(self, project, target, kind, native, fill, expected):
+        later = from_postgres(change(1, id=2, v=None), id=INTEGER, v=(kind, native))
+        later["types"]["v"]["fill"] = fill
+
+        load(project, target, [from_postgres(change(1, id=1), id=INTEGER), later])
+
+        [(_, filled), unfilled] = rows(target)
+        assert (bytes(filled) if kind == "bytes" else filled) == expected and unfilled == (2, None)
+
+    def test_column_that_was_added_meanwhile_is_found(self, project, postgres):
+        postgres.execute(ITEMS)
+        project.pipeline(
+            origin={"type": "file", "path": "-", "format": "changes"},
+            destinations=[{"type": "sql", "url": postgres.url}],
+        )
+        running = project.start(stdin=subprocess.PIPE, text=True, bufsize=1)
+        print(json.dumps(from_postgres(change(1, id=1), id=INTEGER)), file=running.process.stdin)
+        running.wait_until(lambda: rows(postgres))
+
+        postgres.execute("ALTER TABLE items ADD note text")
+        later = from_postgres(change(1, id=2, note="x"), id=INTEGER, note=TEXT)
+        running.process.communicate(json.dumps(later))
+
+        running.wait()
+        assert rows(postgres) == [(1, None, None), (2, None, "x")]
+
     def test_create_leaves_other_tables_alone(self, project, target):
         target.execute(ITEMS)
 
@@ -375,6 +412,18 @@ class TestTruncate:
         load(project, target, lines + keyed(change(2, table="b", id=2), truncate("a")), **options)
 
         assert rows(target) == [(1, "b")]
+
+
+def test_sequences_are_advanced_when_a_run_ends(project, postgres):
+    postgres.execute(
+        "CREATE SEQUENCE falling INCREMENT -1; CREATE SEQUENCE ahead START 900;"
+        "CREATE TABLE items (a serial, b int GENERATED ALWAYS AS IDENTITY,"
+        " c int DEFAULT nextval('falling'), d int DEFAULT nextval('ahead'))"
+    )
+
+    load(project, postgres, [change(1, a=10, b=1, c=-30, d=40)])
+
+    assert postgres.query("INSERT INTO items DEFAULT VALUES RETURNING *") == [(11, 2, -31, 900)]
 
 
 def test_append_inserts_every_record_and_inherits_no_key(project, target):

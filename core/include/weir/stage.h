@@ -77,6 +77,10 @@ typedef struct
 
   /* Returns the extra called @name, or NULL. */
   gconstpointer (*get_interface) (const char *name);
+
+  /* Destination: the run is ending without a failure. What it wrote since its last commit is not to
+   * be kept. */
+  gboolean (*conclude) (WeirContext *context, GError **error);
 } WeirStageDescriptor;
 
 /* In microseconds. */

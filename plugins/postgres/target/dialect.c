@@ -30,12 +30,29 @@ static const char *const widenings[][5] = {
   { "time without time zone" },
 };
 
+/* A statement for each sequence that an integer column has as its identity or its default. */
+static const char sequences_sql[] =
+    "WITH uses (sequence, attnum) AS ("
+    "  SELECT objid, refobjsubid FROM pg_depend WHERE classid = 'pg_class'::regclass"
+    "   AND refobjid = to_regclass($1) AND deptype = 'i'"
+    "  UNION SELECT refobjid, adnum FROM pg_attrdef d JOIN pg_depend ON objid = d.oid"
+    "   AND classid = 'pg_attrdef'::regclass WHERE adrelid = to_regclass($1))"
+    " SELECT format('SELECT setval(%s::oid, last) FROM (SELECT %s(%I) AS last FROM %s) t, %s s"
+    "  WHERE last %s s.last_value AND last BETWEEN %s AND %s', sequence,"
+    "  CASE WHEN seqincrement > 0 THEN 'max' ELSE 'min' END, attname, attrelid::regclass,"
+    "  sequence::regclass, CASE WHEN seqincrement > 0 THEN '>=' ELSE '<=' END, seqmin, seqmax)"
+    " FROM uses JOIN pg_sequence ON seqrelid = sequence JOIN pg_attribute USING (attnum)"
+    " WHERE attrelid = to_regclass($1) AND format_type(atttypid, NULL) IN ('smallint', 'integer', "
+    "'bigint')";
+
 /* Some types have no equality, and in others 1.0 equals 1.00. Their texts tell. */
 static void
 append_is_exactly (GString *sql, const WeirSqlColumn *column, const char *parameter)
 {
   weir_pg_append_identifier (sql, column->name);
-  if (column->equality != WEIR_SQL_EQUALITY_LOOSE)
+  if (parameter == NULL)
+    g_string_append (sql, " IS NOT DISTINCT FROM NULL"); /* IS NULL holds for (NULL, NULL) too. */
+  else if (column->equality != WEIR_SQL_EQUALITY_LOOSE)
     g_string_append_printf (sql, " = %s::%s", parameter, column->base_type);
   else
     g_string_append_printf (sql, "::text COLLATE \"C\" = %s::%s::text", parameter,
@@ -236,6 +253,51 @@ widen (const WeirSqlTable *table, const WeirSqlColumn *column, WeirSqlWanted wan
                                 : "");
 }
 
+/* A constant default fills the rows at once, with no need to rewrite them. */
+static const char *
+add_column (const WeirSqlTable *table, const char *name, const char *type, const WeirValue *fill,
+            WeirArena *arena)
+{
+  g_autoptr (GString) sql = g_string_new (NULL);
+
+  g_string_printf (sql, "ALTER TABLE %s ADD COLUMN %s %s", table->quoted, name, type);
+  if (fill != NULL)
+    {
+      WeirSpan text = weir_value_get_text (fill, arena);
+
+      weir_pg_append_literal (g_string_append (sql, " DEFAULT "),
+                              weir_arena_copy (arena, text.data, text.length));
+      g_string_append_printf (sql, "; ALTER TABLE %s ALTER COLUMN %s DROP DEFAULT", table->quoted,
+                              name);
+    }
+  return weir_arena_strdup (arena, sql->str);
+}
+
+static const char *
+allow_null (const WeirSqlTable *table, const WeirSqlColumn *column, WeirArena *arena)
+{
+  g_autoptr (GString) name = g_string_new (NULL);
+
+  weir_pg_append_identifier (name, column->name);
+  return weir_arena_printf (arena, "ALTER TABLE %s ALTER COLUMN %s DROP NOT NULL", table->quoted,
+                            name->str);
+}
+
+static gboolean
+advance_sequences (WeirSqlConnection *connection, const char *quoted, GError **error)
+{
+  WeirPgConnection *pg = ((WeirPgTarget *) connection)->pg;
+  g_autoptr (PGresult) statements =
+      weir_pg_query (pg, sequences_sql, (const char *const[]){ quoted, NULL }, error);
+
+  for (int i = 0; i < PQntuples (statements); i++)
+    if (!weir_pg_execute (pg, PQgetvalue (statements, i, 0), error))
+      return g_strcmp0 (weir_error_get_sqlstate (*error), "42501") == 0
+                 ? weir_hint (error, "Grant this user SELECT and UPDATE on the sequence.")
+                 : FALSE;
+  return statements != NULL;
+}
+
 const WeirSqlDialect weir_pg_dialect = {
   WEIR_DESCRIPTOR (WeirSqlDialect, WEIR_KIND_SQL_DIALECT, "postgres"),
   .head.aliases = (const char *const[]){ "postgresql", NULL },
@@ -256,4 +318,7 @@ const WeirSqlDialect weir_pg_dialect = {
   .choose_type = choose_type,
   .create_table = create_table,
   .widen = widen,
+  .add_column = add_column,
+  .allow_null = allow_null,
+  .advance_sequences = advance_sequences,
 };

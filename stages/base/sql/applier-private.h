@@ -106,6 +106,12 @@ weir_sql_get_applier (WeirContext *context)
   return *(WeirSqlApplier **) weir_context_get_state (context);
 }
 
+static inline gboolean
+weir_sql_has_live_rules (const WeirSqlApplier *applier, const WeirSqlTable *table)
+{
+  return applier->session->bypasses_rules ? table->has_rules_when_bypassed : table->has_rules;
+}
+
 /* target.c */
 WeirSqlTarget *weir_sql_target_new (void);
 /* Takes @arena, in which @table lives. Routes and statements are forgotten. */
@@ -190,7 +196,9 @@ typedef struct
   const WeirSqlColumns *nulls;   /* Those of @where that are null. Set for a table with no key, in
                                   * which only one of several equal rows is to be found. */
   gboolean resets;               /* An update also resets the other columns. */
-  guint n_rows;                  /* Of an insert; 0 is one. */
+  gboolean
+      rewrites; /* An update is a delete and an insert, to set a column that refuses updates. */
+  guint n_rows; /* Of an insert; 0 is one. */
 } WeirSqlForm;
 
 /* Makes a step of @rows, one for each of the form's, and @match. */
@@ -198,9 +206,10 @@ gboolean weir_sql_make_step (WeirSqlApplier *applier, WeirSqlTarget *target,
                              const WeirSqlForm *form, const WeirValue *const *rows,
                              const WeirValue *match, WeirArena *arena, WeirSqlStep *step,
                              GError **error);
-/* Those of @present that an update sets, given the columns whose values stay. */
+/* Those of @present that may have changed, given the columns whose values stay. Unless it
+ * @rewrites, an update leaves out those that refuse it. */
 const WeirSqlColumns *weir_sql_columns_to_set (WeirSqlTarget *target, const WeirSqlColumns *present,
-                                               const WeirSqlColumns *unchanged);
+                                               const WeirSqlColumns *unchanged, gboolean rewrites);
 guint weir_sql_form_hash (gconstpointer form);
 gboolean weir_sql_form_equal (gconstpointer a, gconstpointer b);
 void weir_sql_forget_statements (WeirSqlApplier *applier, WeirSqlTarget *target);

@@ -7,12 +7,6 @@
 /* Records may have their fields in any combination, and each needs a statement. */
 #define MAX_COLUMN_SETS 512
 
-static gboolean
-has_live_rules (const WeirSqlApplier *applier, const WeirSqlTable *table)
-{
-  return applier->session->bypasses_rules ? table->has_rules_when_bypassed : table->has_rules;
-}
-
 /* Tables can be written one after another unless a trigger or a foreign key ties one to the rest.
  */
 static gboolean
@@ -22,7 +16,8 @@ write_by_table (WeirSqlApplier *applier, const GPtrArray *targets, GError **erro
   gboolean keeps_order = !applier->config->set_wise;
 
   for (guint i = 0; i < targets->len; i++)
-    keeps_order |= has_live_rules (applier, ((const WeirSqlTarget *) targets->pdata[i])->table);
+    keeps_order |=
+        weir_sql_has_live_rules (applier, ((const WeirSqlTarget *) targets->pdata[i])->table);
   if (keeps_order)
     return weir_sql_write_ordered (applier, (WeirSqlChange *const *) applier->changes->pdata,
                                    applier->changes->len, error);
@@ -107,12 +102,17 @@ alter_for (WeirSqlApplier *applier, WeirSqlTarget *target, const WeirRecord *con
            guint count, GError **error)
 {
   const char *alterations =
-      weir_sql_plan_alterations (applier, target->table, records, count, error);
+      weir_sql_plan_alterations (applier, target->table, records, count, NULL);
 
+  if (g_strcmp0 (alterations, "") == 0)
+    return TRUE;
+
+  /* Someone may have seen to it already, as may an ALTER of the table that it inherits from. */
+  if (!flush (applier, error) || !weir_sql_reload_target (applier, target, error))
+    return FALSE;
+  alterations = weir_sql_plan_alterations (applier, target->table, records, count, error);
   return alterations != NULL
-         && (*alterations == '\0'
-             || (flush (applier, error)
-                 && weir_sql_alter_table (applier, target, alterations, error)));
+         && (*alterations == '\0' || weir_sql_alter_table (applier, target, alterations, error));
 }
 
 /* The route of the first record. Those after it help to choose the types of new columns. */

@@ -185,13 +185,47 @@ weir_sql_recover (WeirContext *context, WeirCheckpoint *stored, GError **error)
 }
 
 gboolean
-weir_sql_finish (WeirContext *context, const WeirCheckpoint *moved, GError **error)
+weir_sql_store_and_commit (WeirContext *context, const WeirCheckpoint *moved, GError **error)
 {
   WeirSqlApplier *applier = weir_sql_get_applier (context);
 
   return weir_sql_begin (applier->session, error)
          && weir_sql_offsets_store (applier->offsets, moved, error)
          && weir_sql_commit (applier->session, error);
+}
+
+/* No log carries sequences, and an application that moves to the target needs them. The data is
+ * safe by now, so a refusal is only a warning. */
+gboolean
+weir_sql_conclude (WeirContext *context, GError **error)
+{
+  WeirSqlApplier *applier = weir_sql_get_applier (context);
+  WeirSqlSession *session = applier->session;
+  WeirSqlRows tables = { 0 };
+
+  if (session->dialect->advance_sequences == NULL)
+    return TRUE;
+  if (!weir_sql_roll_back (session, error)
+      || !weir_sql_offsets_list_fed (applier->offsets, applier->arena, &tables, error))
+    return FALSE;
+
+  for (guint i = 0; i < tables.n_rows; i++)
+    {
+      g_autoptr (GError) cause = NULL;
+
+      if (session->dialect->advance_sequences (session->connection, tables.cells[i], &cause))
+        continue;
+      if (!g_error_matches (cause, WEIR_ERROR, WEIR_ERROR_FATAL))
+        {
+          g_propagate_error (error, g_steal_pointer (&cause));
+          return FALSE;
+        }
+      weir_context_log (context, WEIR_LOG_WARNING,
+                        "could not advance the sequences of table %s: %s. %s", tables.cells[i],
+                        cause->message,
+                        weir_error_get_hint (cause) != NULL ? weir_error_get_hint (cause) : "");
+    }
+  return TRUE;
 }
 
 static gboolean

@@ -49,7 +49,7 @@ study_value (const WeirSqlApplier *applier, const WeirSqlTable *table, WeirSqlNe
 
   if (!need->is_inferred)
     return;
-  if (need->input.column != WEIR_SQL_NO_COLUMN)
+  if (table != NULL && need->input.column != WEIR_SQL_NO_COLUMN)
     {
       const WeirSqlColumn *column = &table->columns[need->input.column];
 

@@ -327,6 +327,15 @@ weir_sql_offsets_find_other_feed (WeirSqlOffsets *offsets, const WeirTable *sour
 }
 
 gboolean
+weir_sql_offsets_list_fed (WeirSqlOffsets *offsets, WeirArena *arena, WeirSqlRows *tables,
+                           GError **error)
+{
+  return query (offsets,
+                "SELECT DISTINCT state FROM %s WHERE " OWN_ROWS " AND kind = '" KIND_FEED "'", NULL,
+                arena, tables, error);
+}
+
+gboolean
 weir_sql_offsets_reset (WeirSqlSession *session, GError **error)
 {
   g_autoptr (WeirSqlOffsets) offsets = offsets_new (session);

@@ -25,5 +25,9 @@ gboolean weir_sql_offsets_find_other_feed (WeirSqlOffsets *offsets, const WeirTa
                                            const WeirSqlTable *target, WeirArena *arena,
                                            const char **other, GError **error);
 
+/* The quoted name of each table that this destination has written to, in any run. */
+gboolean weir_sql_offsets_list_fed (WeirSqlOffsets *offsets, WeirArena *arena, WeirSqlRows *tables,
+                                    GError **error);
+
 /* Removes this destination's rows. */
 gboolean weir_sql_offsets_reset (WeirSqlSession *session, GError **error);

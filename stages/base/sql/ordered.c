@@ -81,6 +81,21 @@ select_where (const Window *window, const WeirSqlChange *change, gboolean nulls)
   return weir_sql_columns_get (change->route->target, has);
 }
 
+/* A column that refuses updates is set by writing the row anew, unless a trigger or a foreign key
+ * would take that for a delete. */
+static void
+choose_columns (const Window *window, const WeirSqlChange *change, WeirSqlForm *form)
+{
+  WeirSqlTarget *target = change->route->target;
+  const WeirSqlColumns *unchanged =
+      change->match != NULL ? select_where (window, change, FALSE) : change->where;
+  gboolean may_rewrite = !form->resets && !weir_sql_has_live_rules (window->applier, target->table);
+
+  form->columns = weir_sql_columns_to_set (target, change->present, unchanged, may_rewrite);
+  for (guint i = 0; i < form->columns->count; i++)
+    form->rewrites |= target->table->columns[form->columns->columns[i]].refuses_updates;
+}
+
 /* An update or a delete of the change's row. */
 static gboolean
 add_find_step (Window *window, const WeirSqlChange *change, WeirSqlVerb verb, GError **error)
@@ -92,9 +107,7 @@ add_find_step (Window *window, const WeirSqlChange *change, WeirSqlVerb verb, GE
   if (!has_key (change))
     form.nulls = select_where (window, change, TRUE);
   if (verb == WEIR_SQL_UPDATE)
-    form.columns = weir_sql_columns_to_set (
-        change->route->target, change->present,
-        change->match != NULL ? select_where (window, change, FALSE) : change->where);
+    choose_columns (window, change, &form);
   return add_step (window, change, form, change->match != NULL ? change->match : change->row,
                    error);
 }

@@ -39,20 +39,18 @@ choose_name (WeirSqlApplier *applier, GHashTable *taken, const char *wanted)
     }
 }
 
-static gboolean
-append_definition (WeirSqlApplier *applier, GString *sql, WeirSqlNeed *need, GHashTable *taken,
-                   GError **error)
+/* Gives the need the name that its column will have. Returns that name, quoted. */
+static const char *
+define_column (WeirSqlApplier *applier, WeirSqlNeed *need, GHashTable *taken, const char **type,
+               GError **error)
 {
   const WeirSqlSession *session = applier->session;
-  const char *type =
-      session->dialect->choose_type (session->connection, need->wanted, applier->arena, error);
 
-  if (type == NULL || !weir_sql_check_name (applier, "column", need->input.name, error))
-    return FALSE;
+  *type = session->dialect->choose_type (session->connection, need->wanted, applier->arena, error);
+  if (*type == NULL || !weir_sql_check_name (applier, "column", need->input.name, error))
+    return NULL;
   need->input.name = choose_name (applier, taken, need->input.name);
-  session->dialect->append_identifier (sql, need->input.name);
-  g_string_append_printf (sql, "%s%s", *type != '\0' ? " " : "", type);
-  return TRUE;
+  return weir_sql_quote_table (session, NULL, need->input.name, applier->arena);
 }
 
 /* `key` names columns, and the source's key names fields. */
@@ -136,10 +134,13 @@ define_table (WeirSqlApplier *applier, const WeirRecord *const *records, guint c
                              && (need->input.source->flags & WEIR_COLUMN_NOT_NULL) != 0
                              && !weir_context_appends (applier->context);
 
-      if (!append_definition (applier, g_string_append (sql, i > 0 ? ", " : ""), need, taken,
-                              error))
+      const char *type, *name = define_column (applier, need, taken, &type, error);
+
+      if (name == NULL)
         return FALSE;
-      g_string_append (sql, is_required || g_ptr_array_find (key, need, NULL) ? " NOT NULL" : "");
+      g_string_append_printf (sql, "%s%s%s%s%s", i > 0 ? ", " : "", name, *type != '\0' ? " " : "",
+                              type,
+                              is_required || g_ptr_array_find (key, need, NULL) ? " NOT NULL" : "");
     }
   for (guint i = 0; i < key->len; i++)
     applier->session->dialect->append_identifier (
@@ -190,16 +191,79 @@ weir_sql_create_table (WeirSqlApplier *applier, WeirSqlName name, const WeirReco
   return TRUE;
 }
 
+static void
+append_statements (GString *sql, const char *statements)
+{
+  if (statements != NULL)
+    g_string_append_printf (sql, "%s%s;", sql->len > 0 ? " " : "", statements);
+}
+
+/* A history table's rows are as they were at the time, and get no value in a new column. */
 static gboolean
 append_addition (WeirSqlApplier *applier, const WeirSqlTable *table, WeirSqlNeed *need,
                  GHashTable *taken, GString *sql, GError **error)
 {
-  g_string_append_printf (sql, "%sALTER TABLE %s ADD COLUMN ", sql->len > 0 ? " " : "",
-                          table->quoted);
-  if (!append_definition (applier, sql, need, taken, error))
+  const WeirColumn *source =
+      need->is_inferred || weir_context_appends (applier->context) ? NULL : need->input.source;
+  const char *type, *name = define_column (applier, need, taken, &type, error);
+  WeirValue fill = source != NULL && source->fill != NULL
+                       ? weir_value_text (source->type, source->fill, strlen (source->fill))
+                       : (WeirValue){ 0 };
+
+  if (name == NULL)
     return FALSE;
-  g_string_append_c (sql, ';');
+  if (fill.type == WEIR_TYPE_BOOLEAN)
+    fill = weir_value_boolean (*fill.as.text == 't');
+  append_statements (
+      sql, applier->session->dialect->add_column (
+               table, name, type, fill.type != WEIR_TYPE_ABSENT ? &fill : NULL, applier->arena));
   return TRUE;
+}
+
+static gboolean
+is_in_primary_key (const WeirSqlTable *table, guint column)
+{
+  for (guint i = 0; i < table->n_uniques; i++)
+    for (guint j = 0; table->uniques[i].is_primary && j < table->uniques[i].n_columns; j++)
+      if (table->uniques[i].columns[j] == column)
+        return TRUE;
+  return FALSE;
+}
+
+/* Where a database's column has gone, or may now be null, the table would refuse its rows. */
+static void
+append_relaxations (WeirSqlApplier *applier, const WeirSqlTable *table, const WeirTable *source,
+                    GString *sql)
+{
+  g_autoptr (GArray) inputs =
+      weir_sql_plan_inputs (applier, source, source->shape, source->n_columns, table);
+  gboolean *gets_null = weir_sql_alloc0 (applier->arena, table->n_columns, sizeof *gets_null);
+
+  for (guint i = 0; i < table->n_columns; i++)
+    gets_null[i] = !table->columns[i].has_default;
+  for (guint i = 0; i < inputs->len; i++)
+    {
+      const WeirSqlInput *input = &g_array_index (inputs, WeirSqlInput, i);
+
+      if (input->column != WEIR_SQL_NO_COLUMN)
+        gets_null[input->column] =
+            input->source != NULL
+            && (input->source->flags & (WEIR_COLUMN_NOT_NULL | WEIR_COLUMN_DERIVED)) == 0;
+    }
+  for (guint i = 0; i < applier->config->scope->len; i++)
+    {
+      int column = weir_sql_find_column (
+          table, ((const WeirOptionEntry *) applier->config->scope->pdata[i])->key);
+
+      if (column != WEIR_SQL_NO_COLUMN)
+        gets_null[column] = FALSE;
+    }
+
+  for (guint i = 0; i < table->n_columns; i++)
+    if (gets_null[i] && table->columns[i].is_required && !table->columns[i].refuses_updates
+        && !is_in_primary_key (table, i))
+      append_statements (
+          sql, applier->session->dialect->allow_null (table, &table->columns[i], applier->arena));
 }
 
 const char *
@@ -215,11 +279,12 @@ weir_sql_plan_alterations (WeirSqlApplier *applier, const WeirSqlTable *table,
 
   for (guint i = 0; i < table->n_columns; i++)
     choose_name (applier, taken, table->columns[i].name);
+  if (may_alter && weir_record_get_table (records[0])->system != NULL)
+    append_relaxations (applier, table, weir_record_get_table (records[0]), sql);
 
   for (guint i = 0; i < needs->len; i++)
     {
       WeirSqlNeed *need = &g_array_index (needs, WeirSqlNeed, i);
-      const char *widening = NULL;
 
       if (need->input.column == WEIR_SQL_NO_COLUMN
           && (may_alter
@@ -231,10 +296,9 @@ weir_sql_plan_alterations (WeirSqlApplier *applier, const WeirSqlTable *table,
             return NULL;
         }
       else if (need->needs_widening && may_alter)
-        widening = applier->session->dialect->widen (table, &table->columns[need->input.column],
-                                                     need->wanted, applier->arena);
-      if (widening != NULL)
-        g_string_append_printf (sql, "%s%s;", sql->len > 0 ? " " : "", widening);
+        append_statements (
+            sql, applier->session->dialect->widen (table, &table->columns[need->input.column],
+                                                   need->wanted, applier->arena));
     }
   if (may_alter || missing == NULL)
     return weir_arena_strdup (applier->arena, sql->str);

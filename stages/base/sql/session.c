@@ -78,6 +78,15 @@ weir_sql_commit (WeirSqlSession *session, GError **error)
 }
 
 gboolean
+weir_sql_roll_back (WeirSqlSession *session, GError **error)
+{
+  gboolean was_in_transaction = session->is_in_transaction;
+
+  session->is_in_transaction = session->has_savepoint = FALSE;
+  return !was_in_transaction || execute (session, "ROLLBACK", error);
+}
+
+gboolean
 weir_sql_save (WeirSqlSession *session, GError **error)
 {
   gboolean had_one = session->has_savepoint;

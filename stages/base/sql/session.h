@@ -24,6 +24,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC (WeirSqlSession, weir_sql_session_close)
 gboolean weir_sql_begin (WeirSqlSession *session, GError **error);
 gboolean weir_sql_commit (WeirSqlSession *session, GError **error);
 
+/* Does nothing outside a transaction. */
+gboolean weir_sql_roll_back (WeirSqlSession *session, GError **error);
+
 /* There is one savepoint. Setting it keeps what was done since it was last set. */
 gboolean weir_sql_save (WeirSqlSession *session, GError **error);
 gboolean weir_sql_undo (WeirSqlSession *session, GError **error);

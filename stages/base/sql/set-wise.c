@@ -202,6 +202,9 @@ fill_net (const Run *run, WeirNetEffect *effect, WeirSqlChange *const *changes, 
   /* With another unique index, a change may need an earlier one to have freed its value. */
   if (!changes[0]->route->key_is_unique || run->target->table->n_uniques > 1)
     return 0;
+  for (guint i = 0; i < run->target->table->n_columns; i++)
+    if (run->target->table->columns[i].refuses_updates && !run->key->has[i])
+      return 0;
 
   for (; length < count; length++)
     {
@@ -220,8 +223,9 @@ write_group (Run *run, WeirNetAction action, const WeirSqlColumns *present, cons
 
   if (action == WEIR_NET_INSERT)
     return write_expecting (run, WEIR_SQL_INSERT, present, rows, rows->len, error);
-  if (!write_set (run, WEIR_SQL_UPDATE, weir_sql_columns_to_set (run->target, present, run->key),
-                  rows, &found, error))
+  if (!write_set (run, WEIR_SQL_UPDATE,
+                  weir_sql_columns_to_set (run->target, present, run->key, FALSE), rows, &found,
+                  error))
     return FALSE;
   if (found == rows->len)
     return TRUE;

@@ -30,7 +30,7 @@ typedef struct
   gboolean checks_values; /* The database takes every value that `convert` does. */
 
   void (*append_identifier) (GString *sql, const char *name);
-  /* The condition that a column holds just the value of @parameter, which is not null. */
+  /* The condition that a column holds just the value of @parameter; or null, if that is NULL. */
   void (*append_is_exactly) (GString *sql, const WeirSqlColumn *column, const char *parameter);
 
   /* Finds a table by its exact name, or else by one that differs in case. Sets @table to NULL if
@@ -53,6 +53,16 @@ typedef struct
    * it does already, or if the dialect cannot make it. */
   const char *(*widen) (const WeirSqlTable *table, const WeirSqlColumn *column,
                         WeirSqlWanted wanted, WeirArena *arena);
+  /* The statements that add a column, in which the rows that are there get @fill unless it is NULL.
+   * @name is quoted. */
+  const char *(*add_column) (const WeirSqlTable *table, const char *name, const char *type,
+                             const WeirValue *fill, WeirArena *arena);
+  /* The statements that let a column hold null, or NULL if the dialect cannot make it. */
+  const char *(*allow_null) (const WeirSqlTable *table, const WeirSqlColumn *column,
+                             WeirArena *arena);
+
+  /* Optional: moves the sequences that fill the columns of a table past the values in those. */
+  gboolean (*advance_sequences) (WeirSqlConnection *connection, const char *quoted, GError **error);
 } WeirSqlDialect;
 
 /* The narrowest type that holds the values of both. */

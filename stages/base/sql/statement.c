@@ -32,7 +32,8 @@ weir_sql_form_equal (gconstpointer left, gconstpointer right)
   const WeirSqlForm *a = left, *b = right;
 
   return a->verb == b->verb && a->columns == b->columns && a->where == b->where
-         && a->nulls == b->nulls && a->resets == b->resets && a->n_rows == b->n_rows;
+         && a->nulls == b->nulls && a->resets == b->resets && a->rewrites == b->rewrites
+         && a->n_rows == b->n_rows;
 }
 
 static void
@@ -67,20 +68,19 @@ append_conditions (Speller *speller)
       guint column = form->where->columns[i];
 
       g_string_append (speller->sql, i == 0 ? " WHERE " : " AND ");
-      if (form->nulls != NULL && !form->nulls->has[column])
+      if (form->nulls != NULL)
         {
-          g_autofree char *parameter =
-              g_strdup_printf ("%s%u", speller->dialect->placeholder, ++speller->n_parameters);
+          g_autofree char *parameter = form->nulls->has[column]
+                                           ? NULL
+                                           : g_strdup_printf ("%s%u", speller->dialect->placeholder,
+                                                              ++speller->n_parameters);
 
           speller->dialect->append_is_exactly (speller->sql, &speller->table->columns[column],
                                                parameter);
           continue;
         }
       append_name (speller, "", column);
-      if (form->nulls != NULL)
-        g_string_append (speller->sql, " IS NULL");
-      else
-        append_parameter (speller, " = ");
+      append_parameter (speller, " = ");
     }
 }
 
@@ -160,6 +160,35 @@ spell_update (Speller *speller)
   append_where (speller);
 }
 
+/* Parameters are numbered as in an update, though the conditions come first here. */
+static void
+spell_rewrite (Speller *speller)
+{
+  const WeirSqlTable *table = speller->table;
+  const WeirSqlColumns *columns = speller->form->columns;
+  g_autoptr (GString) values = g_string_new (NULL);
+  guint number = 0;
+
+  speller->n_parameters = columns->count;
+  append_table (speller, "WITH gone AS (DELETE FROM");
+  append_where (speller);
+  g_string_append_printf (speller->sql, " RETURNING *) %s %s", speller->dialect->insert_into,
+                          table->quoted);
+  for (guint i = 0; i < table->n_columns; i++)
+    {
+      if (table->columns[i].is_generated)
+        continue;
+      append_name (speller, values->len == 0 ? " (" : ", ", i);
+      g_string_append (values, values->len == 0 ? " SELECT " : ", ");
+      if (columns->has[i])
+        g_string_append_printf (values, "%s%u", speller->dialect->placeholder, ++number);
+      else
+        speller->dialect->append_identifier (values, table->columns[i].name);
+    }
+  g_string_append_printf (speller->sql, ")%s%s FROM gone", speller->dialect->overriding,
+                          values->str);
+}
+
 static const Statement *
 get_statement (WeirSqlApplier *applier, WeirSqlTarget *target, const WeirSqlForm *form,
                GError **error)
@@ -175,7 +204,7 @@ get_statement (WeirSqlApplier *applier, WeirSqlTarget *target, const WeirSqlForm
 
   speller.sql = sql = g_string_new (NULL);
   if (form->verb == WEIR_SQL_UPDATE)
-    spell_update (&speller);
+    (form->rewrites ? spell_rewrite : spell_update) (&speller);
   else if (form->verb == WEIR_SQL_DELETE)
     {
       append_table (&speller, "DELETE FROM");
@@ -220,12 +249,13 @@ weir_sql_make_step (WeirSqlApplier *applier, WeirSqlTarget *target, const WeirSq
 
 const WeirSqlColumns *
 weir_sql_columns_to_set (WeirSqlTarget *target, const WeirSqlColumns *present,
-                         const WeirSqlColumns *unchanged)
+                         const WeirSqlColumns *unchanged, gboolean rewrites)
 {
   g_autofree guint8 *has = g_malloc (present->width + 1);
 
   for (guint i = 0; i < present->width; i++)
-    has[i] = present->has[i] && !unchanged->has[i] && !target->table->columns[i].refuses_updates;
+    has[i] = present->has[i] && !unchanged->has[i]
+             && (rewrites || !target->table->columns[i].refuses_updates);
   return weir_sql_columns_get (target, has);
 }
 
