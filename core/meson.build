@@ -26,9 +26,9 @@ layers = [
   ['crud', ['net-effect', 'resolver']],
   ['plugin', ['loader', 'registry']],
   ['config', ['diagnostics', 'json-schema', 'options', 'pipeline', 'yaml-tree']],
-  ['state', ['database', 'error-store', 'state']],
+  ['state', ['database', 'error-store', 'requests', 'state']],
   ['engine', [
-    'admit', 'attempt', 'context', 'destination-thread', 'engine', 'error-feed', 'graph',
+    'admit', 'attempt', 'context', 'copies', 'destination-thread', 'engine', 'error-feed', 'graph',
     'origin-thread', 'processor-thread', 'progress', 'queue',
   ]],
 ]

@@ -154,7 +154,8 @@ weir_attempt_open (WeirEngine *engine, GError **error)
   g_ptr_array_set_size (engine->source_tables, 0);
   weir_context_set_source (engine->origin, engine->origin->descriptor->head.name);
 
-  if (!open_stage (engine->origin, error) || !check_table_names (engine, error))
+  if (!open_stage (engine->origin, error) || !check_table_names (engine, error)
+      || !weir_copies_take_requests (engine, error))
     return FALSE;
   for (guint i = 1; i < engine->stages->len; i++)
     {

@@ -21,7 +21,7 @@ weir_context_new (WeirEngine *engine, const WeirStageConfig *config)
                   && (config->required_fields->len > 0 || config->preconditions->len > 0),
     .errors = g_ptr_array_new_with_free_func ((GDestroyNotify) weir_error_entry_free),
     .marks = weir_checkpoint_new (),
-    .lag = -1,
+    .behind_since = -1,
   };
   g_ptr_array_add (context->lanes, g_strdup ("default"));
   return context;
@@ -65,6 +65,13 @@ weir_context_close (WeirContext *context)
   g_ptr_array_set_size (context->errors, 0);
   weir_checkpoint_clear (context->marks);
   memset (context->counts, 0, sizeof context->counts);
+}
+
+gconstpointer
+weir_context_find_interface (const WeirContext *context, const char *name)
+{
+  return context->descriptor->get_interface != NULL ? context->descriptor->get_interface (name)
+                                                    : NULL;
 }
 
 gboolean

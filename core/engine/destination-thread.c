@@ -123,6 +123,14 @@ starts_large_transaction (const Writer *writer, const WeirParcel *next)
   return !writer->is_in_transaction && next->batch->open != NULL;
 }
 
+static void
+note_behind_since (WeirContext *context, gint64 source_time)
+{
+  pthread_mutex_lock (&context->engine->lock);
+  context->behind_since = source_time;
+  pthread_mutex_unlock (&context->engine->lock);
+}
+
 static gboolean
 write_queued (Writer *writer, GError **error)
 {
@@ -150,6 +158,8 @@ write_queued (Writer *writer, GError **error)
   if (batch->count == 0)
     return weir_context_store_errors (context, error);
 
+  if (writer->first_write == 0 && batch->records[0]->transaction->time != 0)
+    note_behind_since (context, batch->records[0]->transaction->time);
   if (writer->first_write == 0)
     writer->first_write = g_get_monotonic_time ();
   writer->source_time = batch->records[batch->count - 1]->transaction->time;
@@ -162,14 +172,15 @@ publish (Writer *writer)
 {
   WeirContext *context = writer->context;
   WeirEngine *engine = context->engine;
+  gboolean has_more = weir_queue_peek (context->queue, 0) != NULL;
   guint n_moved = weir_checkpoint_get_count (writer->moved);
   const char *label = n_moved > 0 ? weir_checkpoint_get (writer->moved, n_moved - 1)->label : NULL;
 
   weir_context_publish_counts (context);
   pthread_mutex_lock (&engine->lock);
   context->durable = writer->sequence;
-  if (writer->source_time != 0)
-    context->lag = MAX (0, g_get_real_time () - writer->source_time);
+  if (context->behind_since > 0)
+    context->behind_since = has_more ? writer->source_time : 0;
   if (label != NULL)
     {
       g_free (context->position);

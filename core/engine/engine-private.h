@@ -6,6 +6,7 @@
 #include "engine.h"
 #include "error-store.h"
 #include "queue.h"
+#include "requests.h"
 
 #include <pthread.h>
 #include <stdatomic.h>
@@ -51,7 +52,8 @@ struct WeirContext
   gint64 recorded[WEIR_N_COUNTS]; /* How much of that the state file has. */
   guint64 durable;                /* The sequence of the last parcel that is. */
   char *position;
-  gint64 lag;
+  gint64 behind_since; /* The source's time for the oldest change that it has yet to commit; 0 if
+                          there is none; -1 if the source has no times. */
   gboolean is_done;
 };
 
@@ -76,6 +78,11 @@ struct WeirEngine
   atomic_uint n_workers;
   guint restarts;
   WeirQueue *queue; /* From the origin to the processors. */
+
+  GArray *requests; /* WeirRequest: those that this attempt has yet to carry out. */
+  gint64 last_request;
+  gboolean has_ended_copies;
+  atomic_bool has_new_request, was_cut_for_request;
 
   pthread_mutex_t lock;
   GHashTable *claims;
@@ -105,6 +112,7 @@ void weir_context_free (WeirContext *context);
 /* Gives the stage a fresh state, to be opened or reset. */
 void weir_context_prepare (WeirContext *context);
 void weir_context_close (WeirContext *context);
+gconstpointer weir_context_find_interface (const WeirContext *context, const char *name);
 /* Names the stage in an error. Returns FALSE. */
 gboolean weir_context_blame (const WeirContext *context, GError **error);
 /* Calls `tick` if it is due. */
@@ -140,6 +148,14 @@ WeirAdmission weir_context_refuse (WeirContext *context, const WeirRecord *recor
 void weir_graph_check (WeirEngine *engine);
 /* Reports each plain name in `tables` that the origin has not declared. */
 void weir_graph_check_tables (WeirEngine *engine, WeirDiagnostics *diagnostics);
+
+/* Fails unless the glob matches a table that the origin has declared. */
+gboolean weir_graph_find_table (const WeirEngine *engine, const char *glob, GError **error);
+
+/* copies.c */
+gboolean weir_copies_take_requests (WeirEngine *engine, GError **error);
+gboolean weir_copies_look_for_requests (WeirEngine *engine, GError **error);
+gboolean weir_copies_close_requests (WeirEngine *engine, GError **error);
 
 /* attempt.c */
 gboolean weir_attempt_open (WeirEngine *engine, GError **error);

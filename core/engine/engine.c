@@ -80,6 +80,7 @@ weir_engine_free (WeirEngine *engine)
   g_ptr_array_unref (engine->error_destinations);
   g_ptr_array_unref (engine->source_tables);
   g_hash_table_unref (engine->claims);
+  g_clear_pointer (&engine->requests, g_array_unref);
   close (engine->stop_fd);
   close (engine->abort_fd);
   close (engine->progress_fd);
@@ -117,6 +118,8 @@ watch_attempt (gpointer data, GError **error)
 
   if (run->watch != NULL)
     run->watch (run->engine, run->data);
+  if (!weir_copies_look_for_requests (run->engine, error))
+    return FALSE;
   if (now < run->next_recording)
     return TRUE;
   run->next_recording = now + RECORDING_INTERVAL;
@@ -189,7 +192,9 @@ run_attempts (Run *run, GError **error)
     {
       g_autoptr (GError) cause = NULL;
 
-      if (attempt (run, &cause)
+      if (attempt (run, &cause) && run->engine->was_cut_for_request)
+        continue;
+      if (cause == NULL
           || (run->engine->is_stopping
               && g_error_matches (cause, WEIR_ERROR, WEIR_ERROR_CANCELLED)))
         break;
@@ -226,9 +231,7 @@ weir_engine_run (WeirEngine *engine, void (*watch) (WeirEngine *engine, gpointer
 static gboolean
 reset_stage (WeirContext *context, char **kept, GError **error)
 {
-  const WeirStageDescriptor *descriptor = context->descriptor;
-  const WeirResetInterface *interface =
-      descriptor->get_interface != NULL ? descriptor->get_interface (WEIR_INTERFACE_RESET) : NULL;
+  const WeirResetInterface *interface = weir_context_find_interface (context, WEIR_INTERFACE_RESET);
   gboolean succeeded;
 
   if (interface == NULL)

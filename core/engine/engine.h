@@ -30,6 +30,9 @@ gboolean weir_engine_run (WeirEngine *engine, void (*watch) (WeirEngine *engine,
 void weir_engine_stop (WeirEngine *engine);
 gboolean weir_engine_is_stopping (const WeirEngine *engine);
 
+/* Whether the origin can serve `weir snapshot`. */
+gboolean weir_engine_check_copies (const WeirEngine *engine, GError **error);
+
 /* Forgets every position, in the state file and in the stages' own systems. */
 gboolean weir_engine_reset (WeirEngine *engine, GError **error);
 
@@ -51,7 +54,8 @@ typedef struct
   const WeirStageConfig *stage;
   gint64 counts[WEIR_N_COUNTS];
   const char *position;    /* Of a destination, as people read it; or NULL. */
-  const char *lag_seconds; /* From the source's commit to the destination's last one; or NULL. */
+  const char *lag_seconds; /* How long ago the source committed the oldest change that it may lack;
+                              or NULL. */
 } WeirStageReport;
 
 typedef struct
@@ -59,6 +63,7 @@ typedef struct
   gboolean is_running;
   const char *outcome; /* Of the last run, or NULL. */
   const char *updated; /* When that last reported, or NULL. */
+  WeirLag lag;
   guint restarts;
   guint n_stages;
   WeirStageReport *stages;

@@ -149,26 +149,24 @@ weir_graph_check (WeirEngine *engine)
   weir_graph_check_tables (engine, diagnostics);
 }
 
-static void
-check_table_name (WeirContext *context, guint index, WeirDiagnostics *diagnostics)
+gboolean
+weir_graph_find_table (const WeirEngine *engine, const char *glob, GError **error)
 {
-  const GPtrArray *tables = context->engine->source_tables;
-  const char *name = context->config->tables->pdata[index];
   g_autoptr (GPtrArray) known = g_ptr_array_new_with_free_func (g_free);
   g_autofree char *hint = NULL;
 
-  for (guint i = 0; i < tables->len; i++)
+  for (guint i = 0; i < engine->source_tables->len; i++)
     {
-      const WeirTable *table = tables->pdata[i];
+      const WeirTable *table = engine->source_tables->pdata[i];
 
-      if (weir_table_matches (table, name))
-        return;
-      g_ptr_array_add (known, strchr (name, '.') != NULL ? weir_table_describe (table)
+      if (weir_table_matches (table, glob))
+        return TRUE;
+      g_ptr_array_add (known, strchr (glob, '.') != NULL ? weir_table_describe (table)
                                                          : g_strdup (table->name));
     }
-  hint = weir_suggest_hint (name, known, "It reads");
-  weir_diagnostics_add (diagnostics, locate_item (context, "tables", index), hint,
-                        "the origin reads no table \"%s\"", name);
+  hint = weir_suggest_hint (glob, known, "It reads");
+  weir_fail (error, WEIR_ERROR_INVALID, "the origin reads no table \"%s\"", glob);
+  return weir_hint (error, "%s", hint);
 }
 
 void
@@ -180,8 +178,13 @@ weir_graph_check_tables (WeirEngine *engine, WeirDiagnostics *diagnostics)
       const GPtrArray *names = context->config->tables;
 
       for (guint j = 0; names != NULL && j < names->len; j++)
-        if (strpbrk (names->pdata[j], "*?") == NULL)
-          check_table_name (context, j, diagnostics);
+        {
+          g_autoptr (GError) error = NULL;
+
+          if (strpbrk (names->pdata[j], "*?") == NULL
+              && !weir_graph_find_table (engine, names->pdata[j], &error))
+            weir_diagnostics_add_error (diagnostics, locate_item (context, "tables", j), error);
+        }
       if ((context->flags & WEIR_STAGE_RENAMES_TABLES) != 0)
         return;
     }

@@ -18,6 +18,7 @@ typedef struct
   WeirContext *origin;
   WeirEngine *engine;
   guint64 sequence;
+  guint64 copies_end; /* The sequence at which the requested copies had all been handed on. */
   gboolean is_in_transaction;
   GQueue unacknowledged;
 } Reader;
@@ -77,7 +78,10 @@ acknowledge (Reader *reader, guint64 durable, GError **error)
 static gboolean
 attend (Reader *reader, gboolean *all_done, GError **error)
 {
-  return acknowledge (reader, find_durable (reader->engine, all_done), error)
+  guint64 durable = find_durable (reader->engine, all_done);
+
+  return acknowledge (reader, durable, error)
+         && (durable < reader->copies_end || weir_copies_close_requests (reader->engine, error))
          && weir_context_tick (reader->origin, error);
 }
 
@@ -220,8 +224,15 @@ read_all (Reader *reader, GError **error)
     {
       g_autoptr (GError) cause = NULL;
 
+      engine->was_cut_for_request = engine->has_new_request && !reader->is_in_transaction;
+      if (engine->was_cut_for_request)
+        break;
       if (attend (reader, &all_done, &cause) && read_batch (reader, &cause))
-        continue;
+        {
+          if (engine->has_ended_copies)
+            reader->copies_end = MIN (reader->copies_end, reader->sequence);
+          continue;
+        }
       if (g_error_matches (cause, WEIR_ERROR, WEIR_ERROR_CANCELLED))
         break;
       g_propagate_error (error, g_steal_pointer (&cause));
@@ -244,7 +255,7 @@ read_all (Reader *reader, GError **error)
 gboolean
 weir_run_origin (WeirContext *origin, GError **error)
 {
-  Reader reader = { .origin = origin, .engine = origin->engine };
+  Reader reader = { .origin = origin, .engine = origin->engine, .copies_end = G_MAXUINT64 };
   gboolean succeeded = read_all (&reader, error);
 
   g_queue_clear_full (&reader.unacknowledged, unacknowledged_free);

@@ -26,12 +26,22 @@ report_new (const WeirEngine *engine, WeirArena *arena)
 {
   WeirReport *report = weir_arena_alloc (arena, sizeof *report);
 
-  *report = (WeirReport){ .n_stages = engine->stages->len,
+  *report = (WeirReport){ .lag = { -1, -1 },
+                          .n_stages = engine->stages->len,
                           .stages = weir_arena_alloc (arena, engine->stages->len
                                                                  * sizeof (WeirStageReport)) };
   for (guint i = 0; i < report->n_stages; i++)
     report->stages[i] = (WeirStageReport){ .stage = engine->pipeline->stages->pdata[i] };
   return report;
+}
+
+static const char *
+format_seconds (gint64 span, WeirArena *arena)
+{
+  gint64 milliseconds = MAX (span, 0) / G_TIME_SPAN_MILLISECOND;
+
+  return weir_arena_printf (arena, "%" G_GINT64_FORMAT ".%03d", milliseconds / 1000,
+                            (int) (milliseconds % 1000));
 }
 
 WeirReport *
@@ -48,10 +58,9 @@ weir_engine_report_run (WeirEngine *engine, WeirArena *arena)
 
       memcpy (stage->counts, context->published, sizeof stage->counts);
       stage->position = weir_arena_strdup (arena, context->position);
-      if (context->lag >= 0)
-        stage->lag_seconds =
-            weir_arena_printf (arena, "%d.%03d", (int) (context->lag / G_TIME_SPAN_SECOND),
-                               (int) (context->lag / 1000 % 1000));
+      if (context->behind_since >= 0)
+        stage->lag_seconds = format_seconds (
+            context->behind_since > 0 ? g_get_real_time () - context->behind_since : 0, arena);
     }
   pthread_mutex_unlock (&engine->lock);
 
@@ -128,6 +137,41 @@ apply_figure (WeirReport *report, const WeirFigure *figure)
     }
 }
 
+/* The rest of the status is worth having when the source is down. */
+static void
+measure_lag (WeirContext *origin, WeirLag *lag)
+{
+  const WeirLagInterface *interface = weir_context_find_interface (origin, WEIR_INTERFACE_LAG);
+  g_autoptr (GError) error = NULL;
+
+  if (interface == NULL)
+    return;
+  weir_context_prepare (origin);
+  if (!interface->measure (origin, lag, &error) && error != NULL)
+    weir_context_log (origin, WEIR_LOG_WARNING, "could not measure the lag: %s", error->message);
+  weir_context_close (origin);
+}
+
+/* A destination that nothing writes to falls behind by the time that has passed. */
+static void
+add_time_away (WeirReport *report, WeirArena *arena)
+{
+  gint64 updated = 0;
+
+  for (guint i = 0; report->updated != NULL && weir_time_parse (report->updated, &updated)
+                    && i < report->n_stages;
+       i++)
+    {
+      WeirStageReport *stage = &report->stages[i];
+
+      if (stage->lag_seconds != NULL)
+        stage->lag_seconds = format_seconds (
+            g_get_real_time () - updated
+                + (gint64) (g_ascii_strtod (stage->lag_seconds, NULL) * G_TIME_SPAN_SECOND),
+            arena);
+    }
+}
+
 WeirReport *
 weir_engine_report_status (WeirEngine *engine, WeirArena *arena, GError **error)
 {
@@ -153,5 +197,9 @@ weir_engine_report_status (WeirEngine *engine, WeirArena *arena, GError **error)
       && (strcmp (report->outcome, "running") == 0
           || g_str_has_prefix (report->outcome, "retrying")))
     report->outcome = "killed";
+  measure_lag (engine->origin, &report->lag);
+  if ((!report->is_running || g_strcmp0 (report->outcome, "running") != 0)
+      && report->lag.bytes_behind != 0)
+    add_time_away (report, arena);
   return report;
 }

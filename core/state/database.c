@@ -17,6 +17,8 @@ static const char schema[] =
     "CREATE TABLE errors (id INTEGER PRIMARY KEY AUTOINCREMENT, run INTEGER, sequence INTEGER,"
     "  stage TEXT, code TEXT, partition TEXT, position BLOB, digest TEXT, flags INTEGER, hint TEXT,"
     "  line TEXT);"
+    "CREATE TABLE requests (id INTEGER PRIMARY KEY AUTOINCREMENT, kind TEXT, argument TEXT,"
+    "  refusal TEXT, hint TEXT);"
     "CREATE INDEX errors_by_sequence ON errors (sequence);"
     "CREATE INDEX errors_by_digest ON errors (digest, sequence);"
     "CREATE INDEX errors_by_stage ON errors (stage, run);"
@@ -194,27 +196,46 @@ connect_to (WeirState *state, const char *path, GError **error)
 }
 
 static gboolean
+fail_on_folder (const char *folder, GError **error)
+{
+  weir_fail (error, WEIR_ERROR_FATAL, "could not use state folder \"%s\": %s", folder,
+             g_strerror (errno));
+  return weir_hint (error, "Name a folder that you may write to with --state.");
+}
+
+/* Error records hold users' data, so the folder is theirs alone. */
+static gboolean
+make_folder (const char *folder, GError **error)
+{
+  return g_mkdir_with_parents (folder, 0700) == 0 || fail_on_folder (folder, error);
+}
+
+static gboolean
 take_lock (WeirState *state, const char *folder, GError **error)
 {
   g_autofree char *path = g_build_filename (folder, LOCK_FILE, NULL);
   struct flock whole = { .l_type = F_WRLCK };
 
-  /* Error records hold users' data, so the folder is theirs alone. */
-  if (g_mkdir_with_parents (folder, 0700) == 0)
-    state->lock_fd = open (path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+  state->lock_fd = open (path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
   if (state->lock_fd >= 0 && fcntl (state->lock_fd, F_OFD_SETLK, &whole) == 0)
     return TRUE;
+  if (state->lock_fd < 0 || (errno != EAGAIN && errno != EACCES))
+    return fail_on_folder (folder, error);
 
-  if (state->lock_fd >= 0 && (errno == EAGAIN || errno == EACCES))
-    {
-      weir_fail (error, WEIR_ERROR_FATAL,
-                 "the pipeline is already running: another process has locked \"%s\"", folder);
-      return weir_hint (
-          error, "Stop that run first. To run a copy beside it, give the copy another name.");
-    }
-  weir_fail (error, WEIR_ERROR_FATAL, "could not use state folder \"%s\": %s", folder,
-             g_strerror (errno));
-  return weir_hint (error, "Name a folder that you may write to with --state.");
+  weir_fail (error, WEIR_ERROR_FATAL,
+             "the pipeline is already running: another process has locked \"%s\"", folder);
+  return weir_hint (error,
+                    "Stop that run first. To run a copy beside it, give the copy another name.");
+}
+
+WeirState *
+weir_state_open_to_request (const char *folder, GError **error)
+{
+  g_autoptr (WeirState) state = state_new (folder);
+
+  return make_folder (folder, error) && connect_to (state, state->path, error)
+             ? g_steal_pointer (&state)
+             : NULL;
 }
 
 WeirState *
@@ -222,7 +243,8 @@ weir_state_open (const char *folder, GError **error)
 {
   g_autoptr (WeirState) state = state_new (folder);
 
-  return take_lock (state, folder, error) && connect_to (state, state->path, error)
+  return make_folder (folder, error) && take_lock (state, folder, error)
+                 && connect_to (state, state->path, error)
              ? g_steal_pointer (&state)
              : NULL;
 }

@@ -56,6 +56,7 @@ weir_state_reset (WeirState *state, GError **error)
   weir_database_run (state, "DELETE FROM marks", "");
   weir_database_run (state, "DELETE FROM destinations", "");
   weir_database_run (state, "DELETE FROM figures", "");
+  weir_database_run (state, "DELETE FROM requests", "");
   return weir_database_end (state, error);
 }
 

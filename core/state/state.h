@@ -13,6 +13,8 @@ typedef struct WeirState WeirState;
 WeirState *weir_state_open (const char *folder, GError **error);
 /* Needs no lock. A pipeline that never ran has an empty state. */
 WeirState *weir_state_open_to_read (const char *folder, GError **error);
+/* Needs no lock, and makes the file if need be. */
+WeirState *weir_state_open_to_request (const char *folder, GError **error);
 void weir_state_close (WeirState *state);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (WeirState, weir_state_close)
 
@@ -24,7 +26,7 @@ gboolean weir_state_load_marks (WeirState *state, const char *destination, WeirC
 gboolean weir_state_save_marks (WeirState *state, const char *destination,
                                 const WeirCheckpoint *moved, const char *saved, GError **error);
 
-/* Forgets marks and progress. Error records stay. */
+/* Forgets marks, progress and requests. Error records stay. */
 gboolean weir_state_reset (WeirState *state, GError **error);
 
 /* A figure for `weir status`. One with no @text is a count, and adds to the one stored. */

@@ -17,7 +17,7 @@ GENERATOR = {"type": "generator", "count": 3}
 TRASH = {"type": "trash"}
 PICKY = {"type": "trash", "preconditions": "${row.id != 2}"}
 ENDLESS = {"type": "generator", "count": 0, "rate": 100}
-VERBS = "run", "validate", "status", "errors", "reset", "stages", "schema"
+VERBS = "run", "validate", "status", "errors", "snapshot", "reset", "stages", "schema"
 
 
 @pytest.fixture

@@ -487,7 +487,8 @@ class TestTargetRules:
         user = f"writer_{postgres.name}"
         postgres.execute(
             "CREATE TABLE items (id integer PRIMARY KEY, parent integer REFERENCES items);"
-            f"CREATE USER {user}; GRANT ALL ON items TO {user}; GRANT ALL ON SCHEMA public TO {user}"
+            f"CREATE USER {user}; GRANT ALL ON items TO {user};"
+            f"GRANT ALL ON SCHEMA public TO {user}"
         )
         options = {"url": postgres.url_for(user), "target_rules": "bypass"}
 

@@ -34,7 +34,7 @@ typedef struct
 } WeirVerb;
 
 extern const WeirVerb weir_run_verb, weir_validate_verb, weir_status_verb, weir_errors_verb,
-    weir_reset_verb, weir_stages_verb, weir_schema_verb;
+    weir_snapshot_verb, weir_reset_verb, weir_stages_verb, weir_schema_verb;
 
 /* A pipeline file and its engine. */
 typedef struct
@@ -62,6 +62,9 @@ void weir_cli_print_json (FILE *stream, WeirValue value);
 
 /* A command for users to type, with the flags that it needs. Returns: (transfer full) */
 char *weir_cli_spell_command (const WeirFlags *flags, const char *verb, const char *path);
+
+/* run.c: runs a pipeline to its end, with progress and a summary. */
+WeirExit weir_cli_run (const WeirFlags *flags, const WeirLoaded *loaded);
 
 /* report.c: a line for each stage, or a list of objects. */
 char *weir_report_format (const WeirReport *report);

@@ -6,8 +6,8 @@
 #include <locale.h>
 
 static const WeirVerb *const verbs[] = {
-  &weir_run_verb,   &weir_validate_verb, &weir_status_verb, &weir_errors_verb,
-  &weir_reset_verb, &weir_stages_verb,   &weir_schema_verb,
+  &weir_run_verb,      &weir_validate_verb, &weir_status_verb, &weir_errors_verb,
+  &weir_snapshot_verb, &weir_reset_verb,    &weir_stages_verb, &weir_schema_verb,
 };
 
 static WeirFlags flags;

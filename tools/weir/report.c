@@ -42,8 +42,7 @@ append_stage (GString *out, const WeirStageReport *stage, int id_width)
   if (stage->position != NULL)
     g_string_append_printf (out, "\n  %*s  at %s", id_width, "", stage->position);
   if (stage->position != NULL && stage->lag_seconds != NULL)
-    g_string_append_printf (out, "; its last change came %ss after the source's commit",
-                            stage->lag_seconds);
+    g_string_append_printf (out, ", lag %ss", stage->lag_seconds);
 }
 
 char *

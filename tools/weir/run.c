@@ -113,32 +113,28 @@ print_summary (const WeirFlags *flags, const WeirPipeline *pipeline, const WeirR
                       errors == 1 ? "" : "s", list);
 }
 
-static WeirExit
-run (const WeirFlags *flags, char **arguments)
+WeirExit
+weir_cli_run (const WeirFlags *flags, const WeirLoaded *loaded)
 {
-  g_auto (WeirLoaded) loaded = { 0 };
   g_autoptr (WeirArena) arena = weir_arena_new ();
   g_autoptr (GError) error = NULL;
   Progress progress = { .start = g_get_monotonic_time () };
   const WeirReport *report;
   gboolean succeeded, was_stopped;
 
-  if (!weir_cli_load (flags, arguments[0], (WeirEngineSettings){ .once = once }, &loaded))
-    return WEIR_EXIT_INVALID;
-
   progress.sampled_at = progress.start;
-  catch_signals (loaded.engine);
-  succeeded =
-      weir_engine_run (loaded.engine, isatty (STDERR_FILENO) && !flags->json ? show_progress : NULL,
-                       &progress, &error);
+  catch_signals (loaded->engine);
+  succeeded = weir_engine_run (loaded->engine,
+                               isatty (STDERR_FILENO) && !flags->json ? show_progress : NULL,
+                               &progress, &error);
   running = NULL;
   weir_log_progress (NULL);
-  if (weir_cli_print_mistakes (flags, &loaded, stderr))
+  if (weir_cli_print_mistakes (flags, loaded, stderr))
     return WEIR_EXIT_INVALID;
 
-  was_stopped = weir_engine_is_stopping (loaded.engine);
-  report = weir_engine_report_run (loaded.engine, arena);
-  print_summary (flags, loaded.pipeline, report,
+  was_stopped = weir_engine_is_stopping (loaded->engine);
+  report = weir_engine_report_run (loaded->engine, arena);
+  print_summary (flags, loaded->pipeline, report,
                  !succeeded    ? "failed"
                  : was_stopped ? "stopped"
                                : "finished",
@@ -147,6 +143,16 @@ run (const WeirFlags *flags, char **arguments)
     return weir_cli_fail (error);
   return !was_stopped && weir_report_get_errors (report) > 0 ? WEIR_EXIT_WITH_ERRORS
                                                              : WEIR_EXIT_DONE;
+}
+
+static WeirExit
+run (const WeirFlags *flags, char **arguments)
+{
+  g_auto (WeirLoaded) loaded = { 0 };
+
+  return weir_cli_load (flags, arguments[0], (WeirEngineSettings){ .once = once }, &loaded)
+             ? weir_cli_run (flags, &loaded)
+             : WEIR_EXIT_INVALID;
 }
 
 const WeirVerb weir_run_verb = {

@@ -14,6 +14,22 @@ print_status (const char *name, const WeirReport *report)
     printf ("%s: not running since %s; last run %s\n", name, report->updated, report->outcome);
   if (report->outcome != NULL || weir_report_get_errors (report) > 0)
     puts (safe);
+  if (report->lag.bytes_behind >= 0 && report->lag.bytes_retained >= 0)
+    {
+      g_autofree char *behind =
+          g_format_size_full ((guint64) report->lag.bytes_behind, G_FORMAT_SIZE_IEC_UNITS);
+      g_autofree char *retained =
+          g_format_size_full ((guint64) report->lag.bytes_retained, G_FORMAT_SIZE_IEC_UNITS);
+
+      printf ("%s behind the source, which holds back %s of its log for this pipeline\n", behind,
+              retained);
+    }
+}
+
+static WeirValue
+bytes_if_known (gint64 bytes)
+{
+  return bytes >= 0 ? weir_value_integer (bytes) : (WeirValue){ 0 };
 }
 
 static WeirExit
@@ -39,6 +55,8 @@ status (const WeirFlags *flags, char **arguments)
                              { "outcome", weir_value_optional (report->outcome) },
                              { "updated", weir_value_optional (report->updated) },
                              { "errors", weir_value_integer (weir_report_get_errors (report)) },
+                             { "lag_bytes", bytes_if_known (report->lag.bytes_behind) },
+                             { "retained_bytes", bytes_if_known (report->lag.bytes_retained) },
                              { "stages", weir_report_to_value (report, arena) }));
   return WEIR_EXIT_DONE;
 }

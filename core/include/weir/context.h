@@ -65,6 +65,13 @@ void weir_context_set_source (WeirContext *context, const char *identity);
  * so that a misspelt name in another stage's `tables` is found. */
 void weir_context_declare_table (WeirContext *context, const char *schema, const char *name);
 
+/* In `seek`: whether `weir snapshot` asks for this declared table. Its new copy is to start with a
+ * truncate. */
+gboolean weir_context_wants_copy (const WeirContext *context, const char *schema, const char *name);
+/* In `read`: every such copy has ended, in this batch or an earlier one. Until they are durable,
+ * each start asks for them again. */
+void weir_context_end_copies (WeirContext *context);
+
 /* --- Processors --- */
 
 #define WEIR_DEFAULT_LANE 0

@@ -22,6 +22,8 @@ typedef enum
   WEIR_STAGE_SIDE_EFFECTS = 1 << 3,
   /* A processor that may give another result for the same record. */
   WEIR_STAGE_CHANGING_RESULTS = 1 << 4,
+  /* An origin that serves `weir snapshot`. See weir_context_wants_copy(). */
+  WEIR_STAGE_COPIES_TABLES = 1 << 5,
 } WeirStageFlags;
 
 #define WEIR_SUPPORTS(operation) (1u << WEIR_OPERATION_##operation)
@@ -94,5 +96,22 @@ typedef struct
 {
   gboolean (*reset) (WeirContext *context, GError **error);
 } WeirResetInterface;
+
+/* `weir status`: asks an origin's source how far behind the pipeline is. It is called like `reset`,
+ * and perhaps while another process runs the pipeline. */
+#define WEIR_INTERFACE_LAG "lag"
+
+/* Each is -1 until the origin sets it. */
+typedef struct
+{
+  gint64 bytes_behind;   /* Of the source's log, past what the pipeline has acknowledged. */
+  gint64 bytes_retained; /* Of the log that the source keeps for the pipeline. */
+  gint64 reserved[4];
+} WeirLag;
+
+typedef struct
+{
+  gboolean (*measure) (WeirContext *context, WeirLag *lag, GError **error);
+} WeirLagInterface;
 
 G_END_DECLS
