@@ -13,7 +13,7 @@ class CsvToSqlite(Workload):
     """CSV into an existing SQLite table"""
 
     name = "csv-sqlite"
-    peers = ["sqlite3"]
+    peers = programs = ["sqlite3"]
     goal = 1.5
 
     def connect(self) -> closing[sqlite3.Connection]:
@@ -50,7 +50,7 @@ class JsonLines(Workload):
     """JSON Lines to a file, with one field removed"""
 
     name = "jsonl"
-    peers = ["jq", "mlr"]
+    peers = programs = ["jq", "mlr"]
     goal = 15
 
     def prepare(self) -> None:

@@ -7,6 +7,7 @@ import subprocess
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar
@@ -62,19 +63,21 @@ class Setting:
             seconds = time.perf_counter() - start
         return Measurement(seconds, int((self.folder / "peak").read_text()) * 1024)
 
-    def time_weir(self, **pipeline: object) -> Measurement:
+    def time_weir(self, *flags: str, **pipeline: object) -> Measurement:
         shutil.rmtree(self.folder / ".weir", ignore_errors=True)
         (self.folder / "bench.yaml").write_text(json.dumps(pipeline))
-        return self.time(self.weir, "run", "bench.yaml")
+        return self.time(self.weir, "run", "bench.yaml", *flags)
 
 
 class Workload(ABC):
     name: ClassVar[str]
-    peers: ClassVar[list[str]]  # Programs. The ratio is to the fastest.
+    peers: ClassVar[list[str]]  # The ratio is to the fastest.
+    programs: ClassVar[list[str]]  # That it needs on the PATH.
     goal: ClassVar[float]
 
     def __init__(self, setting: Setting) -> None:
         self.setting = setting
+        self.cleanup = ExitStack()
 
     @abstractmethod
     def prepare(self) -> None:
