@@ -216,6 +216,10 @@ read_stage (WeirPipeline *pipeline, const WeirYaml *node, WeirRole role)
 
       weir_option_reader_fill (&pipeline->reader, node, slots, stage, owner,
                                (const char *const[]){ "type", NULL });
+
+      /* An error record is a thing to keep, not a change to apply. */
+      if (role == WEIR_ROLE_ERRORS && weir_yaml_lookup (node, "mode") == NULL)
+        stage->crud.mode = WEIR_MODE_APPEND;
     }
   else if (weir_yaml_lookup (node, "id") != NULL)
     stage->id =

@@ -123,7 +123,7 @@ weir_error_store_add (WeirState *state, const GPtrArray *entries, gint64 limit, 
   weir_fail (error, WEIR_ERROR_FATAL,
              "the error store is full: max_error_records is %" G_GINT64_FORMAT, limit);
   return weir_hint (error,
-                    "`weir errors list` shows what failed. Mend the cause or raise "
+                    "`weir errors list` shows what failed. Raise "
                     "max_error_records; the next run resumes before the records that did not fit.");
 }
 

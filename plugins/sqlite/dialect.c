@@ -234,7 +234,10 @@ widen (const WeirSqlTable *table, const WeirSqlColumn *column, WeirSqlWanted wan
       || type == column->type)
     return NULL;
   return replace_column (table, column, created_types[type],
-                         "iif(typeof(%s) = 'real', quote(%s), %s)", arena);
+                         column->type == WEIR_TYPE_BOOLEAN
+                             ? "CASE %s WHEN 1 THEN 'true' WHEN 0 THEN 'false' ELSE %s END"
+                             : "iif(typeof(%s) = 'real', quote(%s), %s)",
+                         arena);
 }
 
 /* Another's table may have more on the column than a new one would get. */

@@ -27,9 +27,9 @@ static const WeirOption expression_options[] = {
 };
 
 static const WeirTable *
-edit_table (gconstpointer data, const WeirTable *table)
+edit_table (WeirContext *context, const WeirTable *table, GError **error)
 {
-  const ExpressionConfig *config = data;
+  const ExpressionConfig *config = weir_context_get_config (context);
 
   /* A table with no columns says nothing of its rows, and one column would claim to. */
   for (guint i = 0; table->n_columns > 0 && i < config->fields->len; i++)

@@ -39,7 +39,9 @@ weir_field_editor_process (WeirContext *context, const WeirBatch *batch,
           to = g_hash_table_lookup (editor->tables, from);
           if (to == NULL)
             {
-              to = edit_table (config, from);
+              to = edit_table (context, from, error);
+              if (to == NULL)
+                return FALSE;
               g_hash_table_insert (editor->tables, (gpointer) from, (gpointer) to);
             }
         }

@@ -11,7 +11,9 @@ typedef struct
   GHashTable *tables;
 } WeirFieldEditor;
 
-typedef const WeirTable *(*WeirEditTableFunc) (gconstpointer config, const WeirTable *table);
+/* Its error stops the run. */
+typedef const WeirTable *(*WeirEditTableFunc) (WeirContext *context, const WeirTable *table,
+                                               GError **error);
 /* @copy is a copy of the record, still with its first table. Fails with a record error. */
 typedef gboolean (*WeirEditRecordFunc) (gconstpointer config, WeirRecord *copy, WeirArena *arena,
                                         GError **error);

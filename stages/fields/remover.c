@@ -95,12 +95,48 @@ names_column (const RemoverConfig *config, const char *name)
   return FALSE;
 }
 
+/* Not every table need have the field, but a slip of the pen must not let a column through. */
+static gboolean
+check_spelling (WeirContext *context, const WeirTable *table, GError **error)
+{
+  const RemoverConfig *config = weir_context_get_config (context);
+  g_autoptr (GPtrArray) others = g_ptr_array_new ();
+  g_autofree char *name = weir_table_describe (table);
+
+  for (guint i = 0; i < table->n_columns; i++)
+    if (!names_column (config, table->columns[i].name))
+      g_ptr_array_add (others, (gpointer) table->columns[i].name);
+
+  for (guint i = 0; i < config->fields->len; i++)
+    {
+      const char *field = weir_field_path_get_column (config->fields->pdata[i]);
+      const char *meant =
+          weir_table_find_column (table, field) == NULL ? weir_suggest (field, others) : NULL;
+
+      if (meant != NULL && g_ascii_strcasecmp (meant, field) == 0)
+        {
+          weir_fail (error, WEIR_ERROR_INVALID,
+                     "table \"%s\" has no column \"%s\", but it has \"%s\"", name, field, meant);
+          return weir_hint (error, "Case matters in \"fields\". If that column is not meant, leave "
+                                   "the table out with \"tables\".");
+        }
+      if (meant != NULL)
+        weir_context_log (context, WEIR_LOG_WARNING,
+                          "table \"%s\" has no column \"%s\"; did you mean \"%s\"?", name, field,
+                          meant);
+    }
+  return TRUE;
+}
+
 /* A column that is removed only for some values stays in the table. */
 static const WeirTable *
-edit_table (gconstpointer data, const WeirTable *table)
+edit_table (WeirContext *context, const WeirTable *table, GError **error)
 {
-  const RemoverConfig *config = data;
+  const RemoverConfig *config = weir_context_get_config (context);
   const WeirTable *edited = table;
+
+  if (!check_spelling (context, table, error))
+    return NULL;
 
   for (guint i = 0; config->action <= ACTION_KEEP && i < table->n_columns + table->n_key; i++)
     {

@@ -54,3 +54,37 @@ def test_pgbench_is_exact_across_kills(project, source, postgres, sqlite):
         columns = "tid, bid, aid, delta, CAST(mtime AS text), filler" if "history" in table else "*"
         assert rows(sqlite, table, columns) == rows(source, table, columns), table
     assert project.errors() == []
+
+
+def replicate(project, source, target, processors=(), **origin):
+    source.execute(
+        "CREATE TABLE people (id int PRIMARY KEY, ssn text); INSERT INTO people VALUES (1)"
+    )
+    project.pipeline(
+        origin={"type": "postgres_cdc", "url": source.url, **origin},
+        processors=list(processors),
+        destinations=[{"type": "sql", "url": target.url}],
+    )
+
+
+def test_field_in_the_wrong_case_stops_before_it_leaks(project, source, sqlite):
+    replicate(project, source, sqlite, [{"type": "field_remover", "fields": ["/SSN"]}])
+
+    assert 'but it has "ssn"' in project.run("--once", status=2).stderr
+    assert "people" not in sqlite.tables()
+
+
+def test_misspelt_exclusion_is_refused(project, source, sqlite):
+    replicate(project, source, sqlite, exclude_tables=["peeple"])
+
+    assert 'Did you mean "people"?' in project.run("--once", status=2).stderr
+
+
+def test_dropped_target_table_is_not_made_again_in_part(project, source, target):
+    replicate(project, source, target)
+    project.run("--once")
+    target.execute("DROP TABLE people")
+    source.execute("INSERT INTO people VALUES (2)")
+
+    assert "weir snapshot" in project.run("--once", status=1).stderr
+    assert "people" not in target.tables()

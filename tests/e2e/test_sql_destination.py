@@ -203,6 +203,12 @@ class TestNames:
 
         assert rows(target) == [(1, "Tartu", "x")]
 
+    def test_misspelt_field_in_columns_is_pointed_out(self, project, sqlite):
+        load(project, sqlite, [], columns={"label": "nmae"})
+        project.write_lines("000.lines", [change(1, name="x")])
+
+        assert 'did you mean "name"?' in project.run().stderr
+
     def test_fields_match_columns_in_any_case_but_exact_first(self, project, postgres):
         postgres.execute('CREATE TABLE items ("Id" integer, id integer, name text)')
 
@@ -328,6 +334,13 @@ class TestSchemaChanges:
 
         running.wait()
         assert rows(postgres) == [(1, None, None), (2, None, "x")]
+
+    def test_sqlite_key_that_cannot_widen_alters_no_text(self, project, sqlite):
+        load(project, sqlite, keyed(change(1, id=1)))
+
+        load(project, sqlite, keyed(change(1, id="03"), change(1, id=3)), status=3)
+
+        assert rows(sqlite) == [(1,), (3,)] and error_codes(project) == ["invalid_value"]
 
     def test_create_leaves_other_tables_alone(self, project, target):
         target.execute(ITEMS)
@@ -523,3 +536,16 @@ def test_validate_connect_reaches_the_target_and_writes_nothing(project, postgre
 
     assert report.count(": error:") == 1 and "does not exist" in report
     assert postgres.tables() == set() and not sqlite.path.exists()
+
+
+def test_error_records_are_appended_whatever_their_key(project, target):
+    project.write("items.csv", "id,v\n1\n2\n")
+    project.pipeline(
+        origin={"type": "file", "path": "items.csv", "key": "id"},
+        destinations=[{"type": "trash"}],
+        errors=[{"type": "sql", "url": target.url}],
+    )
+
+    project.run(status=3)
+
+    assert rows(target, columns="text") == [("1",), ("2",)]

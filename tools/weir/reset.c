@@ -14,6 +14,10 @@ reset (const WeirFlags *flags, char **arguments)
   weir_log_info ("%s: the next run starts from the beginning. Rows that were written, and error "
                  "records, are kept.",
                  loaded.pipeline->name);
+  if (weir_engine_check_copies (loaded.engine, NULL))
+    weir_log_info (
+        "To replace those rows rather than add to them, start with `weir snapshot %s '*'`.",
+        arguments[0]);
   return WEIR_EXIT_DONE;
 }
 

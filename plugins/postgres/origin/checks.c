@@ -93,7 +93,7 @@ weir_pg_check_server (const WeirPgSource *source, GError **error)
 
 static gboolean
 check_name (const WeirPgSource *source, const WeirPgSurvey *survey, const char *name,
-            GError **error)
+            gboolean is_excluded, GError **error)
 {
   g_autoptr (GPtrArray) candidates = g_ptr_array_new_with_free_func (g_free);
   g_autofree char *hint = NULL;
@@ -104,7 +104,8 @@ check_name (const WeirPgSource *source, const WeirPgSurvey *survey, const char *
       const WeirPgTable *table = survey->tables->pdata[i];
       const WeirTable named = { .schema = table->schema, .name = table->name };
 
-      if (weir_table_matches (&named, name) && (source->owns_publication || table->is_published))
+      if (weir_table_matches (&named, name)
+          && (is_excluded || source->owns_publication || table->is_published))
         return TRUE;
       exists |= weir_table_matches (&named, name);
       g_ptr_array_add (candidates, strchr (name, '.') != NULL ? weir_table_describe (&named)
@@ -127,12 +128,13 @@ check_name (const WeirPgSource *source, const WeirPgSurvey *survey, const char *
 gboolean
 weir_pg_check_names (const WeirPgSource *source, const WeirPgSurvey *survey, GError **error)
 {
-  const GPtrArray *names = source->config->tables;
+  const GPtrArray *lists[] = { source->config->tables, source->config->exclude_tables };
 
-  for (guint i = 0; i < names->len; i++)
-    if (strpbrk (names->pdata[i], "*?") == NULL
-        && !check_name (source, survey, names->pdata[i], error))
-      return FALSE;
+  for (gsize list = 0; list < G_N_ELEMENTS (lists); list++)
+    for (guint i = 0; i < lists[list]->len; i++)
+      if (strpbrk (lists[list]->pdata[i], "*?") == NULL
+          && !check_name (source, survey, lists[list]->pdata[i], list > 0, error))
+        return FALSE;
   return TRUE;
 }
 

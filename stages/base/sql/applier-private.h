@@ -28,6 +28,7 @@ typedef struct
   GHashTable *column_sets, *statements;
   GHashTable *routes; /* By the records' WeirTable. */
   const WeirSqlColumns *last_set;
+  guint *types_tried; /* By column: a bit for each WeirType that widening has been tried for. */
   GPtrArray *changes; /* Its part of those being written. */
 
   /* What earlier writes have shown. Both only choose among ways to the same result. */
@@ -87,6 +88,7 @@ struct WeirSqlApplier
   WeirSqlDemands demands;
   WeirSqlSession *session;
   WeirSqlOffsets *offsets;
+  gboolean has_warned_of_field;
   GPtrArray *column_paths; /* For each entry of `columns`. */
 
   GHashTable *targets;   /* By quoted name. It owns them. */

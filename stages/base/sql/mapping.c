@@ -165,6 +165,30 @@ weir_sql_input_get (const WeirSqlInput *input, const WeirMap *row)
   return input->path != NULL ? weir_field_path_get (input->path, row) : row->values[input->index];
 }
 
+/* One destination may serve many tables, so only a near miss is worth a word. */
+static void
+warn_of_misspelt_fields (WeirSqlApplier *applier, const WeirMap *row)
+{
+  g_autoptr (GPtrArray) names = g_ptr_array_new ();
+
+  for (gsize i = 0; applier->column_paths->len > 0 && i < row->count; i++)
+    g_ptr_array_add (names, (gpointer) weir_shape_get_names (row->shape)[i].data);
+  for (guint i = 0; !applier->has_warned_of_field && i < applier->column_paths->len; i++)
+    {
+      const char *field = weir_field_path_get_column (applier->column_paths->pdata[i]);
+      const char *meant = weir_shape_find (row->shape, (WeirSpan){ field, strlen (field) }) < 0
+                              ? weir_suggest (field, names)
+                              : NULL;
+
+      if (meant != NULL)
+        weir_context_log (
+            applier->context, WEIR_LOG_WARNING,
+            "a record has no field \"%s\", which \"columns\" names; did you mean \"%s\"?", field,
+            meant);
+      applier->has_warned_of_field = meant != NULL;
+    }
+}
+
 /* A plan borrows its shape's names, and is looked up only by a row that has that shape. */
 static const GArray *
 get_plan (WeirSqlApplier *applier, WeirSqlRoute *route, const WeirMap *row)
@@ -180,6 +204,7 @@ get_plan (WeirSqlApplier *applier, WeirSqlRoute *route, const WeirMap *row)
     {
       if (g_hash_table_size (route->plans) >= MAX_PLANS)
         g_hash_table_remove_all (route->plans);
+      warn_of_misspelt_fields (applier, row);
       route->last_plan = weir_sql_plan_inputs (applier, route->source, row->shape, row->count,
                                                route->target->table);
       g_hash_table_insert (route->plans, g_memdup2 (&id, sizeof id), (gpointer) route->last_plan);
@@ -193,6 +218,21 @@ convert (WeirSqlApplier *applier, const WeirSqlColumn *column, WeirValue *value,
   return value->type == WEIR_TYPE_NULL
          || applier->session->dialect->convert (
              column, value, (applier->demands & WEIR_SQL_TYPED) != 0, applier->arena, error);
+}
+
+/* The column could not be widened for this value. It may still keep it, but not as another text. */
+static gboolean
+convert_misfit (WeirSqlApplier *applier, const WeirSqlColumn *column, WeirValue *value,
+                GError **error)
+{
+  WeirValue sent = *value;
+
+  return convert (applier, column, value, error)
+         && (sent.type != WEIR_TYPE_STRING
+             || weir_span_compare (weir_value_get_text (&sent, applier->arena),
+                                   weir_value_get_text (value, applier->arena))
+                    == 0
+             || weir_sql_refuse_value (column, &sent, error));
 }
 
 static Outcome
@@ -243,9 +283,17 @@ bind_row (WeirSqlApplier *applier, WeirSqlChange *change, gboolean may_wait, GEr
         }
 
       column = &table->columns[input->column];
-      if (input->may_widen && may_wait && !weir_sql_value_fits (column, &value))
-        return NEEDS_ALTERATION;
-      if (!input->is_verbatim && !convert (applier, column, &value, error))
+      if (input->may_widen && !weir_sql_value_fits (column, &value))
+        {
+          guint *tried = &change->route->target->types_tried[input->column];
+
+          if (may_wait && (*tried & 1u << value.type) == 0)
+            return NEEDS_ALTERATION;
+          *tried |= 1u << value.type;
+          if (!convert_misfit (applier, column, &value, error))
+            return FAILED;
+        }
+      else if (!input->is_verbatim && !convert (applier, column, &value, error))
         return FAILED;
       change->is_sure &=
           value.type == WEIR_TYPE_NULL ? !column->is_required : checks_values || input->is_verbatim;

@@ -283,18 +283,27 @@ weir_sql_offsets_store (WeirSqlOffsets *offsets, const WeirCheckpoint *moved, GE
 }
 
 static char *
-name_feed (const WeirTable *source, const WeirSqlTable *target)
+name_feed (const WeirTable *source, const char *quoted)
 {
   g_autofree char *from = weir_table_describe (source);
 
-  return g_strconcat (from, " > ", target->quoted, NULL);
+  return g_strconcat (from, " > ", quoted, NULL);
+}
+
+gboolean
+weir_sql_offsets_has_feed (const WeirSqlOffsets *offsets, const WeirTable *source,
+                           const char *quoted)
+{
+  g_autofree char *name = name_feed (source, quoted);
+
+  return g_hash_table_contains (offsets->feeds, name);
 }
 
 gboolean
 weir_sql_offsets_add_feed (WeirSqlOffsets *offsets, const WeirTable *source,
                            const WeirSqlTable *target, GError **error)
 {
-  g_autofree char *name = name_feed (source, target);
+  g_autofree char *name = name_feed (source, target->quoted);
   g_autofree char *from = weir_table_describe (source);
 
   return !g_hash_table_add (offsets->feeds, g_strdup (name))

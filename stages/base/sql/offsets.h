@@ -20,6 +20,9 @@ gboolean weir_sql_offsets_store (WeirSqlOffsets *offsets, const WeirCheckpoint *
 /* Notes that a source table feeds a target table. */
 gboolean weir_sql_offsets_add_feed (WeirSqlOffsets *offsets, const WeirTable *source,
                                     const WeirSqlTable *target, GError **error);
+/* Whether it has done so before, to the table of this quoted name. */
+gboolean weir_sql_offsets_has_feed (const WeirSqlOffsets *offsets, const WeirTable *source,
+                                    const char *quoted);
 /* Sets @other to a description of something else that feeds @target, or to NULL. */
 gboolean weir_sql_offsets_find_other_feed (WeirSqlOffsets *offsets, const WeirTable *source,
                                            const WeirSqlTable *target, WeirArena *arena,

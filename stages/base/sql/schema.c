@@ -169,6 +169,33 @@ refuse_missing_table (WeirSqlApplier *applier, const char *quoted, const WeirRec
                     definitions->str);
 }
 
+/* A table that was written and then dropped would come back with only its later rows. */
+static gboolean
+check_never_written (WeirSqlApplier *applier, const char *quoted, const WeirRecord *record,
+                     GError **error)
+{
+  const WeirTable *source = weir_record_get_source_table (record);
+
+  if (!weir_sql_offsets_has_feed (applier->offsets, source, quoted)
+      || (source->copy_partition != NULL
+          && g_strcmp0 (source->copy_partition, weir_record_get_transaction (record)->partition)
+                 == 0))
+    return TRUE;
+
+  if (source->copy_partition == NULL || weir_context_appends (applier->context))
+    {
+      weir_context_log (applier->context, WEIR_LOG_WARNING,
+                        "table %s is gone, so it will lack the rows written before; `weir reset` "
+                        "has them read again",
+                        quoted);
+      return TRUE;
+    }
+  weir_fail (error, WEIR_ERROR_FATAL, "table %s is gone, and the log has only its later changes",
+             quoted);
+  return weir_hint (error, "Copy it again with `weir snapshot`, or leave table \"%s\" out.",
+                    source->name);
+}
+
 gboolean
 weir_sql_create_table (WeirSqlApplier *applier, WeirSqlName name, const WeirRecord *const *records,
                        guint count, GError **error)
@@ -179,6 +206,13 @@ weir_sql_create_table (WeirSqlApplier *applier, WeirSqlName name, const WeirReco
 
   if (applier->config->schema_changes == WEIR_SQL_SCHEMA_NONE)
     return refuse_missing_table (applier, quoted, records, count, error);
+  if (!check_never_written (applier, quoted, records[0], error))
+    return FALSE;
+  if (applier->config->table != NULL && applier->config->schema == NULL
+      && session->dialect->has_schemas && strchr (name.name, '.') != NULL)
+    weir_context_log (applier->context, WEIR_LOG_WARNING,
+                      "the dot in \"%s\" is part of the table's name; a schema goes in \"schema\"",
+                      name.name);
   if (!define_table (applier, records, count, definitions, error))
     {
       g_prefix_error (error, "cannot make table %s: ", quoted);

@@ -52,6 +52,8 @@ weir_sql_target_load (WeirSqlApplier *applier, WeirSqlTarget *target, WeirArena 
   target->last_set = NULL;
   target->arena = arena;
   target->table = table;
+  if (table != NULL)
+    target->types_tried = weir_sql_alloc0 (arena, table->n_columns, sizeof (guint));
 }
 
 void
