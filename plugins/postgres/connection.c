@@ -1,8 +1,10 @@
 #include "connection.h"
 
 #include <poll.h>
+#include <pthread.h>
 
 #define CONNECT_TIMEOUT (30 * G_TIME_SPAN_SECOND)
+#define CANCEL_PATIENCE G_TIME_SPAN_SECOND
 
 static const char pinned_settings[] =
     "SET search_path = ''; SET DateStyle = 'ISO, YMD'; SET IntervalStyle = postgres;"
@@ -205,21 +207,38 @@ weir_pg_connect (WeirContext *context, const char *url, gboolean replication, ch
                                                               : NULL;
 }
 
+static gpointer
+send_cancel (gpointer cancel)
+{
+  char ignored[256];
+
+  PQcancel (cancel, ignored, sizeof ignored);
+  PQfreeCancel (cancel);
+  return NULL;
+}
+
+/* PQcancel() would wait without end for a silent server, so it gets a thread that can be left. */
+static void
+cancel_statement (PGconn *conn)
+{
+  PGcancel *cancel = PQgetCancel (conn);
+  gint64 end = g_get_real_time () + CANCEL_PATIENCE;
+  struct timespec deadline = { end / G_USEC_PER_SEC, end % G_USEC_PER_SEC * 1000 };
+  pthread_t thread;
+
+  if (cancel == NULL || pthread_create (&thread, NULL, send_cancel, cancel) != 0)
+    PQfreeCancel (cancel);
+  else if (pthread_timedjoin_np (thread, NULL, &deadline) != 0)
+    pthread_detach (thread);
+}
+
 void
 weir_pg_close (WeirPgConnection *connection)
 {
   /* Otherwise a statement that waits for a lock would outlive its connection, with its own locks.
    */
-  PGcancel *cancel = PQtransactionStatus (connection->conn) == PQTRANS_ACTIVE
-                         ? PQgetCancel (connection->conn)
-                         : NULL;
-  char ignored[256];
-
-  if (cancel != NULL)
-    {
-      PQcancel (cancel, ignored, sizeof ignored);
-      PQfreeCancel (cancel);
-    }
+  if (PQtransactionStatus (connection->conn) == PQTRANS_ACTIVE)
+    cancel_statement (connection->conn);
   PQfinish (connection->conn);
   g_free (connection);
 }
