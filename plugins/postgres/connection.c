@@ -13,7 +13,11 @@ static const char pinned_settings[] =
     "SET xmloption = content; SET array_nulls = on; SET standard_conforming_strings = on;"
     "SET client_encoding = 'UTF8'; SET client_min_messages = warning; SET statement_timeout = 0;"
     "SET lock_timeout = 0; SET idle_in_transaction_session_timeout = 0; SET jit = off;"
-    "SET default_transaction_isolation = 'read committed'";
+    "SET default_transaction_isolation = 'read committed';"
+    /* Older releases lack these. */
+    "SELECT set_config(name, '0', false)"
+    " FROM unnest('{transaction_timeout, idle_session_timeout}'::text[]) name"
+    " WHERE current_setting(name, true) IS NOT NULL";
 
 /* By the start of the SQLSTATE; the first that matches holds. The rest are fatal. */
 static const struct
