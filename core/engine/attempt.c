@@ -56,8 +56,12 @@ check_source (const WeirContext *context, const char *source, GError **error)
       weir_fail (error, WEIR_ERROR_FATAL,
                  "the stored position is in source \"%s\", but the origin now reads \"%s\"", stored,
                  source);
-      weir_hint (error, "Point the origin at the first source again, give this pipeline another "
-                        "name, or start over with `weir reset`.");
+      weir_hint (error,
+                 "Point the origin at the first source again, give this pipeline another "
+                 "name, or start over with `weir reset`%s.",
+                 (context->engine->origin->flags & WEIR_STAGE_COPIES_TABLES) != 0
+                     ? ", then `weir snapshot P.yaml '*'`"
+                     : "");
       return weir_context_blame (context, error);
     }
   return TRUE;

@@ -146,6 +146,8 @@ fail_to_connect (const WeirPgConnection *connection, GError **error)
 static gboolean
 await_connection (WeirPgConnection *connection, GError **error)
 {
+  gint64 timeout =
+      connection->patience > 0 ? MIN (connection->patience, CONNECT_TIMEOUT) : CONNECT_TIMEOUT;
   PostgresPollingStatusType status =
       PQstatus (connection->conn) == CONNECTION_BAD ? PGRES_POLLING_FAILED : PGRES_POLLING_WRITING;
 
@@ -156,8 +158,8 @@ await_connection (WeirPgConnection *connection, GError **error)
       if (status == PGRES_POLLING_FAILED)
         return fail_to_connect (connection, error);
       if (!weir_context_wait (connection->context, PQsocket (connection->conn),
-                              status == PGRES_POLLING_READING ? POLLIN : POLLOUT, CONNECT_TIMEOUT,
-                              &ready, error))
+                              status == PGRES_POLLING_READING ? POLLIN : POLLOUT, timeout, &ready,
+                              error))
         return FALSE;
       if (!ready)
         return weir_fail (error, WEIR_ERROR_PASSING,
@@ -180,6 +182,13 @@ WeirPgConnection *
 weir_pg_connect (WeirContext *context, const char *url, gboolean replication, char **default_schema,
                  GError **error)
 {
+  return weir_pg_connect_within (context, url, replication, 0, default_schema, error);
+}
+
+WeirPgConnection *
+weir_pg_connect_within (WeirContext *context, const char *url, gboolean replication,
+                        gint64 patience, char **default_schema, GError **error)
+{
   /* The URL overrides what comes before it. The keepalives find a peer that died in silence. */
   const char *const keywords[] = { "fallback_application_name",
                                    "keepalives_idle",
@@ -194,7 +203,7 @@ weir_pg_connect (WeirContext *context, const char *url, gboolean replication, ch
   g_autoptr (WeirPgConnection) connection = g_new (WeirPgConnection, 1);
   g_autoptr (PGresult) schema = NULL;
 
-  *connection = (WeirPgConnection){ PQconnectStartParams (keywords, values, 1), context };
+  *connection = (WeirPgConnection){ PQconnectStartParams (keywords, values, 1), context, patience };
   PQsetNoticeReceiver (connection->conn, log_notice, context);
   if (!await_connection (connection, error))
     return NULL;

@@ -21,6 +21,10 @@ gboolean weir_pg_check_url (const char *url, GError **error);
  * before that. With @replication, the connection also takes replication commands. */
 WeirPgConnection *weir_pg_connect (WeirContext *context, const char *url, gboolean replication,
                                    char **default_schema, GError **error);
+/* The same, for a connection that has a patience from the start. */
+WeirPgConnection *weir_pg_connect_within (WeirContext *context, const char *url,
+                                          gboolean replication, gint64 patience,
+                                          char **default_schema, GError **error);
 /* Cancels a statement that is still running. */
 void weir_pg_close (WeirPgConnection *connection);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (WeirPgConnection, weir_pg_close)

@@ -115,8 +115,8 @@ class Project:
         report = json.loads(next(line for line in lines if line.startswith("{")))
         return {stage["id"]: stage for stage in report["stages"]}
 
-    def start(self, *arguments, **options):
-        self.started.append(Running([WEIR, "run", "p.yaml", *arguments], self.folder, **options))
+    def start(self, *arguments, verb="run", **options):
+        self.started.append(Running([WEIR, verb, "p.yaml", *arguments], self.folder, **options))
         return self.started[-1]
 
     def errors(self):

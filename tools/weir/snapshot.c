@@ -47,7 +47,15 @@ snapshot (const WeirFlags *flags, char **arguments)
     status = weir_cli_run (flags, &loaded);
   if (!weir_requests_poll (state, request, &is_open, &error))
     return weir_cli_fail (error);
-  if (is_open)
+
+  /* Left open, a copy that cannot be made would stop every later run. */
+  if (is_open && status != WEIR_EXIT_DONE && status != WEIR_EXIT_WITH_ERRORS)
+    {
+      if (!weir_requests_close (state, request, NULL, &error))
+        return weir_cli_fail (error);
+      weir_log_warning ("the copies are not done; ask for them again once the cause is mended");
+    }
+  else if (is_open)
     weir_log_warning ("the copies are not done; the next run makes them");
   else
     weir_log_info ("%s: the tables are copied", loaded.pipeline->name);

@@ -131,19 +131,18 @@ take_partial_truncate (WeirPgChanges *changes, const Relation *relation, GError 
 {
   g_autofree char *name = weir_table_describe (relation->layout.table);
 
+  if (!weir_pg_copy_miss_change (relation->copy, changes->commit_lsn))
+    return TRUE;
   if (!takes_copies (changes))
     {
       weir_fail (error, WEIR_ERROR_FATAL,
                  "cannot follow the truncation of a partition of table \"%s\" without a snapshot",
                  name);
-      return weir_hint (error, "Set \"snapshot: initial\", or add the table to `exclude_tables`.");
+      return weir_hint (error, WEIR_PG_COPY_HINT, name);
     }
-  if (weir_pg_copy_miss_change (relation->copy, changes->commit_lsn))
-    {
-      weir_context_log (changes->source->context, WEIR_LOG_INFO,
-                        "a partition of table \"%s\" was truncated", name);
-      changes->needs_copy = TRUE;
-    }
+  weir_context_log (changes->source->context, WEIR_LOG_INFO,
+                    "a partition of table \"%s\" was truncated", name);
+  changes->needs_copy = TRUE;
   return TRUE;
 }
 

@@ -1,5 +1,6 @@
-/* A copy's state is "1 OID MEMBERSHIP". The log's is "1", and for each stale copy a line "NUMBER
- * PARTITION", so that the need for a new one is stored together with the change that caused it. */
+/* A copy's state is "1 OID MEMBERSHIP". The log's is "1 TIMELINE", and for each stale copy a line
+ * "NUMBER PARTITION", so that the need for a new one is stored together with the change that caused
+ * it. */
 #include "ledger.h"
 
 #define STATE_VERSION "1"
@@ -16,13 +17,19 @@ weir_pg_name_copy_partition (const char *schema, const char *name)
 }
 
 static guint64
+read_number (WeirSpan bytes)
+{
+  guint64 number = 0;
+
+  if (bytes.length == sizeof number)
+    memcpy (&number, bytes.data, sizeof number);
+  return GUINT64_FROM_BE (number);
+}
+
+static guint64
 read_position (const WeirMark *mark)
 {
-  guint64 position = 0;
-
-  if (mark != NULL && mark->position.length == sizeof position)
-    memcpy (&position, mark->position.data, sizeof position);
-  return GUINT64_FROM_BE (position);
+  return mark != NULL ? read_number (mark->position) : 0;
 }
 
 static WeirSpan
@@ -54,6 +61,12 @@ weir_pg_ledger_get_copy (WeirPgLedger *ledger, const char *partition)
   return copy;
 }
 
+WeirPgCopy *
+weir_pg_ledger_get_copy_of (WeirPgLedger *ledger, const WeirPgTable *table)
+{
+  return weir_pg_ledger_get_copy (ledger, weir_pg_name_copy_partition (table->schema, table->name));
+}
+
 static gboolean
 check_version (const WeirMark *mark, GError **error)
 {
@@ -72,6 +85,8 @@ load_copy (WeirPgLedger *ledger, const WeirMark *mark, const WeirCheckpoint *slo
   WeirPgCopy *copy = weir_pg_ledger_get_copy (ledger, mark->partition);
   char *rest;
 
+  if (mark->covers.length > 0)
+    ledger->reach = MAX (ledger->reach, read_number (mark->covers) + 1);
   copy->number = read_position (mark);
   copy->is_everywhere =
       read_position (weir_checkpoint_lookup (slowest, mark->partition)) == copy->number;
@@ -102,6 +117,7 @@ weir_pg_ledger_load (WeirPgLedger *ledger, const WeirCheckpoint *slowest,
                      const WeirCheckpoint *furthest, GError **error)
 {
   ledger->point = ledger->marked = ledger->durable = weir_pg_get_point (slowest);
+  ledger->reach = weir_pg_get_point (furthest);
   ledger->copies = g_hash_table_new_full (g_str_hash, g_str_equal, NULL, g_free);
 
   for (guint i = 0; i < weir_checkpoint_get_count (furthest); i++)
@@ -112,6 +128,8 @@ weir_pg_ledger_load (WeirPgLedger *ledger, const WeirCheckpoint *slowest,
         return FALSE;
       if (strcmp (mark->partition, WEIR_PG_LOG_PARTITION) != 0)
         load_copy (ledger, mark, slowest);
+      else
+        ledger->timeline = g_ascii_strtoull (mark->state + strlen (STATE_VERSION), NULL, 10);
     }
   load_stale_copies (ledger, furthest);
   return TRUE;
@@ -123,13 +141,24 @@ weir_pg_ledger_clear (WeirPgLedger *ledger)
   g_clear_pointer (&ledger->copies, g_hash_table_unref);
 }
 
+void
+weir_pg_ledger_skip_gap (WeirPgLedger *ledger)
+{
+  GHashTableIter copies;
+
+  ledger->point = ledger->marked = ledger->durable = 0;
+  g_hash_table_iter_init (&copies, ledger->copies);
+  for (gpointer copy; g_hash_table_iter_next (&copies, NULL, &copy);)
+    ((WeirPgCopy *) copy)->is_stale = TRUE;
+}
+
 guint64
 weir_pg_ledger_plan_copy (WeirPgLedger *ledger, const WeirPgTable *table)
 {
-  const WeirPgCopy *copy =
-      weir_pg_ledger_get_copy (ledger, weir_pg_name_copy_partition (table->schema, table->name));
+  const WeirPgCopy *copy = weir_pg_ledger_get_copy_of (ledger, table);
 
-  if (copy->is_stale || copy->oid != table->oid || copy->membership != table->membership)
+  if (copy->is_stale || copy->is_requested || copy->oid != table->oid
+      || copy->membership != table->membership)
     return copy->number + 1;
 
   /* Under the same number, the destinations that have it skip it. */
@@ -157,6 +186,7 @@ weir_pg_ledger_mark_log (WeirPgLedger *ledger, WeirBatch *batch)
   GHashTableIter copies;
   guint64 position;
 
+  g_string_append_printf (state, " %" G_GUINT64_FORMAT, ledger->timeline);
   g_hash_table_iter_init (&copies, ledger->copies);
   for (gpointer value; g_hash_table_iter_next (&copies, NULL, &value);)
     {
@@ -179,8 +209,7 @@ void
 weir_pg_ledger_mark_copy (WeirPgLedger *ledger, WeirBatch *batch, const WeirPgTable *table,
                           guint64 number, guint64 read_at)
 {
-  WeirPgCopy *copy =
-      weir_pg_ledger_get_copy (ledger, weir_pg_name_copy_partition (table->schema, table->name));
+  WeirPgCopy *copy = weir_pg_ledger_get_copy_of (ledger, table);
   g_autofree char *state =
       g_strdup_printf (STATE_VERSION " %u %" G_GINT64_FORMAT, table->oid, table->membership);
   guint64 position, covers;

@@ -9,6 +9,9 @@
 
 #define WEIR_PG_LOG_PARTITION "wal"
 
+/* For a table that needs a copy under `snapshot: never`. */
+#define WEIR_PG_COPY_HINT "Copy it with `weir snapshot P.yaml '%s'`, or add it to `exclude_tables`."
+
 /* The latest copy of the table of one name. */
 typedef struct
 {
@@ -17,15 +20,18 @@ typedef struct
   guint32 oid;
   gint64 membership;
   gboolean is_everywhere; /* Every destination has it, or is about to. */
-  gboolean is_stale; /* The table has changed since in a way that the stream did not pass on. */
-  guint64 read_at;   /* The point, if it is known to be the same for every destination. */
+  gboolean is_stale;     /* The table has changed since in a way that the stream did not pass on. */
+  gboolean is_requested; /* By `weir snapshot`. */
+  guint64 read_at;       /* The point, if it is known to be the same for every destination. */
 } WeirPgCopy;
 
 typedef struct
 {
-  guint64 point;   /* How far the log has been read. */
-  guint64 marked;  /* The point of the last mark. */
-  guint64 durable; /* The point that every destination has stored; or 0. */
+  guint64 point;    /* How far the log has been read. */
+  guint64 marked;   /* The point of the last mark. */
+  guint64 durable;  /* The point that every destination has stored; or 0. */
+  guint64 reach;    /* The furthest point that any destination had at the start, in copies too. */
+  guint64 timeline; /* Or 0. */
   GHashTable *copies;
 } WeirPgLedger;
 
@@ -41,6 +47,9 @@ guint64 weir_pg_get_point (const WeirCheckpoint *marks);
 
 /* Never NULL, and lasts as long as the ledger. */
 WeirPgCopy *weir_pg_ledger_get_copy (WeirPgLedger *ledger, const char *partition);
+WeirPgCopy *weir_pg_ledger_get_copy_of (WeirPgLedger *ledger, const WeirPgTable *table);
+/* Forgets the place in the log, which makes every copy stale. */
+void weir_pg_ledger_skip_gap (WeirPgLedger *ledger);
 /* The number that @table's next copy has, or 0 if none is due. */
 guint64 weir_pg_ledger_plan_copy (WeirPgLedger *ledger, const WeirPgTable *table);
 

@@ -18,4 +18,5 @@ postgres_sources += postgres_decoder_sources + files(
   'source.c',
   'stream.c',
   'survey.c',
+  'timeline.c',
 )

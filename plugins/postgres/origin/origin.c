@@ -8,8 +8,10 @@
 #include "slot.h"
 #include "snapshot.h"
 #include "stream.h"
+#include "timeline.h"
 
 #define SURVEY_INTERVAL (3 * G_TIME_SPAN_SECOND)
+#define LAG_PATIENCE (2 * G_TIME_SPAN_SECOND)
 
 typedef struct
 {
@@ -20,8 +22,9 @@ typedef struct
   WeirPgStream *stream;
   GHashTable *warnings; /* Those that were given. */
   gint64 next_survey;
-  gboolean is_blocked; /* A table is waiting to be published. */
-  guint64 end;         /* The point at which the run ends. */
+  gboolean is_blocked;   /* A table is waiting to be published. */
+  gboolean has_requests; /* `weir snapshot` may be waiting. */
+  guint64 end;           /* The point at which the run ends. */
 } Origin;
 
 static const char *const snapshot_modes[] = { "initial", "never", "only", NULL };
@@ -185,11 +188,53 @@ publish_tables (Origin *origin, gboolean has_slot, GError **error)
 }
 
 static gboolean
+is_requested (Origin *origin, const WeirPgTable *table)
+{
+  return weir_pg_ledger_get_copy_of (&origin->ledger, table)->is_requested;
+}
+
+/* Of the tables that are read, how many are waiting for `weir snapshot`'s copy, or are not. */
+static guint
+count_tables (Origin *origin, gboolean requested)
+{
+  guint count = 0;
+
+  for (guint i = 0; i < origin->survey->tables->len; i++)
+    count += weir_pg_table_is_read (origin->survey->tables->pdata[i])
+             && is_requested (origin, origin->survey->tables->pdata[i]) == requested;
+  return count;
+}
+
+static void
+take_requests (Origin *origin)
+{
+  origin->has_requests = TRUE;
+  for (guint i = 0; i < origin->survey->tables->len; i++)
+    {
+      const WeirPgTable *table = origin->survey->tables->pdata[i];
+
+      if (table->is_selected
+          && weir_context_wants_copy (origin->source.context, table->schema, table->name))
+        weir_pg_ledger_get_copy_of (&origin->ledger, table)->is_requested = TRUE;
+    }
+}
+
+static void
+settle_requests (Origin *origin)
+{
+  if (!origin->has_requests || count_tables (origin, TRUE) > 0)
+    return;
+  origin->has_requests = FALSE;
+  weir_context_end_copies (origin->source.context);
+}
+
+static gboolean
 is_due (Origin *origin, const WeirPgTable *table)
 {
   WeirPgSnapshotMode mode = origin->source.config->snapshot;
 
-  return mode != WEIR_PG_SNAPSHOT_NEVER && table->is_selected && !table->is_left_out
+  return weir_pg_table_is_read (table)
+         && (mode != WEIR_PG_SNAPSHOT_NEVER || is_requested (origin, table))
          && (table->is_published || mode == WEIR_PG_SNAPSHOT_ONLY)
          && weir_pg_ledger_plan_copy (&origin->ledger, table) != 0;
 }
@@ -237,18 +282,35 @@ find_end (Origin *origin, GError **error)
   return message != NULL;
 }
 
+/* A gap stops the run, unless every table is to be copied. Until the new point is stored, each
+ * start finds a gap again; and that point is stored together with the need for the copies. */
+static gboolean
+cross_gap (Origin *origin, WeirPgSlot *slot, guint64 resume, GError **error)
+{
+  if (count_tables (origin, TRUE) == 0 || count_tables (origin, FALSE) > 0)
+    return weir_pg_slot_check_gap (&origin->source, slot, resume, error);
+
+  weir_context_log (origin->source.context, WEIR_LOG_WARNING,
+                    "the changes after %s are lost; new copies take their place",
+                    weir_pg_spell_lsn (resume).text);
+  weir_pg_ledger_skip_gap (&origin->ledger);
+  return weir_pg_slot_clear_away (&origin->source, slot, error);
+}
+
 static gboolean
 seek_log (Origin *origin, guint64 furthest, GError **error)
 {
   WeirPgSource *source = &origin->source;
   WeirPgLedger *ledger = &origin->ledger;
+  guint64 resume = ledger->point != 0 ? ledger->point : furthest;
   WeirPgSlot slot;
-  gboolean may_lack_publication;
+  gboolean has_gap, may_lack_publication;
 
-  if (!weir_pg_slot_await (source, &slot, error))
+  if (!weir_pg_slot_await (source, &slot, error)
+      || !weir_pg_timeline_follow (source, ledger, slot.log_end, error))
     return FALSE;
-  if ((furthest != 0 && !weir_pg_slot_check_gap (source, &slot, furthest, error))
-      || (ledger->point != 0 && !weir_pg_slot_check_gap (source, &slot, ledger->point, error)))
+  has_gap = resume != 0 && weir_pg_slot_has_gap (source, &slot, resume);
+  if (has_gap && !cross_gap (origin, &slot, resume, error))
     return FALSE;
   if (!weir_pg_publication_prepare (source, !slot.exists, error)
       || !publish_tables (origin, slot.exists, error) || !find_end (origin, error))
@@ -256,7 +318,7 @@ seek_log (Origin *origin, guint64 furthest, GError **error)
 
   /* A slot cannot decode what was written before the publication was made. */
   may_lack_publication = furthest == 0 && source->owns_publication && !source->owns_slot;
-  if (slot.exists && !may_lack_publication)
+  if (slot.exists && !has_gap && !may_lack_publication)
     {
       ledger->point = ledger->point != 0 ? ledger->point : slot.confirmed;
       return start_due_copies (origin, error);
@@ -281,6 +343,7 @@ origin_seek (WeirContext *context, const WeirCheckpoint *slowest, const WeirChec
     return FALSE;
   if (!weir_pg_ledger_load (&origin->ledger, slowest, furthest, error))
     return FALSE;
+  take_requests (origin);
   return only_copies ? start_snapshot (origin, WEIR_PG_WITHOUT_SLOT, error)
                      : seek_log (origin, furthest_point, error);
 }
@@ -333,6 +396,8 @@ origin_read (WeirContext *context, WeirBatch *batch, GError **error)
 {
   Origin *origin = weir_context_get_state (context);
 
+  settle_requests (origin);
+
   /* Before any row, so that from then on a missing slot is seen as a gap. */
   if (origin->ledger.marked == 0 && origin->ledger.point != 0)
     {
@@ -372,11 +437,31 @@ origin_reset (WeirContext *context, GError **error)
          && weir_pg_publication_drop (&source, error);
 }
 
+static gboolean
+origin_measure_lag (WeirContext *context, WeirLag *lag, GError **error)
+{
+  g_auto (WeirPgSource) source = { 0 };
+  WeirPgSlot slot;
+
+  if (!weir_pg_source_open_within (&source, context, LAG_PATIENCE, error)
+      || !weir_pg_slot_inspect (&source, &slot, error))
+    return FALSE;
+  if (slot.confirmed != 0 && slot.restart != 0 && !slot.is_invalidated)
+    {
+      lag->bytes_behind = (gint64) (slot.log_end - MIN (slot.confirmed, slot.log_end));
+      lag->bytes_retained = (gint64) (slot.log_end - MIN (slot.restart, slot.log_end));
+    }
+  return TRUE;
+}
+
 static gconstpointer
 origin_get_interface (const char *name)
 {
   static const WeirResetInterface reset = { origin_reset };
+  static const WeirLagInterface lag = { origin_measure_lag };
 
+  if (strcmp (name, WEIR_INTERFACE_LAG) == 0)
+    return &lag;
   return strcmp (name, WEIR_INTERFACE_RESET) == 0 ? &reset : NULL;
 }
 
@@ -385,6 +470,7 @@ const WeirStageDescriptor weir_postgres_origin = {
   .head.aliases = (const char *const[]){ "postgresql_cdc_client", NULL },
   .summary =
       "Copies a PostgreSQL database's tables, then follows their changes by logical replication.",
+  .flags = WEIR_STAGE_COPIES_TABLES,
   .options = origin_options,
   .config_size = sizeof (WeirPgConfig),
   .state_size = sizeof (Origin),

@@ -106,7 +106,7 @@ weir_pg_publication_update (const WeirPgSource *source, const WeirPgTable *table
   for (guint i = 0; source->owns_publication && i < table->members->len; i++)
     {
       const WeirPgMember *member = &g_array_index (table->members, WeirPgMember, i);
-      gboolean is_wanted = member->is_wanted && table->is_selected && !table->is_left_out;
+      gboolean is_wanted = member->is_wanted && weir_pg_table_is_read (table);
 
       if (is_wanted != member->is_listed)
         append_name (is_wanted ? added : dropped, "ONLY ", member->sql_name);

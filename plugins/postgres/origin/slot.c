@@ -5,7 +5,7 @@
 
 /* The columns that tell of invalidation differ between releases. */
 static const char slot_sql[] =
-    "SELECT slot_name IS NOT NULL AS exists, active_pid, confirmed_flush_lsn,"
+    "SELECT slot_name IS NOT NULL AS exists, active_pid, confirmed_flush_lsn, restart_lsn,"
     "  plugin = 'pgoutput' AND database = current_database() AS is_readable,"
     "  wal_status = 'lost' OR to_jsonb(s) ->> 'invalidation_reason' IS NOT NULL AS is_invalidated,"
     "  pg_current_wal_insert_lsn() AS log_end "
@@ -24,6 +24,7 @@ weir_pg_slot_inspect (const WeirPgSource *source, WeirPgSlot *slot, GError **err
     .is_invalidated = weir_pg_get_boolean (found, 0, "is_invalidated"),
     .holder = weir_pg_get_number (found, 0, "active_pid"),
     .confirmed = weir_pg_get_lsn (found, 0, "confirmed_flush_lsn"),
+    .restart = weir_pg_get_lsn (found, 0, "restart_lsn"),
     .log_end = weir_pg_get_lsn (found, 0, "log_end"),
   };
   if (!slot->exists || weir_pg_get_boolean (found, 0, "is_readable"))
@@ -67,12 +68,17 @@ describe_gap (const WeirPgSource *source, const WeirPgSlot *slot, guint64 lsn)
   if (slot->confirmed > lsn)
     return g_strdup_printf ("slot \"%s\" is ahead, at %s", source->slot,
                             weir_pg_spell_lsn (slot->confirmed).text);
-  if (slot->log_end < lsn)
-    return g_strdup_printf ("the server's log ends at %s, as if it had been restored",
-                            weir_pg_spell_lsn (slot->log_end).text);
   if (!source->has_publication)
     return g_strdup_printf ("publication \"%s\" is missing", source->publication);
   return NULL;
+}
+
+gboolean
+weir_pg_slot_has_gap (const WeirPgSource *source, const WeirPgSlot *slot, guint64 lsn)
+{
+  g_autofree char *gap = describe_gap (source, slot, lsn);
+
+  return gap != NULL;
 }
 
 gboolean
@@ -84,10 +90,25 @@ weir_pg_slot_check_gap (const WeirPgSource *source, const WeirPgSlot *slot, guin
   if (gap == NULL)
     return TRUE;
   weir_fail (error, WEIR_ERROR_FATAL, "cannot resume at %s: %s", weir_pg_spell_lsn (lsn).text, gap);
-  return weir_hint (error,
-                    "The changes since then can no longer be read. Run `weir reset` to copy the "
-                    "tables again, and empty the targets first, or they keep the rows that "
-                    "were deleted meanwhile.");
+  return weir_hint (error, "The changes since then can no longer be read. To carry on, copy every "
+                           "table again with `weir snapshot P.yaml '*'`.");
+}
+
+static gboolean
+drop (const WeirPgSource *source, GError **error)
+{
+  return weir_pg_tell (source->catalog, "SELECT pg_drop_replication_slot(%L)",
+                       WEIR_TEXTS (source->slot), error);
+}
+
+/* Once the publication is made again, nothing would show that the slot's log is older than it. */
+gboolean
+weir_pg_slot_clear_away (const WeirPgSource *source, WeirPgSlot *slot, GError **error)
+{
+  if (!slot->exists || (!slot->is_invalidated && source->has_publication))
+    return TRUE;
+  slot->exists = FALSE;
+  return drop (source, error);
 }
 
 gboolean
@@ -97,8 +118,5 @@ weir_pg_slot_drop (const WeirPgSource *source, GError **error)
 
   if (!source->owns_slot)
     return TRUE;
-  return weir_pg_slot_await (source, &slot, error)
-         && (!slot.exists
-             || weir_pg_tell (source->catalog, "SELECT pg_drop_replication_slot(%L)",
-                              WEIR_TEXTS (source->slot), error));
+  return weir_pg_slot_await (source, &slot, error) && (!slot.exists || drop (source, error));
 }

@@ -8,6 +8,7 @@ typedef struct
   gboolean exists, is_invalidated;
   gint64 holder;     /* The server process that is using it, or 0. */
   guint64 confirmed; /* It has the transactions that commit from here on. */
+  guint64 restart;   /* The server keeps its log from here on. */
   guint64 log_end;
 } WeirPgSlot;
 
@@ -19,6 +20,11 @@ gboolean weir_pg_slot_await (const WeirPgSource *source, WeirPgSlot *slot, GErro
 /* Fails unless the stream can resume at @lsn. */
 gboolean weir_pg_slot_check_gap (const WeirPgSource *source, const WeirPgSlot *slot, guint64 lsn,
                                  GError **error);
+
+/* Whether changes after @lsn are lost in a way that a copy of every table makes up for. */
+gboolean weir_pg_slot_has_gap (const WeirPgSource *source, const WeirPgSlot *slot, guint64 lsn);
+/* Drops a slot that could not be read even from a later point. */
+gboolean weir_pg_slot_clear_away (const WeirPgSource *source, WeirPgSlot *slot, GError **error);
 
 /* Drops it if it is weir's. */
 gboolean weir_pg_slot_drop (const WeirPgSource *source, GError **error);

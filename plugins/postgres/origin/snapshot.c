@@ -188,6 +188,8 @@ add_event (const WeirPgSnapshot *snapshot, WeirBatch *batch, WeirEvent event)
 static gboolean
 start_table (WeirPgSnapshot *snapshot, const WeirPgTable *table, WeirBatch *batch, GError **error)
 {
+  const WeirPgCopy *copy = weir_pg_ledger_get_copy_of (snapshot->ledger, table);
+
   if (table->problem != NULL)
     {
       weir_fail (error, WEIR_ERROR_FATAL, "it %s", table->problem);
@@ -205,7 +207,7 @@ start_table (WeirPgSnapshot *snapshot, const WeirPgTable *table, WeirBatch *batc
   add_event (snapshot, batch, WEIR_EVENT_TABLE);
 
   /* What an earlier copy and its changes left there is out of date. */
-  if (snapshot->number > 1)
+  if (snapshot->number > 1 || copy->is_requested || copy->is_stale)
     add_event (snapshot, batch, WEIR_EVENT_TRUNCATE);
   return TRUE;
 }

@@ -7,12 +7,8 @@
 WeirPgConnection *
 weir_pg_source_connect (const WeirPgSource *source, gboolean replication, GError **error)
 {
-  g_autoptr (WeirPgConnection) connection =
-      weir_pg_connect (source->context, source->config->url, replication, NULL, error);
-
-  if (connection != NULL)
-    connection->patience = source->config->timeout;
-  return g_steal_pointer (&connection);
+  return weir_pg_connect_within (source->context, source->config->url, replication,
+                                 source->config->timeout, NULL, error);
 }
 
 /* Slots are named across the cluster, in at most 63 lower-case letters, digits and underscores.
@@ -32,14 +28,23 @@ gboolean
 weir_pg_source_open (WeirPgSource *source, WeirContext *context, GError **error)
 {
   const WeirPgConfig *config = weir_context_get_config (context);
+
+  return weir_pg_source_open_within (source, context, config->timeout, error);
+}
+
+gboolean
+weir_pg_source_open_within (WeirPgSource *source, WeirContext *context, gint64 patience,
+                            GError **error)
+{
+  const WeirPgConfig *config = weir_context_get_config (context);
   g_autoptr (PGresult) server = NULL;
   g_autofree char *name = NULL;
 
   *source = (WeirPgSource){ context, config };
-  source->catalog = weir_pg_connect (context, config->url, FALSE, &source->default_schema, error);
+  source->catalog = weir_pg_connect_within (context, config->url, FALSE, patience,
+                                            &source->default_schema, error);
   if (source->catalog == NULL)
     return FALSE;
-  source->catalog->patience = config->timeout;
   if (PQserverVersion (source->catalog->conn) < OLDEST_SERVER)
     return weir_fail (error, WEIR_ERROR_FATAL, "cannot read PostgreSQL %s: 13 or later is needed",
                       PQparameterStatus (source->catalog->conn, "server_version"));
@@ -140,8 +145,14 @@ weir_pg_get_number (const PGresult *result, int row, const char *name)
 guint64
 weir_pg_get_lsn (const PGresult *result, int row, const char *name)
 {
+  return weir_pg_parse_lsn (weir_pg_get_text (result, row, name));
+}
+
+guint64
+weir_pg_parse_lsn (const char *text)
+{
   char *slash;
-  guint64 high = g_ascii_strtoull (weir_pg_get_text (result, row, name), &slash, 16);
+  guint64 high = g_ascii_strtoull (text, &slash, 16);
 
   return *slash == '/' ? high << 32 | g_ascii_strtoull (slash + 1, NULL, 16) : 0;
 }

@@ -31,6 +31,8 @@ typedef struct
 
 /* Connects and settles the names. It changes nothing. */
 gboolean weir_pg_source_open (WeirPgSource *source, WeirContext *context, GError **error);
+gboolean weir_pg_source_open_within (WeirPgSource *source, WeirContext *context, gint64 patience,
+                                     GError **error);
 void weir_pg_source_close (WeirPgSource *source);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (WeirPgSource, weir_pg_source_close)
 
@@ -62,6 +64,7 @@ typedef struct
 
 WeirPgDigits weir_pg_spell_number (gint64 number);
 WeirPgDigits weir_pg_spell_lsn (guint64 lsn);
+guint64 weir_pg_parse_lsn (const char *text);
 
 gboolean weir_pg_has_sqlstate (const GError *error, const char *sqlstate);
 

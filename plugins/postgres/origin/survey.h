@@ -26,6 +26,12 @@ typedef struct
   GString *remedy;      /* SQL. */
 } WeirPgTable;
 
+static inline gboolean
+weir_pg_table_is_read (const WeirPgTable *table)
+{
+  return table->is_selected && !table->is_left_out;
+}
+
 typedef struct
 {
   PGresult *rows; /* Holds the strings. */
