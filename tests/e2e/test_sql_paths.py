@@ -2,10 +2,11 @@
 
 import csv
 import random
+from datetime import datetime, timedelta
 
 import pytest
 
-from changes import change, from_postgres, load, rows
+from changes import change, from_postgres, load, rows, truncate
 
 OUI = "/usr/share/ieee-data/oui.csv"
 
@@ -134,3 +135,61 @@ def test_every_row_of_the_ieee_registry_is_loaded_or_set_aside(project, target):
 
     assert rows(target, "oui") == sorted(first.values(), key=repr)
     assert [tuple(error["row"].values()) for error in project.errors()] == repeats
+
+
+def spell_number(chance):
+    whole = str(chance.randrange(10 ** chance.randrange(1, 14))).zfill(chance.randrange(6))
+    fraction = "".join(chance.choices("0019", k=chance.randrange(10)))
+    return chance.choice(["", "-"]) + whole + ("." + fraction if fraction else "")
+
+
+def spell_time(chance):
+    time = datetime.min + timedelta(microseconds=chance.randrange(315537897600 * 10**6))
+    return time.isoformat(" ", "microseconds")[: chance.choice([19, 21, 23, 26])]
+
+
+@pytest.mark.parametrize(
+    "column, spell, oddities",
+    [
+        ("numeric", spell_number, ["0", "-0.00", "1.", ".5", "1e3", "NaN", "9" * 70, "1.2.3"]),
+        ("numeric(20, 2)", spell_number, ["0.005", "-0.001", "1" * 19]),
+        ("double precision", spell_number, ["-0", "1e-400", "1e400", "NaN", "-Infinity", "1e-5"]),
+        ("timestamp", spell_time, ["2023-02-29 00:00:00", "2024-01-01 24:00:00", "infinity"]),
+        ("timestamp(1)", spell_time, ["2024-01-01 00:00:00.1234567", "2024-01-01 00:00:00."]),
+        ("timestamptz", lambda c: spell_time(c) + "+00", ["2024-01-01 00:00:00+05", "epoch"]),
+        ("date", lambda c: spell_time(c)[:10], ["0000-01-01", "2024-02-29", "1900-02-29"]),
+        ("smallint", lambda c: c.randrange(-32768, 32768), [32767, 32768, -32768, -32769, "x"]),
+        ("boolean", lambda c: c.choice([True, "no", "T", 0]), ["tr", 2]),
+        ("jsonb", lambda c: {"a": c.random()}, ["{", "null"]),
+        ("char(2)", lambda c: c.choice(["a", "é ", ""]), ["abc", "a  "]),
+    ],
+)
+def test_postgres_gets_in_bulk_what_it_reads_from_text(project, postgres, column, spell, oddities):
+    chance = random.Random(3)
+    lines = [change(1, id=n, v=spell(chance)) for n in range(500)]
+    # A truncate of another table ends a run, so that one refused value spoils no other's.
+    for oddity in oddities:
+        lines += [truncate("other")] + [change(1, id=len(lines), v=oddity)] * 32
+    postgres.execute(
+        "".join(f"CREATE TABLE {t} (id int, v {column});" for t in ("sets", "ordered"))
+    )
+    postgres.execute("CREATE TABLE other (id int)")
+
+    for table, set_wise in ("sets", True), ("ordered", False):
+        renamed = [{**line, "table": table} if line["row"] else line for line in lines]
+        project.write_lines(f"{table}.changes", renamed)
+        project.pipeline(
+            origin={"type": "file", "path": f"{table}.changes"},
+            destinations=[
+                {
+                    "type": "sql",
+                    "url": postgres.url,
+                    "set_wise": set_wise,
+                    "on_record_error": "discard",
+                }
+            ],
+        )
+        project.run()
+
+    assert len(rows(postgres, "sets", "id")) >= 500
+    assert rows(postgres, "sets", "id, v::text") == rows(postgres, "ordered", "id, v::text")

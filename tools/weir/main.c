@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <locale.h>
+#include <malloc.h>
 
 static const WeirVerb *const verbs[] = {
   &weir_run_verb,      &weir_validate_verb, &weir_status_verb, &weir_errors_verb,
@@ -154,6 +155,12 @@ main (int argc, char **argv)
   /* Numbers and messages keep the C locale. */
   setlocale (LC_CTYPE, "");
   g_set_prgname ("weir");
+
+#ifdef M_MMAP_THRESHOLD
+  /* Left to itself, glibc raises this as large buffers are freed, and then keeps their memory. */
+  mallopt (M_MMAP_THRESHOLD, 1024 * 1024);
+  mallopt (M_TRIM_THRESHOLD, 4 * 1024 * 1024);
+#endif
 
   status = dispatch (argv);
   if (fflush (stdout) == 0 && !ferror (stdout))

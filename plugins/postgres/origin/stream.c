@@ -3,6 +3,8 @@
 #include "changes.h"
 #include "slot.h"
 
+#include <linux/tcp.h>
+#include <netinet/in.h>
 #include <poll.h>
 
 /* Each mark is a write on the target, which may itself move the source's log. */
@@ -11,10 +13,18 @@
 #define TRANSACTION_PATIENCE (50 * G_TIME_SPAN_MILLISECOND)
 #define STOP_PATIENCE G_TIME_SPAN_SECOND
 
-/* The server sends each message by itself, and waking a reader for each costs it more than decoding
- * does. So while it is sending transactions older than BACKLOG_AGE, they are left to pile up. */
+/* The server sends each message by itself, and a packet for each costs it more than decoding does.
+ * Behind a full window, its messages pile up into large packets. So while it is sending
+ * transactions older than BACKLOG_AGE, a reader that has caught up with it naps: for a small part
+ * of their age, and for no longer than it takes to make what the sockets hold. */
 #define BACKLOG_AGE (20 * G_TIME_SPAN_MILLISECOND)
-#define BACKLOG_NAP G_TIME_SPAN_MILLISECOND
+#define MAX_NAP (50 * G_TIME_SPAN_MILLISECOND)
+#define MAX_BYTES_PER_NAP ((gsize) 2 * 1024 * 1024)
+#define CAUGHT_UP_BYTES 2048
+
+/* Small enough to fill soon. With a longer round trip it would hold the stream back. */
+#define NEAR_BUFFER_SIZE (64 * 1024)
+#define NEAR_ROUND_TRIP 250 /* Microseconds. */
 
 struct WeirPgStream
 {
@@ -22,7 +32,10 @@ struct WeirPgStream
   WeirPgLedger *ledger;
   WeirPgConnection *connection;
   WeirPgChanges changes;
-  gboolean is_streaming, is_in_backlog, owes_reply;
+  gboolean is_streaming, owes_reply;
+  gint64 age; /* Of the last transaction, when it was sent. */
+  gint64 nap;
+  gsize bytes_since_read, bytes_since_nap;
   guint64 reported;
   gint64 report_time, mark_time;
   gint64 silence; /* Time spent waiting since the server last spoke. */
@@ -52,6 +65,18 @@ start_replication (WeirPgStream *stream, GError **error)
   return stream->is_streaming;
 }
 
+static void
+shrink_buffer_if_near (int fd)
+{
+  struct tcp_info connection = { .tcpi_min_rtt = G_MAXUINT32 };
+  socklen_t length = sizeof connection;
+  int size = NEAR_BUFFER_SIZE;
+
+  if (getsockopt (fd, IPPROTO_TCP, TCP_INFO, &connection, &length) == 0
+      && connection.tcpi_min_rtt <= NEAR_ROUND_TRIP)
+    setsockopt (fd, SOL_SOCKET, SO_RCVBUF, &size, sizeof size);
+}
+
 WeirPgStream *
 weir_pg_stream_start (const WeirPgSource *source, WeirPgLedger *ledger, GError **error)
 {
@@ -64,6 +89,8 @@ weir_pg_stream_start (const WeirPgSource *source, WeirPgLedger *ledger, GError *
   weir_pg_changes_init (&stream->changes, source, ledger);
   if (stream->connection == NULL)
     return NULL;
+
+  shrink_buffer_if_near (PQsocket (stream->connection->conn));
 
   /* The server would skip to the slot's position in silence. Now that it is held, it cannot move.
    */
@@ -172,9 +199,28 @@ take_frame (WeirPgStream *stream, WeirSpan frame, WeirBatch *batch, GError **err
     return FALSE;
 
   stream->owes_reply |= message.kind == WEIR_PG_KEEPALIVE && message.keepalive.wants_reply;
-  stream->is_in_backlog = message.kind != WEIR_PG_KEEPALIVE
-                          && message.send_time - BACKLOG_AGE > stream->changes.commit_time;
+  stream->age =
+      message.kind != WEIR_PG_KEEPALIVE ? message.send_time - stream->changes.commit_time : 0;
+  stream->bytes_since_read += frame.length;
   return TRUE;
+}
+
+static gboolean
+nap_if_caught_up (WeirPgStream *stream, GError **error)
+{
+  gsize bytes = stream->bytes_since_read;
+
+  stream->bytes_since_read = 0;
+  stream->bytes_since_nap += bytes;
+  if (stream->age < BACKLOG_AGE || bytes == 0 || bytes > CAUGHT_UP_BYTES)
+    return TRUE;
+
+  stream->nap = stream->bytes_since_nap > MAX_BYTES_PER_NAP
+                    ? stream->nap / 2
+                    : stream->nap * 5 / 4 + G_TIME_SPAN_MILLISECOND;
+  stream->nap = MIN (stream->nap, MIN (stream->age / 20, MAX_NAP));
+  stream->bytes_since_nap = 0;
+  return weir_context_wait (stream->source->context, -1, 0, stream->nap, NULL, error);
 }
 
 /* Waits for more as long as is right for what the batch holds. */
@@ -185,11 +231,11 @@ receive (WeirPgStream *stream, gboolean *received, GError **error)
                     : stream->changes.needs_mark      ? 0
                                                       : WEIR_TICK_INTERVAL;
 
-  if (!weir_pg_receive (stream->connection, stream->is_in_backlog ? 0 : patience, received, error))
-    return FALSE;
-  if (!*received && stream->is_in_backlog
-      && (!weir_context_wait (stream->source->context, -1, 0, BACKLOG_NAP, NULL, error)
-          || !weir_pg_receive (stream->connection, patience, received, error)))
+  if (!nap_if_caught_up (stream, error)
+      || !weir_pg_receive (stream->connection,
+                           stream->age >= BACKLOG_AGE ? MAX (patience, G_TIME_SPAN_MILLISECOND)
+                                                      : patience,
+                           received, error))
     return FALSE;
 
   stream->silence = *received ? 0 : stream->silence + patience;

@@ -1,7 +1,14 @@
 /* Many rows in one statement: COPY for inserts, and a join with arrays for the rest. */
+#include "binary.h"
 #include "target.h"
 
 #define COPY_PIECE_SIZE ((gsize) 64 * 1024)
+
+/* Left to itself, the planner hashes or sorts the whole table for each batch. */
+static const char by_index_sql[] = "SET LOCAL enable_hashjoin = off; SET LOCAL enable_mergejoin = "
+                                   "off; SET LOCAL enable_seqscan = off";
+static const char by_any_plan_sql[] =
+    "RESET enable_hashjoin; RESET enable_mergejoin; RESET enable_seqscan";
 
 /* What follows a backslash for each character that COPY, or an array, must escape. */
 static const char copy_escapes[256] = { ['\\'] = '\\', ['\t'] = 't', ['\n'] = 'n', ['\r'] = 'r' };
@@ -51,42 +58,87 @@ count_rows (PGresult *result, guint64 *affected)
 {
   if (result == NULL)
     return FALSE;
-  *affected = g_ascii_strtoull (PQcmdTuples (result), NULL, 10);
+  *affected += g_ascii_strtoull (PQcmdTuples (result), NULL, 10);
   PQclear (result);
   return TRUE;
 }
 
-/* Writes rows from *@next on, until the piece is large enough to send. The server refuses a NUL. */
+/* The server refuses a NUL. */
 static void
-fill_piece (GString *piece, const WeirSqlSet *set, guint *next)
+append_text_row (GString *piece, const WeirSqlSet *set, const WeirValue *row, WeirArena *arena)
+{
+  for (guint i = 0; i < set->n_columns; i++)
+    {
+      const WeirValue *value = &row[set->columns[i]];
+
+      if (value->type == WEIR_TYPE_NULL)
+        g_string_append_len (piece, "\\N", 2);
+      else
+        append_escaped (piece, weir_value_get_text (value, arena), copy_escapes);
+      g_string_append_c (piece, i + 1 < set->n_columns ? '\t' : '\n');
+    }
+}
+
+/* Returns FALSE, and appends nothing, if some value must go as text. */
+static gboolean
+append_binary_row (GString *piece, const WeirSqlSet *set, const WeirValue *row,
+                   const WeirPgEncodeFunc *encoders, WeirArena *arena)
+{
+  gsize start = piece->len;
+
+  weir_pg_append_number (piece, set->n_columns, 2);
+  for (guint i = 0; i < set->n_columns; i++)
+    {
+      const WeirValue *value = &row[set->columns[i]];
+
+      if (value->type == WEIR_TYPE_NULL)
+        weir_pg_append_number (piece, G_MAXUINT32, 4);
+      else if (!encoders[i](piece, value, arena))
+        {
+          g_string_truncate (piece, start);
+          return FALSE;
+        }
+    }
+  return TRUE;
+}
+
+/* Adds rows from *@next on, until the piece is large enough to send. Returns whether more can
+ * follow. */
+static gboolean
+fill_piece (GString *piece, const WeirSqlSet *set, const WeirPgEncodeFunc *encoders, guint *next)
 {
   g_autoptr (WeirArena) arena = weir_arena_new ();
 
-  for (g_string_truncate (piece, 0); *next < set->n_rows && piece->len < COPY_PIECE_SIZE; ++*next)
-    for (guint i = 0; i < set->n_columns; i++)
-      {
-        const WeirValue *value = &set->rows[*next][set->columns[i]];
-
-        if (value->type == WEIR_TYPE_NULL)
-          g_string_append_len (piece, "\\N", 2);
-        else
-          append_escaped (piece, weir_value_get_text (value, arena), copy_escapes);
-        g_string_append_c (piece, i + 1 < set->n_columns ? '\t' : '\n');
-      }
+  for (; *next < set->n_rows && piece->len < COPY_PIECE_SIZE; ++*next)
+    {
+      if (encoders == NULL)
+        append_text_row (piece, set, set->rows[*next], arena);
+      else if (!append_binary_row (piece, set, set->rows[*next], encoders, arena))
+        return FALSE;
+    }
+  return *next < set->n_rows;
 }
 
+/* Copies the rows from *@next on as text; or, with @encoders, as many as it can in binary. */
 static gboolean
-copy_in (WeirPgConnection *pg, const WeirSqlSet *set, guint64 *affected, GError **error)
+copy_rows (WeirPgConnection *pg, const WeirSqlSet *set, const WeirPgEncodeFunc *encoders,
+           guint *next, guint64 *affected, GError **error)
 {
+  static const char binary_header[19] = "PGCOPY\n\377\r\n";
   g_autoptr (GString) text = g_string_new ("COPY ");
 
   append_names (g_string_append (text, set->table->quoted), set);
-  if (!weir_pg_execute (pg, g_string_append (text, " FROM STDIN")->str, error))
+  g_string_append (text, encoders != NULL ? " FROM STDIN (FORMAT binary)" : " FROM STDIN");
+  if (!weir_pg_execute (pg, text->str, error))
     return FALSE;
 
-  for (guint next = 0; next < set->n_rows;)
+  g_string_append_len (g_string_truncate (text, 0), binary_header,
+                       encoders != NULL ? sizeof binary_header : 0);
+  for (gboolean has_more = TRUE; has_more; g_string_truncate (text, 0))
     {
-      fill_piece (text, set, &next);
+      has_more = fill_piece (text, set, encoders, next);
+      if (!has_more && encoders != NULL)
+        weir_pg_append_number (text, G_MAXUINT16, 2);
       if (PQputCopyData (pg->conn, text->str, (int) text->len) != 1)
         return weir_pg_fail (pg, NULL, error);
       if (!weir_pg_flush (pg, error))
@@ -95,6 +147,22 @@ copy_in (WeirPgConnection *pg, const WeirSqlSet *set, guint64 *affected, GError 
   if (PQputCopyEnd (pg->conn, NULL) != 1)
     return weir_pg_fail (pg, NULL, error);
   return count_rows (weir_pg_finish (pg, error), affected);
+}
+
+static gboolean
+copy_in (WeirPgConnection *pg, const WeirSqlSet *set, guint64 *affected, GError **error)
+{
+  g_autofree WeirPgEncodeFunc *encoders = g_new (WeirPgEncodeFunc, set->n_columns);
+  gboolean may_be_binary = TRUE;
+  guint next = 0;
+
+  for (guint i = 0; i < set->n_columns; i++)
+    {
+      encoders[i] = weir_pg_find_encoder (set->table->columns[set->columns[i]].base_type);
+      may_be_binary &= encoders[i] != NULL;
+    }
+  return (!may_be_binary || copy_rows (pg, set, encoders, &next, affected, error))
+         && (next == set->n_rows || copy_rows (pg, set, NULL, &next, affected, error));
 }
 
 /* The cast is to a type with no length, since a cast to one with a length cuts values short where
@@ -206,8 +274,10 @@ join_with_arrays (WeirPgConnection *pg, const WeirSqlSet *set, guint64 *affected
   g_ptr_array_add (arrays, NULL);
 
   spell (sql, set, sent);
-  return count_rows (weir_pg_query (pg, sql->str, (const char *const *) arrays->pdata, error),
-                     affected);
+  return weir_pg_execute (pg, by_index_sql, error)
+         && count_rows (weir_pg_query (pg, sql->str, (const char *const *) arrays->pdata, error),
+                        affected)
+         && weir_pg_execute (pg, by_any_plan_sql, error);
 }
 
 gboolean

@@ -65,10 +65,13 @@ weir_sql_begin (WeirSqlSession *session, GError **error)
 }
 
 gboolean
-weir_sql_commit (WeirSqlSession *session, GError **error)
+weir_sql_commit (WeirSqlSession *session, gboolean waits, GError **error)
 {
   session->is_in_transaction = session->has_savepoint = FALSE;
-  if (execute (session, "COMMIT", error))
+  if (execute (session,
+               waits || session->dialect->quick_commit == NULL ? "COMMIT"
+                                                               : session->dialect->quick_commit,
+               error))
     return TRUE;
 
   if (g_error_matches (*error, WEIR_ERROR, WEIR_ERROR_RECORD))

@@ -268,13 +268,35 @@ write_action (Run *run, WeirNetAction action, const WeirNetRow *net, guint count
   return TRUE;
 }
 
+/* By the first column of the key, which copy_for_net() has made an integer or text if it can. */
+static int
+compare_rows (gconstpointer left, gconstpointer right, gpointer column)
+{
+  const WeirValue *a = &((const WeirNetRow *) left)->values[GPOINTER_TO_UINT (column)];
+  const WeirValue *b = &((const WeirNetRow *) right)->values[GPOINTER_TO_UINT (column)];
+
+  if (a->encoding != b->encoding)
+    return a->encoding - b->encoding;
+  if (a->encoding == WEIR_ENCODING_TEXT)
+    return weir_span_compare ((WeirSpan){ a->as.text, a->length },
+                              (WeirSpan){ b->as.text, b->length });
+  return a->type == WEIR_TYPE_INTEGER && b->type == WEIR_TYPE_INTEGER
+             ? (a->as.integer > b->as.integer) - (a->as.integer < b->as.integer)
+             : 0;
+}
+
 static gboolean
 write_net (Run *run, const WeirNetEffect *effect, GError **error)
 {
   g_autoptr (GPtrArray) there = g_ptr_array_new ();
   g_autoptr (GPtrArray) not_there = g_ptr_array_new ();
   guint count;
-  const WeirNetRow *net = weir_net_effect_get_rows (effect, &count);
+  const WeirNetRow *unsorted = weir_net_effect_get_rows (effect, &count);
+  g_autofree WeirNetRow *net = g_memdup2 (unsorted, count * sizeof *net);
+
+  /* In the key's order, each page of its index is visited once. */
+  g_qsort_with_data (net, (int) count, sizeof *net, compare_rows,
+                     GUINT_TO_POINTER (run->key->columns[0]));
 
   for (guint i = 0; i < count; i++)
     {

@@ -87,7 +87,7 @@ struct WeirSqlDriver
   /* Runs steps in order, in as few round trips as it can, up to the first that fails. */
   gboolean (*run) (WeirSqlConnection *connection, WeirSqlStep *steps, guint count, guint *n_done,
                    GError **error);
-  /* Optional: the bulk path. Without it, a set is written as steps. */
+  /* Optional: the bulk path, which adds to @affected. Without it, a set is written as steps. */
   gboolean (*write_set) (WeirSqlConnection *connection, const WeirSqlSet *set, guint64 *affected,
                          GError **error);
 

@@ -1,0 +1,24 @@
+/* Values in PostgreSQL's binary form, which the server takes in about a third less time than text.
+ * Only the plainest spelling of a value is converted here; the server is the judge of the rest. */
+#pragma once
+
+#include <weir/value.h>
+
+/* Appends a value that is not null, after its length. Returns FALSE, perhaps with a part of it
+ * appended, if it must go as text. */
+typedef gboolean (*WeirPgEncodeFunc) (GString *out, const WeirValue *value, WeirArena *arena);
+
+/* @base_type is as format_type() gives it. Returns NULL for a type that always goes as text. */
+WeirPgEncodeFunc weir_pg_find_encoder (const char *base_type);
+
+/* Appends the low @size bytes of @number, big-endian, and no NUL. */
+static inline void
+weir_pg_append_number (GString *out, guint64 number, gsize size)
+{
+  guint64 bytes = GUINT64_TO_BE (number << (64 - 8 * size));
+
+  if (G_UNLIKELY (out->len + sizeof bytes >= out->allocated_len))
+    g_string_set_size (out, out->len + sizeof bytes)->len -= sizeof bytes;
+  memcpy (out->str + out->len, &bytes, sizeof bytes);
+  out->len += size;
+}
