@@ -13,7 +13,7 @@ def project(tmp_path):
 # The tests kill processes, not the machine, so the servers need not wait for the disk.
 @pytest.fixture(scope="session")
 def source_server():
-    server = PostgresServer(fsync="off")
+    server = PostgresServer(fsync="off", max_prepared_transactions=5)
     yield server
     server.close()
 

@@ -2,6 +2,7 @@
 
 import random
 import re
+import subprocess
 import threading
 import time
 from contextlib import closing, contextmanager, suppress
@@ -109,6 +110,28 @@ def test_target_restored_to_before_the_slot_stops_the_run(project, source, targe
 
     assert re.search(r'slot "\w+" is ahead', message) and "hint:" in message
     assert entries(target) == [1]
+
+
+def test_source_restored_to_before_the_target_stops_the_run(project, sqlite):
+    with closing(PostgresServer(fsync="off")) as server:
+        source = server.create_database()
+        source.execute(LEDGER)
+        replicate(project, source, sqlite)
+        project.run("--once")
+        server.stop()
+        subprocess.run(["cp", "-a", "data", "backup"], cwd=server.folder, check=True)
+        server.start()
+        source.query("SELECT pg_switch_wal()")
+        enter(source, 1)
+        project.run("--once")
+        server.stop()
+        (server.folder / "data").rename(server.folder / "lost")
+        (server.folder / "backup").rename(server.folder / "data")
+        server.start()
+        enter(source, 2)
+
+        assert "as if it had been restored" in project.run("--once", status=1).stderr
+        assert entries(sqlite) == [1]
 
 
 ODD_DEFAULTS = {
@@ -226,6 +249,26 @@ def test_destination_added_later_is_filled_and_the_first_left_alone(
 
     assert entries(sqlite) == entries(postgres) == [1, 3, 4]
     assert postgres.query("SELECT xmin, ctid FROM ledger WHERE n = 1") == written
+
+
+def test_transactions_that_span_restarts_arrive_once_if_they_commit(project, source, postgres):
+    source.execute(LEDGER)
+    replicate(project, source, postgres)
+    project.run("--once")
+    with closing(source.connect()) as slow:
+        # These rows lie before the stored position in the log, and their commits after it.
+        slow.cursor().execute("BEGIN; INSERT INTO ledger VALUES (1)")
+        for n in (2, 3):
+            source.execute(f"BEGIN; INSERT INTO ledger VALUES ({n}); PREPARE TRANSACTION 't{n}'")
+        enter(source, 4)
+        project.run("--once")
+        meanwhile = entries(postgres)
+        slow.cursor().execute("COMMIT")
+    source.execute("COMMIT PREPARED 't2'; ROLLBACK PREPARED 't3'")
+
+    project.run("--once")
+
+    assert (meanwhile, entries(postgres)) == ([4], [1, 2, 4])
 
 
 # --- A transaction is never seen in part ---
@@ -409,6 +452,8 @@ def test_value_larger_than_the_memory_limit_arrives_whole(project, source, sqlit
 @pytest.mark.unsanitized
 def test_five_million_rows_in_one_transaction_fit_in_100_mib(project, source, sqlite, postgres):
     source.execute("CREATE TABLE ledger (n int); ALTER TABLE ledger REPLICA IDENTITY FULL")
+    # Or most of the test's time goes to the source's spilling of the transaction, row by row.
+    source.execute(f"ALTER DATABASE {source.name} SET logical_decoding_work_mem = '1GB'")
     replicate(project, source, sqlite, postgres)
     project.run("--once")
     running = project.start()
