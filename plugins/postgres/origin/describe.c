@@ -11,9 +11,13 @@ static const char root_sql[] =
     "FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace "
     "WHERE c.oid = pg_partition_root(%s) AND c.oid <> %s";
 
-/* One row for each column, in the descriptor's order. */
+/* One row for each column, in the descriptor's order. Only a tree's leaves have missing values. */
 static const char columns_sql[] =
     "WITH RECURSIVE sent (place, name, type, modifier) AS (VALUES %s),"
+    "  tree (oid) AS ("
+    "    SELECT %s::oid UNION ALL SELECT inhrelid FROM tree JOIN pg_inherits ON inhparent = "
+    "tree.oid"
+    "      JOIN pg_class c ON c.oid = inhrelid AND relispartition),"
     "  bases (place, base) AS ("
     "    SELECT place, type FROM sent UNION ALL"
     "    SELECT place, typbasetype FROM bases JOIN pg_type t ON t.oid = base WHERE typtype = 'd')"
@@ -21,7 +25,10 @@ static const char columns_sql[] =
     "  (SELECT base FROM bases JOIN pg_type t ON t.oid = base"
     "   WHERE bases.place = sent.place AND typtype <> 'd') AS base,"
     "  array_position(ARRAY(SELECT unnest(indkey[0:indnkeyatts - 1])), attnum) AS key_place,"
-    "  indnkeyatts "
+    "  indnkeyatts,"
+    "  (SELECT array_to_string(a.attmissingval, '') FROM pg_attribute a"
+    "   WHERE a.attrelid = ANY ((SELECT array_agg(oid) FROM tree)::oid[]) AND a.attname = name"
+    "     AND a.atthasmissing ORDER BY a.attrelid LIMIT 1) AS fill "
     "FROM sent LEFT JOIN pg_attribute ON attrelid = %s AND attname = name"
     "  LEFT JOIN (SELECT * FROM pg_index WHERE indrelid = %s AND indimmediate"
     "               AND (indisreplident OR indisprimary)"
@@ -54,9 +61,10 @@ ask_about_columns (WeirPgConnection *connection, const WeirPgRelation *relation,
       weir_pg_append_literal (values, column->name);
       g_string_append_printf (values, ", %u::oid, %d)", column->type, column->modifier);
     }
-  return weir_pg_ask (
-      connection, columns_sql,
-      WEIR_TEXTS (values->str, oid.text, oid.text, root != relation->oid ? "attnum," : ""), error);
+  return weir_pg_ask (connection, columns_sql,
+                      WEIR_TEXTS (values->str, oid.text, oid.text, oid.text,
+                                  root != relation->oid ? "attnum," : ""),
+                      error);
 }
 
 /* The replica identity's columns, in the index's order if it is still the same. A full identity
@@ -106,6 +114,7 @@ add_columns (WeirTable *draft, const WeirPgRelation *relation, const PGresult *f
         .type = weir_pg_map_type ((guint32) weir_pg_get_number (facts, row, "base")),
         .flags = weir_pg_get_boolean (facts, row, "attnotnull") ? WEIR_COLUMN_NOT_NULL : 0,
         .native_type = *native_type != '\0' ? native_type : NULL,
+        .fill = weir_pg_get_optional (facts, row, "fill"),
       };
     }
   draft->columns = columns;

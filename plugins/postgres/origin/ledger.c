@@ -1,9 +1,13 @@
 /* A copy's state is "1 OID MEMBERSHIP". The log's is "1 TIMELINE", and for each stale copy a line
  * "NUMBER PARTITION", so that the need for a new one is stored together with the change that caused
- * it. */
+ * it.
+ *
+ * A copy's state goes on with a line for the table's signature and one for its retired names. Later
+ * ones are in the table's layout partition, whose state is "1 NUMBER" and the same two lines. */
 #include "ledger.h"
 
 #define STATE_VERSION "1"
+#define LAYOUT_PREFIX "layout of "
 
 const char *
 weir_pg_name_copy_partition (const char *schema, const char *name)
@@ -14,6 +18,14 @@ weir_pg_name_copy_partition (const char *schema, const char *name)
   g_string_append_c (partition, '.');
   weir_pg_append_identifier (partition, name);
   return g_intern_string (partition->str);
+}
+
+const char *
+weir_pg_name_layout_partition (const WeirPgCopy *copy)
+{
+  g_autofree char *partition = g_strconcat (LAYOUT_PREFIX, copy->partition, NULL);
+
+  return g_intern_string (partition);
 }
 
 static guint64
@@ -80,6 +92,51 @@ check_version (const WeirMark *mark, GError **error)
 }
 
 static void
+copy_free (gpointer data)
+{
+  WeirPgCopy *copy = data;
+
+  g_free (copy->signature);
+  g_free (copy->retired);
+  g_free (copy);
+}
+
+void
+weir_pg_copy_set_signature (WeirPgCopy *copy, const char *signature, const char *retired)
+{
+  g_free (copy->signature);
+  g_free (copy->retired);
+  copy->signature = g_strdup (signature);
+  copy->retired = g_strdup (retired);
+}
+
+static void
+load_signature (WeirPgCopy *copy, const WeirMark *mark)
+{
+  g_auto (GStrv) lines = g_strsplit (mark->state, "\n", -1);
+
+  if (g_strv_length (lines) == 3)
+    weir_pg_copy_set_signature (copy, lines[1], lines[2]);
+}
+
+/* The slowest destination's, so that it too learns of each change. */
+static void
+load_layouts (WeirPgLedger *ledger, const WeirCheckpoint *slowest)
+{
+  for (guint i = 0; i < weir_checkpoint_get_count (slowest); i++)
+    {
+      const WeirMark *mark = weir_checkpoint_get (slowest, i);
+      WeirPgCopy *copy;
+
+      if (!g_str_has_prefix (mark->partition, LAYOUT_PREFIX))
+        continue;
+      copy = weir_pg_ledger_get_copy (ledger, mark->partition + strlen (LAYOUT_PREFIX));
+      if (g_ascii_strtoull (mark->state + strlen (STATE_VERSION), NULL, 10) == copy->number)
+        load_signature (copy, mark);
+    }
+}
+
+static void
 load_copy (WeirPgLedger *ledger, const WeirMark *mark, const WeirCheckpoint *slowest)
 {
   WeirPgCopy *copy = weir_pg_ledger_get_copy (ledger, mark->partition);
@@ -92,6 +149,7 @@ load_copy (WeirPgLedger *ledger, const WeirMark *mark, const WeirCheckpoint *slo
       read_position (weir_checkpoint_lookup (slowest, mark->partition)) == copy->number;
   copy->oid = (guint32) g_ascii_strtoull (mark->state + strlen (STATE_VERSION), &rest, 10);
   copy->membership = g_ascii_strtoll (rest, NULL, 10);
+  load_signature (copy, mark);
 }
 
 static void
@@ -118,7 +176,7 @@ weir_pg_ledger_load (WeirPgLedger *ledger, const WeirCheckpoint *slowest,
 {
   ledger->point = ledger->marked = ledger->durable = weir_pg_get_point (slowest);
   ledger->reach = weir_pg_get_point (furthest);
-  ledger->copies = g_hash_table_new_full (g_str_hash, g_str_equal, NULL, g_free);
+  ledger->copies = g_hash_table_new_full (g_str_hash, g_str_equal, NULL, copy_free);
 
   for (guint i = 0; i < weir_checkpoint_get_count (furthest); i++)
     {
@@ -126,11 +184,14 @@ weir_pg_ledger_load (WeirPgLedger *ledger, const WeirCheckpoint *slowest,
 
       if (!check_version (mark, error))
         return FALSE;
-      if (strcmp (mark->partition, WEIR_PG_LOG_PARTITION) != 0)
-        load_copy (ledger, mark, slowest);
-      else
+      if (strcmp (mark->partition, WEIR_PG_LOG_PARTITION) == 0)
         ledger->timeline = g_ascii_strtoull (mark->state + strlen (STATE_VERSION), NULL, 10);
+      else if (g_str_has_prefix (mark->partition, LAYOUT_PREFIX))
+        ledger->reach = MAX (ledger->reach, read_position (mark));
+      else
+        load_copy (ledger, mark, slowest);
     }
+  load_layouts (ledger, slowest);
   load_stale_copies (ledger, furthest);
   return TRUE;
 }
@@ -152,13 +213,19 @@ weir_pg_ledger_skip_gap (WeirPgLedger *ledger)
     ((WeirPgCopy *) copy)->is_stale = TRUE;
 }
 
+gboolean
+weir_pg_copy_is_outdated (const WeirPgCopy *copy, const WeirPgTable *table)
+{
+  return copy->is_stale || copy->is_requested || copy->oid != table->oid
+         || copy->membership != table->membership;
+}
+
 guint64
 weir_pg_ledger_plan_copy (WeirPgLedger *ledger, const WeirPgTable *table)
 {
   const WeirPgCopy *copy = weir_pg_ledger_get_copy_of (ledger, table);
 
-  if (copy->is_stale || copy->is_requested || copy->oid != table->oid
-      || copy->membership != table->membership)
+  if (weir_pg_copy_is_outdated (copy, table))
     return copy->number + 1;
 
   /* Under the same number, the destinations that have it skip it. */
@@ -210,8 +277,9 @@ weir_pg_ledger_mark_copy (WeirPgLedger *ledger, WeirBatch *batch, const WeirPgTa
                           guint64 number, guint64 read_at)
 {
   WeirPgCopy *copy = weir_pg_ledger_get_copy_of (ledger, table);
-  g_autofree char *state =
-      g_strdup_printf (STATE_VERSION " %u %" G_GINT64_FORMAT, table->oid, table->membership);
+  g_autofree char *state = g_strdup_printf (STATE_VERSION " %u %" G_GINT64_FORMAT "\n%s\n%s",
+                                            table->oid, table->membership, table->signature,
+                                            copy->retired != NULL ? copy->retired : "[]");
   guint64 position, covers;
 
   weir_batch_set_mark (
@@ -225,5 +293,22 @@ weir_pg_ledger_mark_copy (WeirPgLedger *ledger, WeirBatch *batch, const WeirPgTa
                         .oid = table->oid,
                         .membership = table->membership,
                         .is_everywhere = TRUE,
-                        .read_at = number > copy->number ? read_at : 0 };
+                        .read_at = number > copy->number ? read_at : 0,
+                        .signature = copy->signature,
+                        .retired = copy->retired,
+                        .notice = copy->notice };
+}
+
+void
+weir_pg_copy_mark_layout (WeirPgCopy *copy, WeirBatch *batch)
+{
+  g_autofree char *state = g_strdup_printf (STATE_VERSION " %" G_GUINT64_FORMAT "\n%s\n%s",
+                                            copy->number, copy->signature, copy->retired);
+  guint64 position;
+
+  weir_batch_set_mark (batch,
+                       &(WeirMark){ .partition = weir_pg_name_layout_partition (copy),
+                                    .position = write_position (copy->notice.point, &position),
+                                    .state = state });
+  copy->notice = (WeirPgNotice){ 0 };
 }

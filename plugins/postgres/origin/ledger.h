@@ -12,6 +12,13 @@
 /* For a table that needs a copy under `snapshot: never`. */
 #define WEIR_PG_COPY_HINT "Copy it with `weir snapshot P.yaml '%s'`, or add it to `exclude_tables`."
 
+/* A signature that is yet to be stored. */
+typedef struct
+{
+  guint64 point;          /* Its position; 0 if there is no notice. */
+  const WeirTable *table; /* What to tell the destinations; NULL if the columns are as they were. */
+} WeirPgNotice;
+
 /* The latest copy of the table of one name. */
 typedef struct
 {
@@ -23,6 +30,8 @@ typedef struct
   gboolean is_stale;     /* The table has changed since in a way that the stream did not pass on. */
   gboolean is_requested; /* By `weir snapshot`. */
   guint64 read_at;       /* The point, if it is known to be the same for every destination. */
+  char *signature, *retired; /* See signature.h. NULL until the table has been seen. */
+  WeirPgNotice notice;
 } WeirPgCopy;
 
 typedef struct
@@ -33,10 +42,12 @@ typedef struct
   guint64 reach;    /* The furthest point that any destination had at the start, in copies too. */
   guint64 timeline; /* Or 0. */
   GHashTable *copies;
+  gboolean has_notices;
 } WeirPgLedger;
 
 /* Interned. */
 const char *weir_pg_name_copy_partition (const char *schema, const char *name);
+const char *weir_pg_name_layout_partition (const WeirPgCopy *copy);
 
 gboolean weir_pg_ledger_load (WeirPgLedger *ledger, const WeirCheckpoint *slowest,
                               const WeirCheckpoint *furthest, GError **error);
@@ -52,6 +63,12 @@ WeirPgCopy *weir_pg_ledger_get_copy_of (WeirPgLedger *ledger, const WeirPgTable 
 void weir_pg_ledger_skip_gap (WeirPgLedger *ledger);
 /* The number that @table's next copy has, or 0 if none is due. */
 guint64 weir_pg_ledger_plan_copy (WeirPgLedger *ledger, const WeirPgTable *table);
+
+/* Whether @table needs a copy with a new number. */
+gboolean weir_pg_copy_is_outdated (const WeirPgCopy *copy, const WeirPgTable *table);
+void weir_pg_copy_set_signature (WeirPgCopy *copy, const char *signature, const char *retired);
+/* Stores the signature, and ends the notice. */
+void weir_pg_copy_mark_layout (WeirPgCopy *copy, WeirBatch *batch);
 
 /* Notes that the transaction at @commit_lsn changed a table unseen. Returns whether that is news.
  */

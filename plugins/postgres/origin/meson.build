@@ -6,6 +6,7 @@ postgres_decoder_dep = declare_dependency(
 )
 
 postgres_sources += postgres_decoder_sources + files(
+  'alterations.c',
   'attributes.c',
   'changes.c',
   'checks.c',
@@ -13,6 +14,7 @@ postgres_sources += postgres_decoder_sources + files(
   'ledger.c',
   'origin.c',
   'publication.c',
+  'signature.c',
   'slot.c',
   'snapshot.c',
   'source.c',

@@ -3,6 +3,7 @@
  * change that was dropped while its table had no copy. */
 #include "origin.h"
 
+#include "alterations.h"
 #include "checks.h"
 #include "publication.h"
 #include "slot.h"
@@ -265,21 +266,19 @@ start_due_copies (Origin *origin, GError **error)
   return TRUE;
 }
 
-/* The message follows every commit so far, asynchronous ones too, and its own commit flushes them.
- * It need not be sent: a commit or a keepalive tells that the stream has passed it. */
 static gboolean
 find_end (Origin *origin, GError **error)
 {
-  g_autoptr (PGresult) message = NULL;
-
   origin->end = G_MAXUINT64;
-  if (!weir_context_runs_once (origin->source.context))
-    return TRUE;
-  message = weir_pg_query (origin->source.catalog,
-                           "SELECT pg_logical_emit_message(true, 'weir', '') AS lsn", NULL, error);
-  if (message != NULL)
-    origin->end = weir_pg_get_lsn (message, 0, "lsn");
-  return message != NULL;
+  return !weir_context_runs_once (origin->source.context)
+         || weir_pg_source_make_point (&origin->source, &origin->end, error);
+}
+
+static gboolean
+review_tables (Origin *origin, GError **error)
+{
+  return weir_pg_review_tables (&origin->source, &origin->ledger, origin->survey, &origin->end,
+                                error);
 }
 
 /* A gap stops the run, unless every table is to be copied. Until the new point is stored, each
@@ -313,7 +312,8 @@ seek_log (Origin *origin, guint64 furthest, GError **error)
   if (has_gap && !cross_gap (origin, &slot, resume, error))
     return FALSE;
   if (!weir_pg_publication_prepare (source, !slot.exists, error)
-      || !publish_tables (origin, slot.exists, error) || !find_end (origin, error))
+      || !publish_tables (origin, slot.exists, error) || !find_end (origin, error)
+      || !review_tables (origin, error))
     return FALSE;
 
   /* A slot cannot decode what was written before the publication was made. */
@@ -369,23 +369,30 @@ read_stream (Origin *origin, WeirBatch *batch, GError **error)
 }
 
 static gboolean
-look_for_tables (Origin *origin, GError **error)
+look_for_tables (Origin *origin, WeirBatch *batch, GError **error)
 {
   if (!survey_again (origin, error) || !publish_tables (origin, TRUE, error)
-      || !start_due_copies (origin, error))
+      || !review_tables (origin, error) || !start_due_copies (origin, error))
     return FALSE;
   if (origin->snapshot != NULL || origin->ledger.point < origin->end)
     return TRUE;
   if (origin->is_blocked)
     return weir_context_wait (origin->source.context, -1, 0, WEIR_TICK_INTERVAL, NULL, error);
+  weir_pg_send_notices (&origin->ledger, batch);
   weir_context_finish (origin->source.context);
   return TRUE;
 }
 
 static gboolean
+is_in_transaction (Origin *origin)
+{
+  return origin->stream != NULL && weir_pg_stream_is_in_transaction (origin->stream);
+}
+
+static gboolean
 is_survey_due (Origin *origin)
 {
-  if (origin->stream != NULL && weir_pg_stream_is_in_transaction (origin->stream))
+  if (is_in_transaction (origin))
     return FALSE;
   return (origin->stream != NULL && weir_pg_stream_take_copy_request (origin->stream))
          || origin->ledger.point >= origin->end || g_get_monotonic_time () >= origin->next_survey;
@@ -406,7 +413,9 @@ origin_read (WeirContext *context, WeirBatch *batch, GError **error)
     }
   if (origin->snapshot != NULL)
     return read_snapshot (origin, batch, error);
-  return is_survey_due (origin) ? look_for_tables (origin, error)
+  if (!is_in_transaction (origin) && weir_pg_send_notices (&origin->ledger, batch))
+    return TRUE;
+  return is_survey_due (origin) ? look_for_tables (origin, batch, error)
                                 : read_stream (origin, batch, error);
 }
 

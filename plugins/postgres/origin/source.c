@@ -97,6 +97,19 @@ weir_pg_source_selects (const WeirPgSource *source, const char *schema, const ch
          && !matches_any (&table, config->exclude_tables);
 }
 
+/* The message follows every commit so far, asynchronous ones too, and its own commit flushes them.
+ * It need not be sent: a commit or a keepalive tells that the stream has passed it. */
+gboolean
+weir_pg_source_make_point (const WeirPgSource *source, guint64 *point, GError **error)
+{
+  g_autoptr (PGresult) message = weir_pg_query (
+      source->catalog, "SELECT pg_logical_emit_message(true, 'weir', '') AS lsn", NULL, error);
+
+  if (message != NULL)
+    *point = weir_pg_get_lsn (message, 0, "lsn");
+  return message != NULL;
+}
+
 PGresult *
 weir_pg_ask (WeirPgConnection *connection, const char *sql, const char *const *texts,
              GError **error)
@@ -128,6 +141,13 @@ const char *
 weir_pg_get_text (const PGresult *result, int row, const char *name)
 {
   return PQgetvalue (result, row, PQfnumber (result, name));
+}
+
+const char *
+weir_pg_get_optional (const PGresult *result, int row, const char *name)
+{
+  return PQgetisnull (result, row, PQfnumber (result, name)) ? NULL
+                                                             : weir_pg_get_text (result, row, name);
 }
 
 gboolean

@@ -42,6 +42,9 @@ gboolean weir_pg_source_selects (const WeirPgSource *source, const char *schema,
 WeirPgConnection *weir_pg_source_connect (const WeirPgSource *source, gboolean replication,
                                           GError **error);
 
+/* Finds a point after every commit so far, which the stream is sure to reach. */
+gboolean weir_pg_source_make_point (const WeirPgSource *source, guint64 *point, GError **error);
+
 /* Runs SQL in which each %I is the next of @texts as an identifier, each %L as a literal and each
  * %s as it is. Replication connections take no parameters. */
 PGresult *weir_pg_ask (WeirPgConnection *connection, const char *sql, const char *const *texts,
@@ -52,6 +55,7 @@ gboolean weir_pg_tell (WeirPgConnection *connection, const char *sql, const char
 
 /* The cell of @result under the heading @name. NULL reads as "", FALSE and 0. */
 const char *weir_pg_get_text (const PGresult *result, int row, const char *name);
+const char *weir_pg_get_optional (const PGresult *result, int row, const char *name); /* Or NULL. */
 gboolean weir_pg_get_boolean (const PGresult *result, int row, const char *name);
 gint64 weir_pg_get_number (const PGresult *result, int row, const char *name);
 guint64 weir_pg_get_lsn (const PGresult *result, int row, const char *name);

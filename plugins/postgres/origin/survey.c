@@ -1,5 +1,7 @@
 #include "survey.h"
 
+#include "signature.h"
+
 /* This takes no lock on a table, as pg_publication_tables would. From PostgreSQL 18 a replica
  * identity must not hold a generated column, and a full one holds them all. */
 static const char survey_sql[] =
@@ -22,11 +24,12 @@ static const char survey_sql[] =
     "  quote_ident(pg_get_userbyid(relowner)) AS sql_owner, quote_ident(current_user) AS sql_user,"
     "  has_schema_privilege(n.oid, 'USAGE') AND has_any_column_privilege(c.oid, 'SELECT') AS "
     "is_readable,"
-    "  row_security_active(c.oid) AS hides_rows "
+    "  row_security_active(c.oid) AS hides_rows, signature "
     "FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace"
     "  LEFT JOIN keys ON indrelid = c.oid"
     "  LEFT JOIN pg_publication p ON pubname = %L"
     "  LEFT JOIN pg_publication_rel r ON prpubid = p.oid AND prrelid = c.oid "
+    "  LEFT JOIN (%s) AS signatures ON signatures.root = c.oid "
     "WHERE relkind IN ('r', 'p') AND relpersistence = 'p'"
     "  AND nspname !~ '^pg_' AND nspname <> 'information_schema' "
     "ORDER BY relispartition, nspname, relname";
@@ -151,6 +154,7 @@ table_new (const WeirPgSource *source, const PGresult *rows, const GArray *famil
     .schema = weir_pg_get_text (rows, row, "nspname"),
     .name = weir_pg_get_text (rows, row, "relname"),
     .sql_name = weir_pg_get_text (rows, row, "sql_name"),
+    .signature = weir_pg_get_text (rows, row, "signature"),
     .is_partitioned = !is_leaf (rows, row),
     .members = g_array_new (FALSE, FALSE, sizeof (WeirPgMember)),
     .remedy = g_string_new (NULL),
@@ -172,7 +176,7 @@ weir_pg_survey_take (const WeirPgSource *source, GError **error)
   PGresult *rows =
       weir_pg_ask (source->catalog, survey_sql,
                    WEIR_TEXTS ("%I.%I", has_schema_lists ? schema_is_published_sql : "false",
-                               source->publication),
+                               source->publication, weir_pg_signatures_sql),
                    error);
   g_autoptr (GPtrArray) families = g_ptr_array_new_with_free_func ((GDestroyNotify) g_array_unref);
   g_autoptr (GHashTable) by_root = g_hash_table_new (g_str_hash, g_str_equal);

@@ -19,11 +19,12 @@ typedef struct
   gboolean is_partitioned;
   gboolean is_selected; /* By the options, and by the publication if that is the user's. */
   gboolean is_published;
-  gboolean is_left_out; /* For its problem. One that only a copy has does not end its stream. */
-  gint64 membership;    /* Changes whenever it leaves or joins the publication. */
-  GArray *members;      /* WeirPgMember: itself, then its partitions. */
-  const char *problem;  /* Why it cannot be read: "has no replica identity". Or NULL. */
-  GString *remedy;      /* SQL. */
+  gboolean is_left_out;  /* For its problem. One that only a copy has does not end its stream. */
+  gint64 membership;     /* Changes whenever it leaves or joins the publication. */
+  GArray *members;       /* WeirPgMember: itself, then its partitions. */
+  const char *signature; /* See signature.h. */
+  const char *problem;   /* Why it cannot be read: "has no replica identity". Or NULL. */
+  GString *remedy;       /* SQL. */
 } WeirPgTable;
 
 static inline gboolean
