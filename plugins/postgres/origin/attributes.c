@@ -37,6 +37,8 @@ get_operation (const WeirRecord *record)
       return "UPDATE";
     case WEIR_OPERATION_DELETE:
       return "DELETE";
+    case WEIR_OPERATION_NONE:
+      return NULL;
     default:
       return "TRUNCATE";
     }

@@ -19,6 +19,7 @@ postgres_sources += postgres_decoder_sources + files(
   'snapshot.c',
   'source.c',
   'stream.c',
+  'streamsets.c',
   'survey.c',
   'timeline.c',
 )

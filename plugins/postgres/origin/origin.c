@@ -9,6 +9,7 @@
 #include "slot.h"
 #include "snapshot.h"
 #include "stream.h"
+#include "streamsets.h"
 #include "timeline.h"
 
 #define SURVEY_INTERVAL (3 * G_TIME_SPAN_SECOND)
@@ -29,6 +30,7 @@ typedef struct
 } Origin;
 
 static const char *const snapshot_modes[] = { "initial", "never", "only", NULL };
+static const char *const record_layouts[] = { "rows", "streamsets", NULL };
 
 static const WeirOption origin_options[] = {
   { .name = "url",
@@ -55,6 +57,13 @@ static const WeirOption origin_options[] = {
     .offset = G_STRUCT_OFFSET (WeirPgConfig, snapshot),
     .summary = "Whether to copy each table before following its changes, to follow changes alone, "
                "or to copy and finish." },
+  { .name = "record_layout",
+    .type = WEIR_OPTION_CHOICE,
+    .choices = record_layouts,
+    .default_value = "rows",
+    .offset = G_STRUCT_OFFSET (WeirPgConfig, record_layout),
+    .summary = "Whether a record's fields are the row's columns, or wal2json's `/xid` and "
+               "`/change`, as in StreamSets." },
   { .name = "slot",
     .type = WEIR_OPTION_STRING,
     .offset = G_STRUCT_OFFSET (WeirPgConfig, slot),
@@ -399,10 +408,8 @@ is_survey_due (Origin *origin)
 }
 
 static gboolean
-origin_read (WeirContext *context, WeirBatch *batch, GError **error)
+fill_batch (Origin *origin, WeirBatch *batch, GError **error)
 {
-  Origin *origin = weir_context_get_state (context);
-
   settle_requests (origin);
 
   /* Before any row, so that from then on a missing slot is seen as a gap. */
@@ -417,6 +424,18 @@ origin_read (WeirContext *context, WeirBatch *batch, GError **error)
     return TRUE;
   return is_survey_due (origin) ? look_for_tables (origin, batch, error)
                                 : read_stream (origin, batch, error);
+}
+
+static gboolean
+origin_read (WeirContext *context, WeirBatch *batch, GError **error)
+{
+  Origin *origin = weir_context_get_state (context);
+
+  if (!fill_batch (origin, batch, error))
+    return FALSE;
+  if (origin->source.config->record_layout == WEIR_PG_LAYOUT_STREAMSETS)
+    weir_pg_lay_out_as_streamsets (batch);
+  return TRUE;
 }
 
 static gboolean

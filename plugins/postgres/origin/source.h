@@ -10,11 +10,17 @@ typedef enum
   WEIR_PG_SNAPSHOT_ONLY,
 } WeirPgSnapshotMode;
 
+typedef enum
+{
+  WEIR_PG_LAYOUT_ROWS,
+  WEIR_PG_LAYOUT_STREAMSETS,
+} WeirPgRecordLayout;
+
 typedef struct
 {
   char *url, *slot, *publication;
   GPtrArray *tables, *exclude_tables;
-  int snapshot;
+  int snapshot, record_layout;
   gint64 timeout;
 } WeirPgConfig;
 
