@@ -610,6 +610,9 @@ def test_invalidated_slot_is_a_gap(own_server, project):
     feed.run(ITEMS)
     feed.source.execute("UPDATE items SET name = 'b'; SELECT pg_switch_wal(); CHECKPOINT;" * 3)
     assert "has invalidated slot" in feed.fail()
+    project.weir("snapshot", "p.yaml", "*")
+    feed.run("INSERT INTO items VALUES (2, NULL)")
+    feed.assert_replays("items")
 
 
 @pytest.mark.parametrize("own_server", [{"wal_level": "replica"}], indirect=True)
