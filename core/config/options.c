@@ -270,7 +270,7 @@ read_one (WeirOptionReader *reader, const WeirYaml *node, const WeirOption *opti
   /* Before its parameters are put in, as a mistake among those would quote the line. */
   if ((option->flags & WEIR_OPTION_SECRET) != 0 && node->kind == WEIR_YAML_SCALAR)
     weir_secret_add (node->text);
-  if (option->type == WEIR_OPTION_URL && node->text != NULL)
+  if (option->type == WEIR_OPTION_URL && node->kind == WEIR_YAML_SCALAR)
     weir_secret_add_url (node->text);
 
   if (option->type == WEIR_OPTION_OBJECT)

@@ -256,6 +256,12 @@ weir_pg_close (WeirPgConnection *connection)
   g_free (connection);
 }
 
+static gint64
+get_timeout (const WeirPgConnection *connection)
+{
+  return connection->patience > 0 ? connection->patience : -1;
+}
+
 gboolean
 weir_pg_flush (WeirPgConnection *connection, GError **error)
 {
@@ -264,9 +270,13 @@ weir_pg_flush (WeirPgConnection *connection, GError **error)
   /* The server may be unable to read on until its own output has been taken. */
   while ((left = PQflush (connection->conn)) > 0)
     {
+      gboolean ready;
+
       if (!weir_context_wait (connection->context, PQsocket (connection->conn), POLLIN | POLLOUT,
-                              -1, NULL, error))
+                              get_timeout (connection), &ready, error))
         return FALSE;
+      if (!ready)
+        return weir_pg_fail_silent (connection, error);
       if (!PQconsumeInput (connection->conn))
         return weir_pg_fail (connection, NULL, error);
     }
@@ -288,14 +298,14 @@ weir_pg_receive (WeirPgConnection *connection, gint64 timeout, gboolean *receive
   return !ready || PQconsumeInput (connection->conn) || weir_pg_fail (connection, NULL, error);
 }
 
-static gboolean
-await_result (WeirPgConnection *connection, GError **error)
+gboolean
+weir_pg_await_result (WeirPgConnection *connection, GError **error)
 {
-  gint64 timeout = connection->patience > 0 ? connection->patience : -1;
+
   gboolean received = TRUE;
 
   while (received && PQisBusy (connection->conn))
-    if (!weir_pg_receive (connection, timeout, &received, error))
+    if (!weir_pg_receive (connection, get_timeout (connection), &received, error))
       return FALSE;
   return received || weir_pg_fail_silent (connection, error);
 }
@@ -313,7 +323,7 @@ weir_pg_finish (WeirPgConnection *connection, GError **error)
       PGresult *result;
       ExecStatusType status;
 
-      if (!await_result (connection, error))
+      if (!weir_pg_await_result (connection, error))
         return NULL;
       result = PQgetResult (connection->conn);
       if (result == NULL)

@@ -35,6 +35,9 @@ gboolean weir_pg_flush (WeirPgConnection *connection, GError **error);
 gboolean weir_pg_receive (WeirPgConnection *connection, gint64 timeout, gboolean *received,
                           GError **error);
 
+/* Waits until PQgetResult() will not block. */
+gboolean weir_pg_await_result (WeirPgConnection *connection, GError **error);
+
 /* Waits for what was sent, and returns its last result, or the one that starts a COPY. */
 PGresult *weir_pg_finish (WeirPgConnection *connection, GError **error);
 

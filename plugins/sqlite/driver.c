@@ -5,14 +5,11 @@
 
 #define SCHEME "sqlite:"
 
-/* How long another process may hold the database before the pipeline restarts. */
-#define BUSY_PATIENCE (60 * G_TIME_SPAN_SECOND)
-
 typedef struct
 {
   WeirSqlConnection base;
   sqlite3 *db;
-  gint64 busy_since;
+  gint64 timeout, busy_since;
   GError *interruption;
 } Connection;
 
@@ -94,7 +91,8 @@ wait_while_busy (gpointer data, int tries)
   if (tries == 0)
     connection->busy_since = g_get_monotonic_time ();
   return connection->interruption == NULL
-         && g_get_monotonic_time () - connection->busy_since < BUSY_PATIENCE
+         && (connection->timeout == 0
+             || g_get_monotonic_time () - connection->busy_since < connection->timeout)
          && weir_context_wait (connection->base.context, -1, 0,
                                MIN (tries + 1, 20) * G_TIME_SPAN_MILLISECOND, NULL,
                                &connection->interruption);
@@ -246,7 +244,8 @@ configure (Connection *connection, gboolean may_create, GError **error)
 }
 
 static WeirSqlConnection *
-connect_to (WeirContext *context, const char *url, gboolean may_create, GError **error)
+connect_to (WeirContext *context, const char *url, gint64 timeout, gboolean may_create,
+            GError **error)
 {
   g_autofree char *path = find_path (context, url, error);
   g_autofree char *folder = path != NULL ? g_path_get_dirname (path) : NULL;
@@ -262,6 +261,7 @@ connect_to (WeirContext *context, const char *url, gboolean may_create, GError *
     }
 
   connection = g_new0 (Connection, 1);
+  connection->timeout = timeout;
   connection->base =
       (WeirSqlConnection){ .driver = &driver, .context = context, .identity = g_strdup (path) };
   if ((sqlite3_open_v2 (path, &connection->db,

@@ -112,7 +112,8 @@ def test_target_restored_to_before_the_slot_stops_the_run(project, source, targe
     assert entries(target) == [1]
 
 
-def test_source_restored_to_before_the_target_stops_the_run(project, sqlite):
+@pytest.mark.parametrize("log_switches", [0, 3], ids=["shorter", "overtaken"])
+def test_source_restored_to_before_the_target_stops_the_run(project, sqlite, log_switches):
     with closing(PostgresServer(fsync="off")) as server:
         source = server.create_database()
         source.execute(LEDGER)
@@ -129,6 +130,9 @@ def test_source_restored_to_before_the_target_stops_the_run(project, sqlite):
         (server.folder / "backup").rename(server.folder / "data")
         server.start()
         enter(source, 2)
+        for n in range(log_switches):
+            source.query("SELECT pg_switch_wal()")
+            enter(source, 3 + n)
 
         assert "as if it had been restored" in project.run("--once", status=1).stderr
         assert entries(sqlite) == [1]

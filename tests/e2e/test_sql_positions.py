@@ -3,17 +3,18 @@
 import random
 import signal
 import time
+from contextlib import closing
 
 from changes import rows
 
 TOTALS = "SELECT count(*), count(DISTINCT id), max(id) FROM generated"
 
 
-def generate(project, target, **options):
+def generate(project, target, timeout="10m", **options):
     """Into a table with no key, where a change applied twice would show."""
     if "generated" not in target.tables():
         target.execute("CREATE TABLE generated (id integer CHECK (id % 5000 <> 77))")
-    destination = {"type": "sql", "url": target.url, "mode": "append"}
+    destination = {"type": "sql", "url": target.url, "mode": "append", "timeout": timeout}
     project.pipeline(origin={"type": "generator", **options}, destinations=[destination])
 
 
@@ -125,3 +126,17 @@ def test_reset_clears_only_its_own_rows(project, target):
     assert rows(target, "weir_offsets", "DISTINCT pipeline") == [("q",)]
     project.run()
     assert target.query(TOTALS) == [(30, 10, 10)]
+
+
+def test_target_that_stays_silent_is_connected_to_again(project, target):
+    generate(project, target, timeout="1s", count=30, rate=20)
+    running = project.start()
+    running.wait_until(lambda: count(target) > 0)
+
+    with closing(target.connect()) as holder:
+        lock = "BEGIN; LOCK generated" if target.kind == "postgres" else "BEGIN IMMEDIATE"
+        holder.cursor().execute(lock)
+        running.wait_until(lambda: "trying again" in running.log)
+
+    running.wait()
+    assert target.query(TOTALS) == [(30, 30, 30)]

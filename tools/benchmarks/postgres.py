@@ -129,7 +129,7 @@ class Snapshot(Replication):
 
 
 class Backlog(Replication):
-    """Each run reads the same transactions, through a copy of the slot that was made before them."""
+    """Each run reads the same transactions, through a copy of a slot made before them."""
 
     def make_backlog(self, transactions: int, body: str) -> None:
         for database in self.source, self.template:

@@ -194,6 +194,8 @@ take_commit (WeirPgChanges *changes, guint64 end_lsn, WeirBatch *batch)
   changes->needs_mark |= changes->has_records;
   changes->is_in_transaction = changes->has_records = FALSE;
   changes->ledger->point = MAX (changes->ledger->point, end_lsn);
+  changes->ledger->witness.commit_lsn = changes->commit_lsn;
+  changes->ledger->witness.commit_time = changes->commit_time;
 }
 
 gboolean

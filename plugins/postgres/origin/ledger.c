@@ -1,6 +1,6 @@
-/* A copy's state is "1 OID MEMBERSHIP". The log's is "1 TIMELINE", and for each stale copy a line
- * "NUMBER PARTITION", so that the need for a new one is stored together with the change that caused
- * it.
+/* A copy's state is "1 OID MEMBERSHIP". The log's is "1 TIMELINE" and its witness's three numbers,
+ * and for each stale copy a line "NUMBER PARTITION", so that the need for a new one is stored
+ * together with the change that caused it.
  *
  * A copy's state goes on with a line for the table's signature and one for its retired names. Later
  * ones are in the table's layout partition, whose state is "1 NUMBER" and the same two lines. */
@@ -57,6 +57,26 @@ weir_pg_get_point (const WeirCheckpoint *marks)
   const WeirMark *mark = weir_checkpoint_lookup (marks, WEIR_PG_LOG_PARTITION);
 
   return mark != NULL ? read_position (mark) + 1 : 0;
+}
+
+WeirPgWitness
+weir_pg_get_witness (const WeirCheckpoint *marks)
+{
+  const WeirMark *mark = weir_checkpoint_lookup (marks, WEIR_PG_LOG_PARTITION);
+  gint64 numbers[5] = { 0 };
+  char *rest = mark != NULL ? (char *) mark->state : NULL;
+
+  for (gsize i = 0; rest != NULL && i < G_N_ELEMENTS (numbers); i++)
+    numbers[i] = g_ascii_strtoll (rest, &rest, 10);
+  return (WeirPgWitness){ numbers[2], (guint64) numbers[3], numbers[4] };
+}
+
+void
+weir_pg_ledger_start_at (WeirPgLedger *ledger, guint64 point)
+{
+  ledger->point = point;
+  ledger->witness.commit_lsn = point - 1;
+  ledger->witness.commit_time = 0;
 }
 
 WeirPgCopy *
@@ -176,6 +196,7 @@ weir_pg_ledger_load (WeirPgLedger *ledger, const WeirCheckpoint *slowest,
 {
   ledger->point = ledger->marked = ledger->durable = weir_pg_get_point (slowest);
   ledger->reach = weir_pg_get_point (furthest);
+  ledger->witness = weir_pg_get_witness (slowest);
   ledger->copies = g_hash_table_new_full (g_str_hash, g_str_equal, NULL, copy_free);
 
   for (guint i = 0; i < weir_checkpoint_get_count (furthest); i++)
@@ -253,7 +274,10 @@ weir_pg_ledger_mark_log (WeirPgLedger *ledger, WeirBatch *batch)
   GHashTableIter copies;
   guint64 position;
 
-  g_string_append_printf (state, " %" G_GUINT64_FORMAT, ledger->timeline);
+  g_string_append_printf (
+      state, " %" G_GUINT64_FORMAT " %" G_GINT64_FORMAT " %" G_GUINT64_FORMAT " %" G_GINT64_FORMAT,
+      ledger->timeline, ledger->witness.server_start, ledger->witness.commit_lsn,
+      ledger->witness.commit_time);
   g_hash_table_iter_init (&copies, ledger->copies);
   for (gpointer value; g_hash_table_iter_next (&copies, NULL, &value);)
     {

@@ -34,6 +34,14 @@ typedef struct
   WeirPgNotice notice;
 } WeirPgCopy;
 
+/* What a mark says of the log before it, to tell it from that of a restored server. */
+typedef struct
+{
+  gint64 server_start; /* When the server that it was read from had started. */
+  guint64 commit_lsn;  /* No transaction lies between this and the mark. */
+  gint64 commit_time;  /* Of the transaction there; 0 if reading began there instead. */
+} WeirPgWitness;
+
 typedef struct
 {
   guint64 point;    /* How far the log has been read. */
@@ -41,6 +49,7 @@ typedef struct
   guint64 durable;  /* The point that every destination has stored; or 0. */
   guint64 reach;    /* The furthest point that any destination had at the start, in copies too. */
   guint64 timeline; /* Or 0. */
+  WeirPgWitness witness; /* For @point. */
   GHashTable *copies;
   gboolean has_notices;
 } WeirPgLedger;
@@ -55,6 +64,11 @@ void weir_pg_ledger_clear (WeirPgLedger *ledger);
 
 /* The point of the log's mark in @marks, or 0. */
 guint64 weir_pg_get_point (const WeirCheckpoint *marks);
+
+/* All zeros if the log has no mark in @marks. */
+WeirPgWitness weir_pg_get_witness (const WeirCheckpoint *marks);
+/* Has the log be read from @point, with no regard for what lies before it. */
+void weir_pg_ledger_start_at (WeirPgLedger *ledger, guint64 point);
 
 /* Never NULL, and lasts as long as the ledger. */
 WeirPgCopy *weir_pg_ledger_get_copy (WeirPgLedger *ledger, const char *partition);

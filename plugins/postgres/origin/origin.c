@@ -306,8 +306,9 @@ cross_gap (Origin *origin, WeirPgSlot *slot, guint64 resume, GError **error)
 }
 
 static gboolean
-seek_log (Origin *origin, guint64 furthest, GError **error)
+seek_log (Origin *origin, const WeirCheckpoint *furthest_marks, GError **error)
 {
+  guint64 furthest = weir_pg_get_point (furthest_marks);
   WeirPgSource *source = &origin->source;
   WeirPgLedger *ledger = &origin->ledger;
   guint64 resume = ledger->point != 0 ? ledger->point : furthest;
@@ -318,7 +319,8 @@ seek_log (Origin *origin, guint64 furthest, GError **error)
       || !weir_pg_timeline_follow (source, ledger, slot.log_end, error))
     return FALSE;
   has_gap = resume != 0 && weir_pg_slot_has_gap (source, &slot, resume);
-  if (has_gap && !cross_gap (origin, &slot, resume, error))
+  if (!weir_pg_timeline_hear_witness (source, ledger, has_gap ? NULL : &slot, furthest_marks, error)
+      || (has_gap && !cross_gap (origin, &slot, resume, error)))
     return FALSE;
   if (!weir_pg_publication_prepare (source, !slot.exists, error)
       || !publish_tables (origin, slot.exists, error) || !find_end (origin, error)
@@ -329,13 +331,14 @@ seek_log (Origin *origin, guint64 furthest, GError **error)
   may_lack_publication = furthest == 0 && source->owns_publication && !source->owns_slot;
   if (slot.exists && !has_gap && !may_lack_publication)
     {
-      ledger->point = ledger->point != 0 ? ledger->point : slot.confirmed;
+      if (ledger->point == 0)
+        weir_pg_ledger_start_at (ledger, slot.confirmed);
       return start_due_copies (origin, error);
     }
 
   if (!start_snapshot (origin, slot.exists ? WEIR_PG_TEMPORARY_SLOT : WEIR_PG_LASTING_SLOT, error))
     return FALSE;
-  ledger->point = weir_pg_snapshot_get_point (origin->snapshot);
+  weir_pg_ledger_start_at (ledger, weir_pg_snapshot_get_point (origin->snapshot));
   return TRUE;
 }
 
@@ -354,7 +357,7 @@ origin_seek (WeirContext *context, const WeirCheckpoint *slowest, const WeirChec
     return FALSE;
   take_requests (origin);
   return only_copies ? start_snapshot (origin, WEIR_PG_WITHOUT_SLOT, error)
-                     : seek_log (origin, furthest_point, error);
+                     : seek_log (origin, furthest, error);
 }
 
 static gboolean

@@ -27,7 +27,8 @@ close_target (WeirSqlConnection *connection)
 }
 
 static WeirSqlConnection *
-connect_to (WeirContext *context, const char *url, gboolean may_create, GError **error)
+connect_to (WeirContext *context, const char *url, gint64 timeout, gboolean may_create,
+            GError **error)
 {
   WeirPgTarget *target = g_new (WeirPgTarget, 1);
   g_autoptr (PGresult) session = NULL;
@@ -37,7 +38,8 @@ connect_to (WeirContext *context, const char *url, gboolean may_create, GError *
     .deallocations = g_string_new (NULL),
     .known_types = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, NULL),
   };
-  target->pg = weir_pg_connect (context, url, FALSE, &target->base.default_schema, error);
+  target->pg =
+      weir_pg_connect_within (context, url, FALSE, timeout, &target->base.default_schema, error);
   session = target->pg != NULL ? weir_pg_query (target->pg, session_sql, NULL, error) : NULL;
   if (session == NULL)
     {
@@ -140,9 +142,8 @@ collect (WeirPgConnection *pg, WeirSqlStep *steps, guint *n_done, GError **refus
     {
       g_autoptr (PGresult) result = NULL;
 
-      while (PQisBusy (pg->conn))
-        if (!weir_pg_receive (pg, -1, NULL, error))
-          return FALSE;
+      if (!weir_pg_await_result (pg, error))
+        return FALSE;
       result = PQgetResult (pg->conn);
 
       switch (result != NULL ? PQresultStatus (result) : PGRES_PIPELINE_ABORTED)

@@ -31,6 +31,7 @@ typedef struct
   WeirSqlExtraFields extra_fields;
   WeirSqlTargetRules target_rules;
   gboolean set_wise;
+  gint64 timeout;
 } WeirSqlConfig;
 
 extern const WeirOption weir_sql_options[];

@@ -55,6 +55,12 @@ const WeirOption weir_sql_options[] = {
     .choices = (const char *const[]){ "auto", "enforce", "bypass", NULL },
     .summary = "The target's foreign keys and triggers. `auto` bypasses them for records from "
                "PostgreSQL, whose log holds their effects already." },
+  { .name = "timeout",
+    .type = WEIR_OPTION_DURATION,
+    .default_value = "10m",
+    .offset = G_STRUCT_OFFSET (WeirSqlConfig, timeout),
+    .summary = "How long the database may stay silent or locked before weir connects again. It "
+               "must be longer than the slowest statement; 0 is no limit." },
   { .name = "set_wise",
     .type = WEIR_OPTION_BOOLEAN,
     .default_value = "true",
@@ -84,7 +90,7 @@ weir_sql_check (WeirContext *context)
   g_autoptr (GError) error = NULL;
 
   if (weir_sql_check_url (context, config->url, &error) && weir_context_may_connect (context))
-    session = weir_sql_session_open (context, config->url, FALSE, &error);
+    session = weir_sql_session_open (context, config->url, config->timeout, FALSE, &error);
   if (error != NULL)
     weir_context_report (context, "url", error);
 
@@ -121,7 +127,8 @@ gboolean
 weir_sql_open (WeirContext *context, WeirSqlDemands demands, GError **error)
 {
   const WeirSqlConfig *config = weir_context_get_config (context);
-  WeirSqlSession *session = weir_sql_session_open (context, config->url, TRUE, error);
+  WeirSqlSession *session =
+      weir_sql_session_open (context, config->url, config->timeout, TRUE, error);
   WeirSqlApplier *applier;
 
   if (session == NULL)
@@ -245,7 +252,8 @@ static gboolean
 reset (WeirContext *context, GError **error)
 {
   const WeirSqlConfig *config = weir_context_get_config (context);
-  g_autoptr (WeirSqlSession) session = weir_sql_session_open (context, config->url, FALSE, error);
+  g_autoptr (WeirSqlSession) session =
+      weir_sql_session_open (context, config->url, config->timeout, FALSE, error);
 
   return session != NULL
          && (session->connection == NULL || weir_sql_offsets_reset (session, error));

@@ -23,7 +23,8 @@ weir_sql_check_url (WeirContext *context, const char *url, GError **error)
 }
 
 WeirSqlSession *
-weir_sql_session_open (WeirContext *context, const char *url, gboolean may_create, GError **error)
+weir_sql_session_open (WeirContext *context, const char *url, gint64 timeout, gboolean may_create,
+                       GError **error)
 {
   WeirSqlSession session = { .context = context, .driver = find_driver (url, error) };
   g_autoptr (GError) cause = NULL;
@@ -35,7 +36,7 @@ weir_sql_session_open (WeirContext *context, const char *url, gboolean may_creat
   if (session.dialect == NULL)
     return NULL;
 
-  session.connection = session.driver->connect (context, url, may_create, &cause);
+  session.connection = session.driver->connect (context, url, timeout, may_create, &cause);
   if (cause == NULL)
     return g_memdup2 (&session, sizeof session);
   g_propagate_error (error, g_steal_pointer (&cause));

@@ -15,8 +15,8 @@ typedef struct
 /* Finds the driver and has it judge the URL. */
 gboolean weir_sql_check_url (WeirContext *context, const char *url, GError **error);
 
-WeirSqlSession *weir_sql_session_open (WeirContext *context, const char *url, gboolean may_create,
-                                       GError **error);
+WeirSqlSession *weir_sql_session_open (WeirContext *context, const char *url, gint64 timeout,
+                                       gboolean may_create, GError **error);
 void weir_sql_session_close (WeirSqlSession *session);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (WeirSqlSession, weir_sql_session_close)
 

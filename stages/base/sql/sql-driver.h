@@ -70,9 +70,10 @@ struct WeirSqlDriver
 
   /* Judges the URL without connecting, and claims what only one stage can write to. */
   gboolean (*check) (WeirContext *context, const char *url, GError **error);
-  /* Without @may_create, a database that does not exist gives NULL and no error. */
-  WeirSqlConnection *(*connect) (WeirContext *context, const char *url, gboolean may_create,
-                                 GError **error);
+  /* A server that is silent for @timeout microseconds is lost. Without @may_create, a database that
+   * does not exist gives NULL and no error. */
+  WeirSqlConnection *(*connect) (WeirContext *context, const char *url, gint64 timeout,
+                                 gboolean may_create, GError **error);
   /* Rolls back. */
   void (*close) (WeirSqlConnection *connection);
 
