@@ -5,7 +5,6 @@
 /* How long after a full batch the next is waited for before a commit. */
 #define BACKLOG_PATIENCE (50 * G_TIME_SPAN_MILLISECOND)
 #define MAX_COMMIT_INTERVAL G_TIME_SPAN_SECOND
-#define MAX_SYNC_INTERVAL G_TIME_SPAN_SECOND
 
 typedef struct
 {
@@ -14,9 +13,8 @@ typedef struct
   WeirSpan covered;      /* No snapshot covers the log past this. */
   guint64 sequence;      /* Of the last parcel taken. */
   gboolean is_in_transaction, expects_more;
-  gint64 first_commit; /* Since the last sync; or 0. */
-  gint64 first_write;  /* Since the last commit; or 0. */
-  gint64 source_time;  /* Of the last record written; or 0. */
+  gint64 first_write; /* Since the last commit; or 0. */
+  gint64 source_time; /* Of the last record written; or 0. */
 } Writer;
 
 static void
@@ -180,8 +178,7 @@ publish (Writer *writer)
 
   weir_context_publish_counts (context);
   pthread_mutex_lock (&engine->lock);
-  if (writer->first_commit == 0)
-    context->durable = writer->sequence;
+  context->durable = writer->sequence;
   if (context->behind_since > 0)
     context->behind_since = has_more ? writer->source_time : 0;
   if (label != NULL)
@@ -208,8 +205,6 @@ commit (Writer *writer, GError **error)
           && !weir_state_save_marks (context->engine->state, context->config->id, writer->moved,
                                      context->saved_state, error))
         return FALSE;
-      if (descriptor->sync != NULL && writer->first_commit == 0)
-        writer->first_commit = g_get_monotonic_time ();
       context->engine->has_progressed = TRUE;
     }
   publish (writer);
@@ -232,23 +227,6 @@ should_commit (const Writer *writer)
   return next == NULL || starts_large_transaction (writer, next);
 }
 
-/* Waiting for the disk delays the next change, so it is done when there is none, or once in a
- * while. */
-static gboolean
-sync_if_due (Writer *writer, gboolean is_idle, GError **error)
-{
-  WeirContext *context = writer->context;
-
-  if (writer->first_commit == 0 || writer->is_in_transaction || writer->first_write != 0
-      || (!is_idle && g_get_monotonic_time () - writer->first_commit < MAX_SYNC_INTERVAL))
-    return TRUE;
-  if (!context->descriptor->sync (context, error))
-    return weir_context_blame (context, error);
-  writer->first_commit = 0;
-  publish (writer);
-  return TRUE;
-}
-
 static gboolean
 write_all (Writer *writer, GError **error)
 {
@@ -257,20 +235,15 @@ write_all (Writer *writer, GError **error)
 
   while (!engine->is_aborted && !weir_queue_is_drained (context->queue))
     {
-      const WeirParcel *next = weir_queue_peek (context->queue, WEIR_TICK_INTERVAL);
-
-      if (!weir_context_tick (context, error)
-          || !sync_if_due (writer, next == NULL || starts_large_transaction (writer, next), error))
+      if (!weir_context_tick (context, error))
         return FALSE;
-      if (next != NULL
-          && (!write_queued (writer, error) || (should_commit (writer) && !commit (writer, error))))
+      if (weir_queue_peek (context->queue, WEIR_TICK_INTERVAL) == NULL)
+        continue;
+      if (!write_queued (writer, error) || (should_commit (writer) && !commit (writer, error)))
         return FALSE;
     }
-  if (engine->is_aborted)
-    return TRUE;
-  return sync_if_due (writer, TRUE, error)
-         && (context->descriptor->conclude == NULL || context->descriptor->conclude (context, error)
-             || weir_context_blame (context, error));
+  return engine->is_aborted || context->descriptor->conclude == NULL
+         || context->descriptor->conclude (context, error) || weir_context_blame (context, error);
 }
 
 gboolean

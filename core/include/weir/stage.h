@@ -83,9 +83,6 @@ typedef struct
   /* Destination: the run is ending without a failure. What it wrote since its last commit is not to
    * be kept. */
   gboolean (*conclude) (WeirContext *context, GError **error);
-  /* Destination with `recover`: makes its commits durable. With this callback, `commit` need only
-   * make them visible, and a crash may undo the last ones whole. */
-  gboolean (*sync) (WeirContext *context, GError **error);
 } WeirStageDescriptor;
 
 /* In microseconds. */

@@ -302,7 +302,6 @@ const WeirSqlDialect weir_pg_dialect = {
   WEIR_DESCRIPTOR (WeirSqlDialect, WEIR_KIND_SQL_DIALECT, "postgres"),
   .head.aliases = (const char *const[]){ "postgresql", NULL },
   .begin = "BEGIN",
-  .quick_commit = "SET LOCAL synchronous_commit = off; COMMIT",
   .insert_into = "INSERT INTO",
   .update = "UPDATE",
   .overriding = " OVERRIDING SYSTEM VALUE",

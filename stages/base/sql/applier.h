@@ -52,7 +52,6 @@ gboolean weir_sql_recover (WeirContext *context, WeirCheckpoint *stored, GError 
 gboolean weir_sql_write (WeirContext *context, const WeirBatch *batch, GError **error);
 gboolean weir_sql_store_and_commit (WeirContext *context, const WeirCheckpoint *moved,
                                     GError **error);
-gboolean weir_sql_sync (WeirContext *context, GError **error);
 gboolean weir_sql_conclude (WeirContext *context, GError **error);
 gconstpointer weir_sql_get_interface (const char *name);
 
@@ -62,5 +61,5 @@ gconstpointer weir_sql_get_interface (const char *name);
       .flags = WEIR_STAGE_TRANSACTIONAL | WEIR_STAGE_TAKES_TABLES, .options = weir_sql_options,    \
       .config_size = sizeof (WeirSqlConfig), .state_size = sizeof (WeirSqlApplier *),              \
       .check = weir_sql_check, .close = weir_sql_close, .recover = weir_sql_recover,               \
-      .write = weir_sql_write, .commit = weir_sql_store_and_commit, .sync = weir_sql_sync,         \
-      .conclude = weir_sql_conclude, .get_interface = weir_sql_get_interface
+      .write = weir_sql_write, .commit = weir_sql_store_and_commit, .conclude = weir_sql_conclude, \
+      .get_interface = weir_sql_get_interface

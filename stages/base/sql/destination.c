@@ -198,20 +198,7 @@ weir_sql_store_and_commit (WeirContext *context, const WeirCheckpoint *moved, GE
 
   return weir_sql_begin (applier->session, error)
          && weir_sql_offsets_store (applier->offsets, moved, error)
-         && weir_sql_commit (applier->session, FALSE, error);
-}
-
-/* The fence's own write is all that this commit needs. */
-gboolean
-weir_sql_sync (WeirContext *context, GError **error)
-{
-  WeirSqlApplier *applier = weir_sql_get_applier (context);
-  g_autoptr (WeirCheckpoint) nothing = weir_checkpoint_new ();
-
-  return applier->session->dialect->quick_commit == NULL
-         || (weir_sql_begin (applier->session, error)
-             && weir_sql_offsets_store (applier->offsets, nothing, error)
-             && weir_sql_commit (applier->session, TRUE, error));
+         && weir_sql_commit (applier->session, error);
 }
 
 /* No log carries sequences, and an application that moves to the target needs them. The data is

@@ -246,7 +246,7 @@ weir_sql_offsets_open (WeirSqlSession *session, WeirCheckpoint *stored, GError *
       && prepare (offsets, update_sql, &offsets->update, error)
       && prepare (offsets, insert_sql, &offsets->insert, error)
       && prepare (offsets, fence_sql, &offsets->fence, error) && take_over (offsets, stored, error)
-      && weir_sql_commit (session, TRUE, error))
+      && weir_sql_commit (session, error))
     return g_steal_pointer (&offsets);
 
   weir_sql_escalate (error, "could not use table %s", offsets->quoted);

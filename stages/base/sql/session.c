@@ -66,13 +66,10 @@ weir_sql_begin (WeirSqlSession *session, GError **error)
 }
 
 gboolean
-weir_sql_commit (WeirSqlSession *session, gboolean waits, GError **error)
+weir_sql_commit (WeirSqlSession *session, GError **error)
 {
   session->is_in_transaction = session->has_savepoint = FALSE;
-  if (execute (session,
-               waits || session->dialect->quick_commit == NULL ? "COMMIT"
-                                                               : session->dialect->quick_commit,
-               error))
+  if (execute (session, "COMMIT", error))
     return TRUE;
 
   if (g_error_matches (*error, WEIR_ERROR, WEIR_ERROR_RECORD))

@@ -22,8 +22,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC (WeirSqlSession, weir_sql_session_close)
 
 /* Does nothing inside a transaction. */
 gboolean weir_sql_begin (WeirSqlSession *session, GError **error);
-/* Unless it @waits, it may be durable only after the next one that does, and that has written. */
-gboolean weir_sql_commit (WeirSqlSession *session, gboolean waits, GError **error);
+gboolean weir_sql_commit (WeirSqlSession *session, GError **error);
 
 /* Does nothing outside a transaction. */
 gboolean weir_sql_roll_back (WeirSqlSession *session, GError **error);

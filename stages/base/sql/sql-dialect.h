@@ -16,9 +16,8 @@ typedef struct
 {
   WeirDescriptor head; /* Its name is also the WeirTable.system of tables with its types. */
 
-  const char *begin;        /* Starts a transaction that will write. */
-  const char *quick_commit; /* Optional: commits with no wait for the disk, until a later COMMIT. */
-  const char *insert_into;  /* The words before the table's name. */
+  const char *begin;       /* Starts a transaction that will write. */
+  const char *insert_into; /* The words before the table's name. */
   const char *update;
   const char *overriding;  /* After an INSERT's columns, where one of them refuses updates. */
   const char *only;        /* Before a table's name, to leave out those that inherit from it. */
