@@ -253,6 +253,7 @@ weir_pg_close (WeirPgConnection *connection)
   if (PQtransactionStatus (connection->conn) == PQTRANS_ACTIVE)
     cancel_statement (connection->conn);
   PQfinish (connection->conn);
+  g_clear_pointer (&connection->deferred, g_ptr_array_unref);
   g_free (connection);
 }
 
@@ -348,9 +349,9 @@ weir_pg_finish (WeirPgConnection *connection, GError **error)
   return NULL;
 }
 
-PGresult *
-weir_pg_query (WeirPgConnection *connection, const char *sql, const char *const *parameters,
-               GError **error)
+static PGresult *
+send_and_finish (WeirPgConnection *connection, const char *sql, const char *const *parameters,
+                 GError **error)
 {
   int sent = parameters != NULL ? PQsendQueryParams (connection->conn, sql,
                                                      (int) g_strv_length ((char **) parameters),
@@ -361,6 +362,38 @@ weir_pg_query (WeirPgConnection *connection, const char *sql, const char *const 
     return weir_pg_finish (connection, error);
   weir_pg_fail (connection, NULL, error);
   return NULL;
+}
+
+void
+weir_pg_defer (WeirPgConnection *connection, const char *sql)
+{
+  if (connection->deferred == NULL)
+    connection->deferred = g_ptr_array_new_with_free_func (g_free);
+  g_ptr_array_add (connection->deferred, g_strdup (sql));
+}
+
+gboolean
+weir_pg_run_deferred (WeirPgConnection *connection, GError **error)
+{
+  g_autoptr (GPtrArray) deferred = g_steal_pointer (&connection->deferred);
+  g_autoptr (PGresult) result = NULL;
+  g_autofree char *sql = NULL;
+
+  if (deferred == NULL)
+    return TRUE;
+  g_ptr_array_add (deferred, NULL);
+  sql = g_strjoinv ("; ", (char **) deferred->pdata);
+  result = send_and_finish (connection, sql, NULL, error);
+  return result != NULL;
+}
+
+PGresult *
+weir_pg_query (WeirPgConnection *connection, const char *sql, const char *const *parameters,
+               GError **error)
+{
+  return weir_pg_run_deferred (connection, error)
+             ? send_and_finish (connection, sql, parameters, error)
+             : NULL;
 }
 
 gboolean

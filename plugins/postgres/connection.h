@@ -10,7 +10,8 @@ typedef struct
 {
   PGconn *conn;
   WeirContext *context;
-  gint64 patience; /* How long weir_pg_finish() waits for a silent server; 0 is for ever. */
+  gint64 patience;     /* How long weir_pg_finish() waits for a silent server; 0 is for ever. */
+  GPtrArray *deferred; /* See weir_pg_defer(). May be NULL. */
 } WeirPgConnection;
 
 /* Whether libpq can read @url. */
@@ -45,6 +46,10 @@ PGresult *weir_pg_finish (WeirPgConnection *connection, GError **error);
 PGresult *weir_pg_query (WeirPgConnection *connection, const char *sql,
                          const char *const *parameters, GError **error);
 gboolean weir_pg_execute (WeirPgConnection *connection, const char *sql, GError **error);
+
+/* Puts one statement off until the next query, or until a pipeline can carry it for nothing. */
+void weir_pg_defer (WeirPgConnection *connection, const char *sql);
+gboolean weir_pg_run_deferred (WeirPgConnection *connection, GError **error);
 
 /* Sets the error of @result, or of the connection if that is NULL, and returns FALSE. Its class
  * follows the SQLSTATE, which weir_error_get_sqlstate() has. */

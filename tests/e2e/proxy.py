@@ -5,7 +5,7 @@ import struct
 import threading
 from contextlib import suppress
 
-QUERY, SYNC = b"Q", b"S"
+QUERY, PARSE, SYNC = b"Q", b"P", b"S"
 
 
 def read_messages(connection):
@@ -60,6 +60,7 @@ class Proxy:
 
     def carry_requests(self, client, server, is_doomed):
         has_seen_marker = False
+        commit = b"COMMIT"  # Or the name that it was prepared under.
         try:
             for message in read_messages(client):
                 if self.is_silent:
@@ -68,7 +69,9 @@ class Proxy:
                 self.round_trips += message[:1] in (QUERY, SYNC)
                 if self.lose_commit_after and self.lose_commit_after in message:
                     has_seen_marker = True
-                if has_seen_marker and b"COMMIT" in message:
+                if message[:1] == PARSE and b"\0COMMIT\0" in message:
+                    commit = message[5 : message.index(b"\0", 5) + 1]
+                elif has_seen_marker and commit in message:
                     self.lose_commit_after = None
                     is_doomed.set()
                 server.sendall(message)

@@ -19,7 +19,7 @@ close_target (WeirSqlConnection *connection)
   WeirPgTarget *target = (WeirPgTarget *) connection;
 
   g_clear_pointer (&target->pg, weir_pg_close);
-  g_string_free (target->deallocations, TRUE);
+
   g_hash_table_unref (target->known_types);
   g_free (connection->default_schema);
   g_free (connection->identity);
@@ -35,7 +35,7 @@ connect_to (WeirContext *context, const char *url, gint64 timeout, gboolean may_
 
   *target = (WeirPgTarget){
     .base = { &weir_pg_driver, context },
-    .deallocations = g_string_new (NULL),
+
     .known_types = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, NULL),
   };
   target->pg =
@@ -54,6 +54,12 @@ static gboolean
 execute (WeirSqlConnection *connection, const char *sql, GError **error)
 {
   return weir_pg_execute (((WeirPgTarget *) connection)->pg, sql, error);
+}
+
+static void
+defer (WeirSqlConnection *connection, const char *sql)
+{
+  weir_pg_defer (((WeirPgTarget *) connection)->pg, sql);
 }
 
 static gboolean
@@ -87,9 +93,8 @@ prepare (WeirSqlConnection *connection, const char *sql, GError **error)
   g_autofree char *name = g_strdup_printf ("weir_%" G_GUINT64_FORMAT, ++target->n_prepared);
   g_autoptr (PGresult) result = NULL;
 
-  if (target->deallocations->len > 0 && !execute (connection, target->deallocations->str, error))
+  if (!weir_pg_run_deferred (target->pg, error))
     return NULL;
-  g_string_truncate (target->deallocations, 0);
 
   if (PQsendPrepare (target->pg->conn, name, sql, 0, NULL))
     result = weir_pg_finish (target->pg, error);
@@ -101,8 +106,9 @@ prepare (WeirSqlConnection *connection, const char *sql, GError **error)
 static void
 unprepare (WeirSqlConnection *connection, gpointer name)
 {
-  g_string_append_printf (((WeirPgTarget *) connection)->deallocations, "DEALLOCATE %s;",
-                          (char *) name);
+  g_autofree char *sql = g_strconcat ("DEALLOCATE ", name, NULL);
+
+  defer (connection, sql);
   g_free (name);
 }
 
@@ -134,9 +140,11 @@ send_step (WeirPgConnection *pg, const WeirSqlStep *step, WeirArena *arena, GErr
          || weir_pg_fail (pg, NULL, error);
 }
 
-/* Reads a pipeline's results up to its end. @refusal gets the server's first error. */
+/* Reads a pipeline's results up to its end; @n_deferred come before the steps'. @refusal gets the
+ * server's first error. */
 static gboolean
-collect (WeirPgConnection *pg, WeirSqlStep *steps, guint *n_done, GError **refusal, GError **error)
+collect (WeirPgConnection *pg, guint n_deferred, WeirSqlStep *steps, guint *n_done,
+         GError **refusal, GError **error)
 {
   for (;;)
     {
@@ -152,7 +160,10 @@ collect (WeirPgConnection *pg, WeirSqlStep *steps, guint *n_done, GError **refus
           return PQexitPipelineMode (pg->conn) || weir_pg_fail (pg, NULL, error);
         case PGRES_COMMAND_OK:
         case PGRES_TUPLES_OK:
-          steps[(*n_done)++].affected = g_ascii_strtoull (PQcmdTuples (result), NULL, 10);
+          if (n_deferred > 0)
+            n_deferred--;
+          else
+            steps[(*n_done)++].affected = g_ascii_strtoull (PQcmdTuples (result), NULL, 10);
           break;
         case PGRES_PIPELINE_ABORTED:
           if (PQstatus (pg->conn) != CONNECTION_OK)
@@ -175,18 +186,24 @@ run (WeirSqlConnection *connection, WeirSqlStep *steps, guint count, guint *n_do
 {
   WeirPgConnection *pg = ((WeirPgTarget *) connection)->pg;
   g_autoptr (WeirArena) arena = weir_arena_new ();
+  g_autoptr (GPtrArray) deferred = g_steal_pointer (&pg->deferred);
+  guint n_deferred = deferred != NULL ? deferred->len : 0;
   g_autoptr (GError) refusal = NULL;
 
   *n_done = 0;
   if (!PQenterPipelineMode (pg->conn))
     return weir_pg_fail (pg, NULL, error);
 
+  for (guint i = 0; i < n_deferred; i++)
+    if (!PQsendQueryParams (pg->conn, deferred->pdata[i], 0, NULL, NULL, NULL, NULL, 0))
+      return weir_pg_fail (pg, NULL, error);
+
   /* A step that cannot be sent fails in its turn, unless an earlier one does. */
   for (guint i = 0; i < count && send_step (pg, &steps[i], arena, &refusal); i++)
     continue;
   if (!PQpipelineSync (pg->conn))
     return weir_pg_fail (pg, NULL, error);
-  if (!weir_pg_flush (pg, error) || !collect (pg, steps, n_done, &refusal, error))
+  if (!weir_pg_flush (pg, error) || !collect (pg, n_deferred, steps, n_done, &refusal, error))
     return FALSE;
 
   if (refusal != NULL)
@@ -223,6 +240,7 @@ const WeirSqlDriver weir_pg_driver = {
   .connect = connect_to,
   .close = close_target,
   .execute = execute,
+  .defer = defer,
   .query = query,
   .prepare = prepare,
   .unprepare = unprepare,

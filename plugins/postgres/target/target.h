@@ -9,7 +9,7 @@ typedef struct
   WeirSqlConnection base;
   WeirPgConnection *pg;
   guint64 n_prepared;
-  GString *deallocations;  /* Sent with the next statement that can carry them. */
+
   GHashTable *known_types; /* Whether the database has each type that a source named. */
 } WeirPgTarget;
 

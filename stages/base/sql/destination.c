@@ -197,8 +197,7 @@ weir_sql_store_and_commit (WeirContext *context, const WeirCheckpoint *moved, GE
   WeirSqlApplier *applier = weir_sql_get_applier (context);
 
   return weir_sql_begin (applier->session, error)
-         && weir_sql_offsets_store (applier->offsets, moved, error)
-         && weir_sql_commit (applier->session, error);
+         && weir_sql_offsets_commit (applier->offsets, moved, error);
 }
 
 /* No log carries sequences, and an application that moves to the target needs them. The data is

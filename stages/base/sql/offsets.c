@@ -23,9 +23,13 @@ static const char insert_sql[] = "INSERT INTO %s (version, epoch, source, positi
                                  "label, pipeline, destination, kind, partition_name)"
                                  " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
 
-/* It also locks the row, so that the next writer waits to see how this commit ends. */
-static const char fence_sql[] =
-    "UPDATE %s SET epoch = epoch WHERE " OWN_ROWS " AND kind = '" KIND_EPOCH "' AND epoch = ?";
+#define OWN_EPOCH OWN_ROWS " AND kind = '" KIND_EPOCH "' AND epoch = ?"
+
+/* The lock makes the next writer wait to see how this commit ends. If one has come already, the
+ * guard breaks a constraint, which keeps the COMMIT that was sent with it from running. */
+static const char lock_sql[] = "UPDATE %s SET epoch = epoch WHERE " OWN_EPOCH;
+static const char guard_sql[] =
+    "INSERT INTO %s (pipeline) SELECT NULL WHERE NOT EXISTS (SELECT 1 FROM %s WHERE " OWN_EPOCH ")";
 
 struct WeirSqlOffsets
 {
@@ -33,8 +37,8 @@ struct WeirSqlOffsets
   WeirArena *arena;
   const char *quoted, *pipeline, *destination;
   gint64 epoch;
-  gpointer update, insert, fence;
-  GHashTable *feeds; /* The partition_name of each. */
+  gpointer update, insert, lock, guard;
+  GHashTable *marks, *feeds; /* The partition_name of each. */
 };
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (WeirSqlOffsets, weir_sql_offsets_free)
@@ -49,6 +53,7 @@ offsets_new (WeirSqlSession *session)
     .arena = weir_arena_new (),
     .pipeline = weir_context_get_pipeline_name (session->context),
     .destination = weir_context_get_stage_id (session->context),
+    .marks = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, NULL),
     .feeds = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, NULL),
   };
   offsets->quoted = weir_sql_quote_table (session, session->connection->default_schema,
@@ -59,11 +64,12 @@ offsets_new (WeirSqlSession *session)
 void
 weir_sql_offsets_free (WeirSqlOffsets *offsets)
 {
-  gpointer statements[] = { offsets->update, offsets->insert, offsets->fence };
+  gpointer statements[] = { offsets->update, offsets->insert, offsets->lock, offsets->guard };
 
   for (gsize i = 0; i < G_N_ELEMENTS (statements); i++)
     if (statements[i] != NULL)
       offsets->session->driver->unprepare (offsets->session->connection, statements[i]);
+  g_hash_table_unref (offsets->marks);
   g_hash_table_unref (offsets->feeds);
   weir_arena_unref (offsets->arena);
   g_free (offsets);
@@ -75,7 +81,7 @@ spell (const WeirSqlOffsets *offsets, const char *sql)
   g_autofree char *numbered = weir_sql_number_placeholders (offsets->session, sql);
   GString *spelt = g_string_new (numbered);
 
-  g_string_replace (spelt, "%s", offsets->quoted, 1);
+  g_string_replace (spelt, "%s", offsets->quoted, 0);
   return g_string_free (spelt, FALSE);
 }
 
@@ -99,14 +105,6 @@ prepare (WeirSqlOffsets *offsets, const char *sql, gpointer *prepared, GError **
 
   *prepared = offsets->session->driver->prepare (offsets->session->connection, spelt, error);
   return *prepared != NULL;
-}
-
-static gboolean
-run (WeirSqlOffsets *offsets, WeirSqlStep *steps, guint count, GError **error)
-{
-  guint n_done;
-
-  return offsets->session->driver->run (offsets->session->connection, steps, count, &n_done, error);
 }
 
 static WeirValue
@@ -139,19 +137,17 @@ update_step (const WeirSqlOffsets *offsets, const char *kind, const WeirMark *ma
 }
 
 static gboolean
-insert_if_missed (WeirSqlOffsets *offsets, WeirSqlStep update, GError **error)
-{
-  update.prepared = offsets->insert;
-  return update.affected > 0 || run (offsets, &update, 1, error);
-}
-
-static gboolean
 put_row (WeirSqlOffsets *offsets, const char *kind, const WeirMark *mark, GError **error)
 {
   g_autoptr (WeirArena) arena = weir_arena_new ();
   WeirSqlStep step = update_step (offsets, kind, mark, arena);
+  WeirSqlSession *session = offsets->session;
+  guint n_done;
 
-  return run (offsets, &step, 1, error) && insert_if_missed (offsets, step, error);
+  if (!session->driver->run (session->connection, &step, 1, &n_done, error))
+    return FALSE;
+  step.prepared = offsets->insert;
+  return step.affected > 0 || session->driver->run (session->connection, &step, 1, &n_done, error);
 }
 
 static WeirSpan
@@ -193,7 +189,10 @@ take_row (WeirSqlOffsets *offsets, const char *const *cells, WeirArena *arena,
     }
 
   if (strcmp (cells[2], KIND_MARK) == 0)
-    weir_checkpoint_set (stored, &mark);
+    {
+      weir_checkpoint_set (stored, &mark);
+      g_hash_table_add (offsets->marks, g_strdup (mark.partition));
+    }
   else if (strcmp (cells[2], KIND_FEED) == 0)
     g_hash_table_add (offsets->feeds, g_strdup (mark.partition));
   if (cells[1] != NULL)
@@ -241,12 +240,15 @@ WeirSqlOffsets *
 weir_sql_offsets_open (WeirSqlSession *session, WeirCheckpoint *stored, GError **error)
 {
   g_autoptr (WeirSqlOffsets) offsets = offsets_new (session);
+  WeirSqlStep commit;
+  guint n_done;
 
   if (weir_sql_begin (session, error) && make_table (offsets, error)
       && prepare (offsets, update_sql, &offsets->update, error)
       && prepare (offsets, insert_sql, &offsets->insert, error)
-      && prepare (offsets, fence_sql, &offsets->fence, error) && take_over (offsets, stored, error)
-      && weir_sql_commit (session, error))
+      && prepare (offsets, lock_sql, &offsets->lock, error)
+      && prepare (offsets, guard_sql, &offsets->guard, error) && take_over (offsets, stored, error)
+      && weir_sql_commit (session, &commit, 0, &n_done, error))
     return g_steal_pointer (&offsets);
 
   weir_sql_escalate (error, "could not use table %s", offsets->quoted);
@@ -254,32 +256,37 @@ weir_sql_offsets_open (WeirSqlSession *session, WeirCheckpoint *stored, GError *
 }
 
 gboolean
-weir_sql_offsets_store (WeirSqlOffsets *offsets, const WeirCheckpoint *moved, GError **error)
+weir_sql_offsets_commit (WeirSqlOffsets *offsets, const WeirCheckpoint *moved, GError **error)
 {
   g_autoptr (WeirArena) arena = weir_arena_new ();
-  guint count = 1 + weir_checkpoint_get_count (moved);
-  WeirSqlStep *steps = weir_arena_alloc (arena, count * sizeof *steps);
+  guint count = 2 + weir_checkpoint_get_count (moved), n_done;
+  WeirSqlStep *steps = weir_arena_alloc (arena, (count + 1) * sizeof *steps);
   const WeirValue own[] = { weir_value_string (offsets->pipeline),
                             weir_value_string (offsets->destination),
                             weir_value_integer (offsets->epoch) };
-  gboolean stored;
 
-  steps[0] = (WeirSqlStep){ offsets->fence, own, G_N_ELEMENTS (own) };
-  for (guint i = 1; i < count; i++)
-    steps[i] = update_step (offsets, KIND_MARK, weir_checkpoint_get (moved, i - 1), arena);
-  stored = run (offsets, steps, count, error);
-
-  if (stored && steps[0].affected != 1)
+  steps[0] = (WeirSqlStep){ offsets->lock, own, G_N_ELEMENTS (own) };
+  steps[1] = (WeirSqlStep){ offsets->guard, own, G_N_ELEMENTS (own) };
+  for (guint i = 2; i < count; i++)
     {
-      weir_fail (error, WEIR_ERROR_FATAL,
-                 "another run of pipeline \"%s\" has taken over this destination, or it was reset",
-                 offsets->pipeline);
-      return weir_hint (error, "Let only one run, or give each pipeline that writes to this "
-                               "database a name of its own.");
+      const WeirMark *mark = weir_checkpoint_get (moved, i - 2);
+
+      steps[i] = update_step (offsets, KIND_MARK, mark, arena);
+      if (g_hash_table_add (offsets->marks, g_strdup (mark->partition)))
+        steps[i].prepared = offsets->insert;
     }
-  for (guint i = 1; stored && i < count; i++)
-    stored = insert_if_missed (offsets, steps[i], error);
-  return stored || weir_sql_escalate (error, "could not store the position in %s", offsets->quoted);
+  if (weir_sql_commit (offsets->session, steps, count, &n_done, error))
+    return TRUE;
+  if (n_done != 1 || steps[0].affected > 0)
+    return weir_sql_escalate (error, "could not commit");
+
+  g_clear_error (error);
+  weir_fail (error, WEIR_ERROR_FATAL,
+             "another run of pipeline \"%s\" has taken over this destination, or it was reset",
+             offsets->pipeline);
+  return weir_hint (
+      error,
+      "Let only one run, or give each pipeline that writes to this database a name of its own.");
 }
 
 static char *

@@ -13,9 +13,9 @@ WeirSqlOffsets *weir_sql_offsets_open (WeirSqlSession *session, WeirCheckpoint *
                                        GError **error);
 void weir_sql_offsets_free (WeirSqlOffsets *offsets);
 
-/* In the open transaction. Fails if another writer has come since. */
-gboolean weir_sql_offsets_store (WeirSqlOffsets *offsets, const WeirCheckpoint *moved,
-                                 GError **error);
+/* Commits the open transaction together with the marks. Fails if another writer has come since. */
+gboolean weir_sql_offsets_commit (WeirSqlOffsets *offsets, const WeirCheckpoint *moved,
+                                  GError **error);
 
 /* Notes that a source table feeds a target table. */
 gboolean weir_sql_offsets_add_feed (WeirSqlOffsets *offsets, const WeirTable *source,

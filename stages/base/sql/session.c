@@ -46,6 +46,8 @@ weir_sql_session_open (WeirContext *context, const char *url, gint64 timeout, gb
 void
 weir_sql_session_close (WeirSqlSession *session)
 {
+  if (session->commit != NULL)
+    session->driver->unprepare (session->connection, session->commit);
   if (session->connection != NULL)
     session->driver->close (session->connection);
   g_free (session);
@@ -57,25 +59,42 @@ execute (WeirSqlSession *session, const char *sql, GError **error)
   return session->driver->execute (session->connection, sql, error);
 }
 
+static gboolean
+execute_soon (WeirSqlSession *session, const char *sql, GError **error)
+{
+  if (session->driver->defer == NULL)
+    return execute (session, sql, error);
+  session->driver->defer (session->connection, sql);
+  return TRUE;
+}
+
 gboolean
 weir_sql_begin (WeirSqlSession *session, GError **error)
 {
   if (!session->is_in_transaction)
-    session->is_in_transaction = execute (session, session->dialect->begin, error);
+    session->is_in_transaction = execute_soon (session, session->dialect->begin, error);
   return session->is_in_transaction;
 }
 
 gboolean
-weir_sql_commit (WeirSqlSession *session, GError **error)
+weir_sql_commit (WeirSqlSession *session, WeirSqlStep *steps, guint count, guint *n_done,
+                 GError **error)
 {
+  *n_done = 0;
+  if (session->commit == NULL)
+    session->commit = session->driver->prepare (session->connection, "COMMIT", error);
+  if (session->commit == NULL)
+    return FALSE;
+
   session->is_in_transaction = session->has_savepoint = FALSE;
-  if (execute (session, "COMMIT", error))
+  steps[count] = (WeirSqlStep){ session->commit };
+  if (session->driver->run (session->connection, steps, count + 1, n_done, error))
     return TRUE;
 
-  if (g_error_matches (*error, WEIR_ERROR, WEIR_ERROR_RECORD))
+  if (*n_done == count && g_error_matches (*error, WEIR_ERROR, WEIR_ERROR_RECORD))
     weir_hint (error, "A deferred constraint fails only at the commit, where weir cannot tell "
                       "which record broke it. Mend the data, or make the constraint immediate.");
-  return weir_sql_escalate (error, "could not commit");
+  return FALSE;
 }
 
 gboolean
@@ -93,8 +112,8 @@ weir_sql_save (WeirSqlSession *session, GError **error)
   gboolean had_one = session->has_savepoint;
 
   session->has_savepoint = TRUE;
-  return execute (session, had_one ? "RELEASE SAVEPOINT weir; SAVEPOINT weir" : "SAVEPOINT weir",
-                  error);
+  return (!had_one || execute_soon (session, "RELEASE SAVEPOINT weir", error))
+         && execute_soon (session, "SAVEPOINT weir", error);
 }
 
 gboolean

@@ -9,6 +9,7 @@ typedef struct
   const WeirSqlDriver *driver;
   const WeirSqlDialect *dialect;
   WeirSqlConnection *connection; /* NULL if the database does not exist. */
+  gpointer commit;
   gboolean is_in_transaction, has_savepoint, bypasses_rules;
 } WeirSqlSession;
 
@@ -22,7 +23,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC (WeirSqlSession, weir_sql_session_close)
 
 /* Does nothing inside a transaction. */
 gboolean weir_sql_begin (WeirSqlSession *session, GError **error);
-gboolean weir_sql_commit (WeirSqlSession *session, GError **error);
+/* Runs @count last steps and then, unless one fails, commits. @steps has room for one more. */
+gboolean weir_sql_commit (WeirSqlSession *session, WeirSqlStep *steps, guint count, guint *n_done,
+                          GError **error);
 
 /* Does nothing outside a transaction. */
 gboolean weir_sql_roll_back (WeirSqlSession *session, GError **error);

@@ -79,6 +79,9 @@ struct WeirSqlDriver
 
   /* Any number of statements. */
   gboolean (*execute) (WeirSqlConnection *connection, const char *sql, GError **error);
+  /* Optional: has one statement run before whatever comes next, in the same round trip if it can.
+   */
+  void (*defer) (WeirSqlConnection *connection, const char *sql);
   /* One statement. @parameters ends with NULL. */
   gboolean (*query) (WeirSqlConnection *connection, const char *sql, const char *const *parameters,
                      WeirArena *arena, WeirSqlRows *rows, GError **error);
