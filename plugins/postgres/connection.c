@@ -1,5 +1,7 @@
 #include "connection.h"
 
+#include "sql-dialect.h"
+
 #include <poll.h>
 #include <pthread.h>
 
@@ -302,7 +304,6 @@ weir_pg_receive (WeirPgConnection *connection, gint64 timeout, gboolean *receive
 gboolean
 weir_pg_await_result (WeirPgConnection *connection, GError **error)
 {
-
   gboolean received = TRUE;
 
   while (received && PQisBusy (connection->conn))
@@ -387,10 +388,46 @@ weir_pg_run_deferred (WeirPgConnection *connection, GError **error)
   return result != NULL;
 }
 
+static gboolean
+finish_polled (WeirPgConnection *connection, PGresult **result, GError **error)
+{
+  connection->polled_since = 0;
+  *result = weir_pg_finish (connection, error);
+  return *result != NULL;
+}
+
+gboolean
+weir_pg_poll (WeirPgConnection *connection, const char *sql, PGresult **result, GError **error)
+{
+  gboolean received = TRUE;
+
+  if (connection->polled_since == 0)
+    {
+      connection->polled_since = g_get_monotonic_time ();
+      return PQsendQuery (connection->conn, sql) ? weir_pg_flush (connection, error)
+                                                 : weir_pg_fail (connection, NULL, error);
+    }
+  while (received && PQisBusy (connection->conn))
+    if (!weir_pg_receive (connection, 0, &received, error))
+      return FALSE;
+  if (received)
+    return finish_polled (connection, result, error);
+
+  /* A caller that was held back has read nothing, so only a wait can show that the server is
+   * silent. */
+  return connection->patience == 0
+         || g_get_monotonic_time () - connection->polled_since < connection->patience
+         || finish_polled (connection, result, error);
+}
+
 PGresult *
 weir_pg_query (WeirPgConnection *connection, const char *sql, const char *const *parameters,
                GError **error)
 {
+  g_autoptr (PGresult) dropped = NULL;
+
+  if (connection->polled_since != 0 && !finish_polled (connection, &dropped, error))
+    return NULL;
   return weir_pg_run_deferred (connection, error)
              ? send_and_finish (connection, sql, parameters, error)
              : NULL;
@@ -404,27 +441,14 @@ weir_pg_execute (WeirPgConnection *connection, const char *sql, GError **error)
   return result != NULL;
 }
 
-static void
-append_quoted (GString *sql, const char *text, char quote)
-{
-  g_string_append_c (sql, quote);
-  for (; *text != '\0'; text++)
-    {
-      if (*text == quote)
-        g_string_append_c (sql, quote);
-      g_string_append_c (sql, *text);
-    }
-  g_string_append_c (sql, quote);
-}
-
 void
 weir_pg_append_identifier (GString *sql, const char *name)
 {
-  append_quoted (sql, name, '"');
+  weir_sql_append_quoted (sql, name, '"');
 }
 
 void
 weir_pg_append_literal (GString *sql, const char *text)
 {
-  append_quoted (sql, text, '\'');
+  weir_sql_append_quoted (sql, text, '\'');
 }

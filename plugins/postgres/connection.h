@@ -12,6 +12,7 @@ typedef struct
   WeirContext *context;
   gint64 patience;     /* How long weir_pg_finish() waits for a silent server; 0 is for ever. */
   GPtrArray *deferred; /* See weir_pg_defer(). May be NULL. */
+  gint64 polled_since; /* When the query that weir_pg_poll() waits for was sent; or 0. */
 } WeirPgConnection;
 
 /* Whether libpq can read @url. */
@@ -46,6 +47,11 @@ PGresult *weir_pg_finish (WeirPgConnection *connection, GError **error);
 PGresult *weir_pg_query (WeirPgConnection *connection, const char *sql,
                          const char *const *parameters, GError **error);
 gboolean weir_pg_execute (WeirPgConnection *connection, const char *sql, GError **error);
+
+/* Sends @sql unless it is under way, and sets @result if it has been answered. It does not wait.
+ * Any other query drops the answer. */
+gboolean weir_pg_poll (WeirPgConnection *connection, const char *sql, PGresult **result,
+                       GError **error);
 
 /* Puts one statement off until the next query, or until a pipeline can carry it for nothing. */
 void weir_pg_defer (WeirPgConnection *connection, const char *sql);

@@ -395,19 +395,26 @@ look_for_tables (Origin *origin, WeirBatch *batch, GError **error)
   return TRUE;
 }
 
+/* The regular look at the catalog runs beside the stream, and stops it only if there is news. */
 static gboolean
-is_in_transaction (Origin *origin)
+read_between_transactions (Origin *origin, WeirBatch *batch, GError **error)
 {
-  return origin->stream != NULL && weir_pg_stream_is_in_transaction (origin->stream);
-}
+  gint64 now = g_get_monotonic_time ();
+  WeirPgSurveyAge age = WEIR_PG_SURVEY_UNKNOWN;
 
-static gboolean
-is_survey_due (Origin *origin)
-{
-  if (is_in_transaction (origin))
+  if ((origin->stream != NULL && weir_pg_stream_take_copy_request (origin->stream))
+      || origin->ledger.point >= origin->end || (origin->is_blocked && now >= origin->next_survey))
+    return look_for_tables (origin, batch, error);
+
+  if (now >= origin->next_survey
+      && !weir_pg_survey_poll (origin->survey, &origin->source, &age, error))
     return FALSE;
-  return (origin->stream != NULL && weir_pg_stream_take_copy_request (origin->stream))
-         || origin->ledger.point >= origin->end || g_get_monotonic_time () >= origin->next_survey;
+  if (age != WEIR_PG_SURVEY_CURRENT)
+    return (age == WEIR_PG_SURVEY_OUTDATED ? look_for_tables : read_stream) (origin, batch, error);
+
+  /* The stream may have shown a change that the catalog no longer does. */
+  origin->next_survey = now + SURVEY_INTERVAL;
+  return review_tables (origin, error) && start_due_copies (origin, error);
 }
 
 static gboolean
@@ -423,10 +430,10 @@ fill_batch (Origin *origin, WeirBatch *batch, GError **error)
     }
   if (origin->snapshot != NULL)
     return read_snapshot (origin, batch, error);
-  if (!is_in_transaction (origin) && weir_pg_send_notices (&origin->ledger, batch))
-    return TRUE;
-  return is_survey_due (origin) ? look_for_tables (origin, batch, error)
-                                : read_stream (origin, batch, error);
+  if (origin->stream != NULL && weir_pg_stream_is_in_transaction (origin->stream))
+    return read_stream (origin, batch, error);
+  return weir_pg_send_notices (&origin->ledger, batch)
+         || read_between_transactions (origin, batch, error);
 }
 
 static gboolean

@@ -110,11 +110,10 @@ weir_pg_source_make_point (const WeirPgSource *source, guint64 *point, GError **
   return message != NULL;
 }
 
-PGresult *
-weir_pg_ask (WeirPgConnection *connection, const char *sql, const char *const *texts,
-             GError **error)
+char *
+weir_pg_spell_sql (const char *sql, const char *const *texts)
 {
-  g_autoptr (GString) filled = g_string_new (NULL);
+  GString *filled = g_string_new (NULL);
 
   for (; *sql != '\0'; sql++)
     if (*sql != '%')
@@ -125,7 +124,16 @@ weir_pg_ask (WeirPgConnection *connection, const char *sql, const char *const *t
       weir_pg_append_literal (filled, *texts++);
     else
       g_string_append (filled, *texts++);
-  return weir_pg_query (connection, filled->str, NULL, error);
+  return g_string_free (filled, FALSE);
+}
+
+PGresult *
+weir_pg_ask (WeirPgConnection *connection, const char *sql, const char *const *texts,
+             GError **error)
+{
+  g_autofree char *filled = weir_pg_spell_sql (sql, texts);
+
+  return weir_pg_query (connection, filled, NULL, error);
 }
 
 gboolean

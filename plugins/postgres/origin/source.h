@@ -51,8 +51,10 @@ WeirPgConnection *weir_pg_source_connect (const WeirPgSource *source, gboolean r
 /* Finds a point after every commit so far, which the stream is sure to reach. */
 gboolean weir_pg_source_make_point (const WeirPgSource *source, guint64 *point, GError **error);
 
-/* Runs SQL in which each %I is the next of @texts as an identifier, each %L as a literal and each
- * %s as it is. Replication connections take no parameters. */
+/* Each %I is the next of @texts as an identifier, each %L as a literal and each %s as it is.
+ * Replication connections take no parameters. Returns: (transfer full) */
+char *weir_pg_spell_sql (const char *sql, const char *const *texts);
+/* Both run such SQL. */
 PGresult *weir_pg_ask (WeirPgConnection *connection, const char *sql, const char *const *texts,
                        GError **error);
 gboolean weir_pg_tell (WeirPgConnection *connection, const char *sql, const char *const *texts,

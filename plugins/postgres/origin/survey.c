@@ -52,6 +52,7 @@ weir_pg_survey_free (WeirPgSurvey *survey)
 {
   g_ptr_array_unref (survey->tables);
   PQclear (survey->rows);
+  g_free (survey->sql);
   g_free (survey);
 }
 
@@ -173,11 +174,10 @@ WeirPgSurvey *
 weir_pg_survey_take (const WeirPgSource *source, GError **error)
 {
   gboolean has_schema_lists = PQserverVersion (source->catalog->conn) >= 150000;
-  PGresult *rows =
-      weir_pg_ask (source->catalog, survey_sql,
-                   WEIR_TEXTS ("%I.%I", has_schema_lists ? schema_is_published_sql : "false",
-                               source->publication, weir_pg_signatures_sql),
-                   error);
+  g_autofree char *sql = weir_pg_spell_sql (
+      survey_sql, WEIR_TEXTS ("%I.%I", has_schema_lists ? schema_is_published_sql : "false",
+                              source->publication, weir_pg_signatures_sql));
+  PGresult *rows = weir_pg_query (source->catalog, sql, NULL, error);
   g_autoptr (GPtrArray) families = g_ptr_array_new_with_free_func ((GDestroyNotify) g_array_unref);
   g_autoptr (GHashTable) by_root = g_hash_table_new (g_str_hash, g_str_equal);
   WeirPgSurvey *survey;
@@ -201,8 +201,33 @@ weir_pg_survey_take (const WeirPgSource *source, GError **error)
     }
 
   survey = g_new (WeirPgSurvey, 1);
-  *survey = (WeirPgSurvey){ rows, g_ptr_array_new_with_free_func (table_free) };
+  *survey =
+      (WeirPgSurvey){ g_steal_pointer (&sql), rows, g_ptr_array_new_with_free_func (table_free) };
   for (guint i = 0; i < families->len; i++)
     g_ptr_array_add (survey->tables, table_new (source, rows, families->pdata[i]));
   return survey;
+}
+
+static gboolean
+are_equal (const PGresult *a, const PGresult *b)
+{
+  for (int row = 0; PQntuples (a) == PQntuples (b) && row < PQntuples (a); row++)
+    for (int column = 0; column < PQnfields (a); column++)
+      if (strcmp (PQgetvalue (a, row, column), PQgetvalue (b, row, column)) != 0)
+        return FALSE;
+  return PQntuples (a) == PQntuples (b);
+}
+
+gboolean
+weir_pg_survey_poll (const WeirPgSurvey *survey, const WeirPgSource *source, WeirPgSurveyAge *age,
+                     GError **error)
+{
+  g_autoptr (PGresult) rows = NULL;
+
+  if (!weir_pg_poll (source->catalog, survey->sql, &rows, error))
+    return FALSE;
+  *age = rows == NULL                     ? WEIR_PG_SURVEY_UNKNOWN
+         : are_equal (rows, survey->rows) ? WEIR_PG_SURVEY_CURRENT
+                                          : WEIR_PG_SURVEY_OUTDATED;
+  return TRUE;
 }

@@ -35,10 +35,24 @@ weir_pg_table_is_read (const WeirPgTable *table)
 
 typedef struct
 {
+  char *sql;
   PGresult *rows; /* Holds the strings. */
   GPtrArray *tables;
 } WeirPgSurvey;
 
 WeirPgSurvey *weir_pg_survey_take (const WeirPgSource *source, GError **error);
+
+typedef enum
+{
+  WEIR_PG_SURVEY_UNKNOWN,
+  WEIR_PG_SURVEY_CURRENT,
+  WEIR_PG_SURVEY_OUTDATED
+} WeirPgSurveyAge;
+
+/* Asks whether the survey still holds. It does not wait for the answer: call it until there is one.
+ */
+gboolean weir_pg_survey_poll (const WeirPgSurvey *survey, const WeirPgSource *source,
+                              WeirPgSurveyAge *age, GError **error);
+
 void weir_pg_survey_free (WeirPgSurvey *survey);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (WeirPgSurvey, weir_pg_survey_free)
