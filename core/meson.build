@@ -29,7 +29,7 @@ layers = [
   ['state', ['database', 'error-store', 'requests', 'state']],
   ['engine', [
     'admit', 'attempt', 'context', 'copies', 'destination-thread', 'engine', 'error-feed', 'graph',
-    'origin-thread', 'processor-thread', 'progress', 'queue',
+    'origin-thread', 'processor-thread', 'progress', 'queue', 'trial',
   ]],
 ]
 

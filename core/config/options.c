@@ -129,6 +129,8 @@ weir_option_reader_get_text (WeirOptionReader *reader, const WeirYaml *node, con
   if (!expect_scalar (reader, node, name))
     return NULL;
   text = weir_expression_substitute (node->text, &reader->parameters, &offset, &error);
+  if (text == NULL && reader->keeps_unset)
+    text = g_strdup (node->text);
   if (text == NULL)
     report_within (reader, node, offset, error);
   return own (reader, text, g_free);

@@ -27,6 +27,7 @@ typedef struct
   WeirParameters parameters;
   WeirArena *arena;
   GArray *owned;
+  gboolean keeps_unset; /* A text that names a parameter with no value stays as it is written. */
 } WeirOptionReader;
 
 void weir_option_reader_init (WeirOptionReader *reader, WeirDiagnostics *diagnostics,

@@ -3,10 +3,6 @@
 #include "registry.h"
 #include "text.h"
 
-#include <errno.h>
-#include <stdio.h>
-
-#define MAX_FILE_SIZE ((gsize) 16 * 1024 * 1024)
 #define MAX_NAME_LENGTH 200
 #define MIN_MEMORY_LIMIT (1 << 20)
 #define MAX_RECORD_SIZE (1 << 30)
@@ -251,6 +247,44 @@ read_stages (WeirPipeline *pipeline, const WeirYaml *root, WeirRole role)
       read_stage (pipeline, is_list ? node->values[i] : node, role);
 }
 
+static const WeirYaml *
+set_text (WeirArena *arena, const WeirYaml *mapping, const char *key, const char *text)
+{
+  g_autoptr (GString) escaped = g_string_new (text);
+
+  g_string_replace (escaped, "${", "$${", 0);
+  return text != NULL ? weir_yaml_with_text (arena, mapping, key, escaped->str) : mapping;
+}
+
+/* A file origin keeps its other options, and any origin the id that later stages know it by. */
+static void
+read_input (WeirPipeline *pipeline, const WeirYaml *root, const WeirPipelineSettings *settings)
+{
+  WeirArena *arena = pipeline->reader.arena;
+  const WeirYaml *origin = weir_yaml_lookup (root, roles[WEIR_ROLE_ORIGIN].key);
+  const WeirYaml *type = origin != NULL ? weir_yaml_lookup (origin, "type") : NULL;
+  const WeirStageDescriptor *descriptor =
+      type != NULL && type->text != NULL
+          ? weir_plugin_find (WEIR_KIND_ORIGIN, type->text, sizeof *descriptor, NULL)
+          : NULL;
+
+  if (descriptor == NULL || strcmp (descriptor->head.name, "file") != 0)
+    {
+      const WeirYaml *id = origin != NULL ? weir_yaml_lookup (origin, "id") : NULL;
+      const WeirYaml empty = { .kind = WEIR_YAML_MAPPING,
+                               .place = (origin != NULL ? origin : root)->place };
+
+      origin = weir_yaml_with_text (arena, &empty, "type", "file");
+      origin = set_text (arena, origin, "id",
+                         id != NULL           ? id->text
+                         : descriptor != NULL ? descriptor->head.name
+                                              : NULL);
+    }
+  origin = set_text (arena, origin, "path", settings->input);
+  read_stage (pipeline, set_text (arena, origin, "format", settings->input_format),
+              WEIR_ROLE_ORIGIN);
+}
+
 static void
 assign_ids (WeirPipeline *pipeline)
 {
@@ -319,7 +353,7 @@ check_settings (WeirPipeline *pipeline, const WeirYaml *root)
 }
 
 WeirPipeline *
-weir_pipeline_parse (const char *path, WeirSpan bytes, const char *const *overrides)
+weir_pipeline_parse (const char *path, WeirSpan bytes, const WeirPipelineSettings *settings)
 {
   static const char *const sections[] = { "parameters",   "origin", "processors",
                                           "destinations", "errors", NULL };
@@ -332,6 +366,7 @@ weir_pipeline_parse (const char *path, WeirSpan bytes, const char *const *overri
   *pipeline = (WeirPipeline){
     .path = g_strdup (path),
     .folder = g_path_get_dirname (absolute),
+    .reach = settings->reach,
     .diagnostics = weir_diagnostics_new (path),
     .overrides = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, g_free),
     .parameters = g_hash_table_new (g_str_hash, g_str_equal),
@@ -342,7 +377,8 @@ weir_pipeline_parse (const char *path, WeirSpan bytes, const char *const *overri
   };
   weir_option_reader_init (&pipeline->reader, pipeline->diagnostics,
                            (WeirParameters){ look_up_parameter, pipeline });
-  for (; overrides != NULL && *overrides != NULL; overrides++)
+  for (const char *const *overrides = settings->overrides; overrides != NULL && *overrides != NULL;
+       overrides++)
     {
       gsize length = strcspn (*overrides, "=");
 
@@ -361,27 +397,26 @@ weir_pipeline_parse (const char *path, WeirSpan bytes, const char *const *overri
 
   check_settings (pipeline, root);
   for (WeirRole role = 0; role < G_N_ELEMENTS (roles); role++)
-    read_stages (pipeline, root, role);
+    {
+      pipeline->reader.keeps_unset =
+          role != WEIR_ROLE_PROCESSOR
+          && settings->reach >= (role == WEIR_ROLE_ORIGIN ? WEIR_REACH_NONE : WEIR_REACH_ORIGIN);
+      if (role == WEIR_ROLE_ORIGIN && settings->input != NULL)
+        read_input (pipeline, root, settings);
+      else
+        read_stages (pipeline, root, role);
+    }
   assign_ids (pipeline);
   return pipeline;
 }
 
 WeirPipeline *
-weir_pipeline_load (const char *path, const char *const *overrides, GError **error)
+weir_pipeline_load (const char *path, const WeirPipelineSettings *settings, GError **error)
 {
-  g_autofree char *bytes = g_malloc (MAX_FILE_SIZE + 1);
-  FILE *file = fopen (path, "rbe");
-  gsize length = file != NULL ? fread (bytes, 1, MAX_FILE_SIZE + 1, file) : 0;
-  int cause = file == NULL || ferror (file) ? errno : 0;
+  gsize length;
+  g_autofree char *bytes = weir_yaml_read_file ("pipeline", path, &length, error);
 
-  if (file != NULL)
-    fclose (file);
-  if (cause == 0 && length <= MAX_FILE_SIZE)
-    return weir_pipeline_parse (path, (WeirSpan){ bytes, length }, overrides);
-
-  weir_fail (error, WEIR_ERROR_INVALID, "cannot read pipeline \"%s\": %s", path,
-             cause != 0 ? g_strerror (cause) : "it is larger than 16MiB");
-  return NULL;
+  return bytes != NULL ? weir_pipeline_parse (path, (WeirSpan){ bytes, length }, settings) : NULL;
 }
 
 void

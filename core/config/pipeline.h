@@ -39,9 +39,26 @@ typedef struct
   max_align_t config[]; /* The stage's own struct. */
 } WeirStageConfig;
 
+/* Stages that are not to reach their systems do without the parameters that name them. */
+typedef enum
+{
+  WEIR_REACH_ALL,
+  WEIR_REACH_ORIGIN,
+  WEIR_REACH_NONE
+} WeirReach;
+
+typedef struct
+{
+  const char *const *overrides; /* NAME=VALUE; a later one wins. May be NULL. */
+  WeirReach reach;
+  const char *input;        /* A file to read in the origin's place; or NULL. */
+  const char *input_format; /* NULL: that of a file origin, or else the extension's. */
+} WeirPipelineSettings;
+
 typedef struct
 {
   char *path, *folder;
+  WeirReach reach;
   WeirDiagnostics *diagnostics;
   WeirOptionReader reader;
   GHashTable *overrides, *parameters;
@@ -53,10 +70,12 @@ typedef struct
   GPtrArray *stages; /* WeirStageConfig, in the order of WeirRole. */
 } WeirPipeline;
 
-/* Mistakes go into the pipeline's diagnostics. @overrides has NAME=VALUE items. */
-WeirPipeline *weir_pipeline_parse (const char *path, WeirSpan bytes, const char *const *overrides);
+/* Mistakes go into the pipeline's diagnostics. */
+WeirPipeline *weir_pipeline_parse (const char *path, WeirSpan bytes,
+                                   const WeirPipelineSettings *settings);
 /* Fails only if the file cannot be read. */
-WeirPipeline *weir_pipeline_load (const char *path, const char *const *overrides, GError **error);
+WeirPipeline *weir_pipeline_load (const char *path, const WeirPipelineSettings *settings,
+                                  GError **error);
 void weir_pipeline_free (WeirPipeline *pipeline);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (WeirPipeline, weir_pipeline_free)
 

@@ -1,6 +1,10 @@
 #include "yaml-tree.h"
 
+#include <errno.h>
+#include <stdio.h>
 #include <yaml.h>
+
+#define MAX_FILE_SIZE ((gsize) 16 * 1024 * 1024)
 
 /* Merges copy their keys, so a small file could ask for very many. */
 #define MAX_KEYS 100000
@@ -226,9 +230,11 @@ read_stream (Loader *loader)
       const WeirYaml *document;
 
       if (type == YAML_STREAM_END_EVENT)
-        return root != NULL ? root
-                            : fail (loader, "the file is empty",
-                                    "A pipeline needs an origin and destinations.");
+        return root != NULL
+                   ? root
+                   : fail (
+                       loader, "the file is empty",
+                       "A pipeline needs an origin and destinations, and a test file its tests.");
       if (type == YAML_STREAM_START_EVENT || type == YAML_DOCUMENT_START_EVENT
           || type == YAML_DOCUMENT_END_EVENT)
         continue;
@@ -278,6 +284,25 @@ decode (WeirSpan bytes, WeirDiagnostics *diagnostics)
   return NULL;
 }
 
+char *
+weir_yaml_read_file (const char *kind, const char *path, gsize *length, GError **error)
+{
+  g_autofree char *bytes = g_malloc (MAX_FILE_SIZE + 1);
+  FILE *file = fopen (path, "rbe");
+  int cause;
+
+  *length = file != NULL ? fread (bytes, 1, MAX_FILE_SIZE + 1, file) : 0;
+  cause = file == NULL || ferror (file) ? errno : 0;
+  if (file != NULL)
+    fclose (file);
+  if (cause == 0 && *length <= MAX_FILE_SIZE)
+    return g_steal_pointer (&bytes);
+
+  weir_fail (error, WEIR_ERROR_INVALID, "cannot read %s \"%s\": %s", kind, path,
+             cause != 0 ? g_strerror (cause) : "it is larger than 16MiB");
+  return NULL;
+}
+
 const WeirYaml *
 weir_yaml_parse (WeirSpan bytes, WeirArena *arena, WeirDiagnostics *diagnostics)
 {
@@ -313,4 +338,32 @@ weir_yaml_lookup (const WeirYaml *mapping, const char *key)
     if (strcmp (mapping->keys[i]->text, key) == 0)
       return weir_yaml_is_null (mapping->values[i]) ? NULL : mapping->values[i];
   return NULL;
+}
+
+static const WeirYaml *
+scalar_new (WeirArena *arena, WeirPlace place, const char *text)
+{
+  const WeirYaml scalar = { .place = place, .text = weir_arena_strdup (arena, text) };
+
+  return (const WeirYaml *) weir_arena_copy (arena, &scalar, sizeof scalar);
+}
+
+const WeirYaml *
+weir_yaml_with_text (WeirArena *arena, const WeirYaml *mapping, const char *key, const char *text)
+{
+  WeirYaml *copy = (WeirYaml *) weir_arena_copy (arena, mapping, sizeof *mapping);
+
+  copy->keys = weir_arena_alloc (arena, (mapping->count + 1) * sizeof (gpointer));
+  copy->values = weir_arena_alloc (arena, (mapping->count + 1) * sizeof (gpointer));
+  copy->keys[0] = scalar_new (arena, mapping->place, key);
+  copy->values[0] = scalar_new (arena, mapping->place, text);
+  copy->count = 1;
+  for (guint i = 0; i < mapping->count; i++)
+    {
+      if (strcmp (mapping->keys[i]->text, key) == 0)
+        continue;
+      copy->keys[copy->count] = mapping->keys[i];
+      copy->values[copy->count++] = mapping->values[i];
+    }
+  return copy;
 }

@@ -25,6 +25,9 @@ struct WeirYaml
   const WeirYaml **values;
 };
 
+/* @kind is for the error. Returns: (transfer full) */
+char *weir_yaml_read_file (const char *kind, const char *path, gsize *length, GError **error);
+
 /* Reads UTF-8, or UTF-16 with a byte-order mark. Returns NULL after adding to @diagnostics. */
 const WeirYaml *weir_yaml_parse (WeirSpan bytes, WeirArena *arena, WeirDiagnostics *diagnostics);
 
@@ -32,3 +35,7 @@ gboolean weir_yaml_is_null (const WeirYaml *node);
 
 /* Returns NULL if @mapping is none, lacks the key or has null under it. */
 const WeirYaml *weir_yaml_lookup (const WeirYaml *mapping, const char *key);
+
+/* A copy of @mapping that has @text under @key. */
+const WeirYaml *weir_yaml_with_text (WeirArena *arena, const WeirYaml *mapping, const char *key,
+                                     const char *text);

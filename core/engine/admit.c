@@ -1,5 +1,8 @@
 /* Which records a stage sees: `tables`, `when`, `required_fields` and `preconditions`. */
+#include "arena-private.h"
 #include "engine-private.h"
+#include "formats.h"
+#include "value-private.h"
 
 static gboolean
 takes_table (WeirContext *context, const WeirTable *table)
@@ -75,4 +78,78 @@ weir_context_admit (WeirContext *context, const WeirRecord *record, WeirArena *a
       && !passes_guards (config, record, arena, &cause))
     return weir_context_refuse (context, record, cause, error);
   return WEIR_ADMIT_TAKE;
+}
+
+static gboolean
+is_too_large (const WeirRecord *record, gsize limit)
+{
+  WeirValue row = weir_value_map (record->row);
+
+  return weir_value_measure (&row) > limit;
+}
+
+gboolean
+weir_context_screen (WeirContext *origin, WeirBatch *batch, GError **error)
+{
+  gsize limit = weir_context_get_max_record_size (origin);
+  gboolean may_be_too_large = weir_arena_get_used (batch->arena) > limit;
+  guint kept = 0, n_ended = 0;
+
+  for (guint i = 0; i < batch->count; i++)
+    {
+      const WeirRecord *record = batch->records[i];
+      WeirAdmission admission = WEIR_ADMIT_TAKE;
+      GError *cause = NULL;
+
+      if (may_be_too_large && is_too_large (record, limit))
+        {
+          weir_refuse_large_record (limit, &cause);
+          admission = weir_context_refuse (origin, record, cause, error);
+        }
+      else if (origin->has_guards)
+        admission = weir_context_admit (origin, record, batch->arena, error);
+
+      if (admission == WEIR_ADMIT_FAILED)
+        return FALSE;
+      if (admission != WEIR_ADMIT_TAKE)
+        continue;
+      weir_context_count (origin, record, 1);
+      batch->records[kept++] = record;
+      n_ended += i < batch->n_ended;
+    }
+  batch->count = kept;
+  batch->n_ended = n_ended;
+  return TRUE;
+}
+
+gboolean
+weir_context_admit_to_write (WeirContext *context, const WeirRecord *record, WeirBatch *batch,
+                             GError **error)
+{
+  guint operations = context->descriptor->operations;
+  WeirAdmission admission;
+  GError *cause = NULL;
+
+  if (record->event == WEIR_EVENT_TABLE && (context->flags & WEIR_STAGE_TAKES_TABLES) == 0)
+    return TRUE;
+  admission = weir_context_admit (context, record, batch->arena, error);
+  if (admission != WEIR_ADMIT_TAKE)
+    return admission != WEIR_ADMIT_FAILED;
+
+  if (operations != 0)
+    {
+      const WeirRecord *resolved =
+          weir_crud_resolve (&context->config->crud, operations, record, batch->arena, &cause);
+
+      if (cause != NULL)
+        return weir_context_refuse (context, record, cause, error) != WEIR_ADMIT_FAILED;
+      context->counts[WEIR_COUNT_DISCARDS] += resolved == NULL;
+      record = resolved;
+    }
+  if (record != NULL)
+    {
+      weir_context_count (context, record, 1);
+      weir_batch_append (batch, record);
+    }
+  return TRUE;
 }

@@ -37,14 +37,6 @@ weir_event_wait (int fd, gint64 timeout)
 }
 
 static gboolean
-open_stage (WeirContext *context, GError **error)
-{
-  weir_context_prepare (context);
-  return context->descriptor->open == NULL || context->descriptor->open (context, error)
-         || weir_context_blame (context, error);
-}
-
-static gboolean
 check_source (const WeirContext *context, const char *source, GError **error)
 {
   for (guint i = 0; i < weir_checkpoint_get_count (context->marks); i++)
@@ -80,7 +72,7 @@ open_destination (WeirContext *context, GError **error)
       && !weir_state_load_marks (engine->state, id, context->marks, &saved, error))
     return FALSE;
   weir_context_set_saved_state (context, saved);
-  if (!open_stage (context, error))
+  if (!weir_context_open (context, error))
     return FALSE;
 
   if (context->descriptor->recover != NULL)
@@ -94,15 +86,6 @@ open_destination (WeirContext *context, GError **error)
   return check_source (
       context, context->config->role == WEIR_ROLE_ERRORS ? WEIR_ERRORS_PARTITION : engine->source,
       error);
-}
-
-static gboolean
-check_table_names (WeirEngine *engine, GError **error)
-{
-  weir_graph_check_tables (engine, engine->pipeline->diagnostics);
-  return weir_diagnostics_get_count (engine->pipeline->diagnostics) == 0
-         || weir_fail (error, WEIR_ERROR_INVALID,
-                       "the pipeline names tables that the origin does not read");
 }
 
 /* Where an error record of the origin or a processor is final, because some destination has gone
@@ -158,15 +141,15 @@ weir_attempt_open (WeirEngine *engine, GError **error)
   g_ptr_array_set_size (engine->source_tables, 0);
   weir_context_set_source (engine->origin, engine->origin->descriptor->head.name);
 
-  if (!open_stage (engine->origin, error) || !check_table_names (engine, error)
+  if (!weir_context_open (engine->origin, error) || !weir_graph_require_tables (engine, error)
       || !weir_copies_take_requests (engine, error))
     return FALSE;
   for (guint i = 1; i < engine->stages->len; i++)
     {
       WeirContext *context = engine->stages->pdata[i];
 
-      if (!(context->config->role == WEIR_ROLE_PROCESSOR ? open_stage : open_destination) (context,
-                                                                                           error))
+      if (!(context->config->role == WEIR_ROLE_PROCESSOR ? weir_context_open
+                                                         : open_destination) (context, error))
         return FALSE;
     }
   return seek (engine, error);

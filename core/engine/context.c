@@ -23,7 +23,7 @@ weir_context_new (WeirEngine *engine, const WeirStageConfig *config)
     .marks = weir_checkpoint_new (),
     .behind_since = -1,
   };
-  g_ptr_array_add (context->lanes, g_strdup ("default"));
+  weir_context_add_lane (context, "default");
   return context;
 }
 
@@ -35,6 +35,7 @@ weir_context_free (WeirContext *context)
   g_hash_table_unref (context->table_choices);
   g_ptr_array_unref (context->errors);
   weir_checkpoint_free (context->marks);
+  g_free (context->outputs);
   g_free (context->position);
   g_free (context);
 }
@@ -43,11 +44,19 @@ void
 weir_context_prepare (WeirContext *context)
 {
   context->state = g_malloc0 (MAX (context->descriptor->state_size, 1));
-  context->outputs = g_new0 (WeirBatch *, context->lanes->len);
+
   context->is_open = TRUE;
   context->stops_on_request = TRUE;
   context->has_finished = context->is_done = FALSE;
   context->durable = 0;
+}
+
+gboolean
+weir_context_open (WeirContext *context, GError **error)
+{
+  weir_context_prepare (context);
+  return context->descriptor->open == NULL || context->descriptor->open (context, error)
+         || weir_context_blame (context, error);
 }
 
 void
@@ -60,7 +69,7 @@ weir_context_close (WeirContext *context)
     context->descriptor->close (context);
   context->is_open = FALSE;
   g_clear_pointer (&context->state, g_free);
-  g_clear_pointer (&context->outputs, g_free);
+
   g_clear_pointer (&context->saved_state, g_free);
   g_ptr_array_set_size (context->errors, 0);
   weir_checkpoint_clear (context->marks);
@@ -140,6 +149,11 @@ gsize
 weir_context_get_max_record_size (const WeirContext *context)
 {
   return (gsize) context->engine->pipeline->max_record_size;
+}
+gboolean
+weir_context_is_trial (const WeirContext *context)
+{
+  return context->engine->pipeline->reach != WEIR_REACH_ALL;
 }
 char *
 weir_context_resolve_path (const WeirContext *context, const char *path)
@@ -226,6 +240,12 @@ dispose_of (WeirContext *context, const WeirRecord *record, const GError *cause,
   if (config->on_record_error == WEIR_ON_ERROR_STOP)
     return stop_at_record (record, cause, error);
 
+  if (context->engine->steps != NULL)
+    {
+      weir_trial_note_refusal (context, record, cause);
+      return TRUE;
+    }
+
   /* What a destination under `errors` refuses is in the error store already. */
   if (config->on_record_error == WEIR_ON_ERROR_TO_ERROR && config->role == WEIR_ROLE_ERRORS)
     weir_context_log (context, WEIR_LOG_WARNING, "an error record is only in the error store: %s",
@@ -288,6 +308,8 @@ guint
 weir_context_add_lane (WeirContext *context, const char *name)
 {
   g_ptr_array_add (context->lanes, g_strdup (name));
+  context->outputs = g_renew (WeirBatch *, context->outputs, context->lanes->len);
+  context->outputs[context->lanes->len - 1] = NULL;
   return context->lanes->len - 1;
 }
 
@@ -295,6 +317,12 @@ gboolean
 weir_context_runs_once (const WeirContext *context)
 {
   return context->engine->settings.once;
+}
+
+guint
+weir_context_get_sample_size (const WeirContext *context)
+{
+  return context->engine->sample_size;
 }
 
 void

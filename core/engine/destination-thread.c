@@ -50,37 +50,6 @@ has_already (const Writer *writer, const WeirRecord *record, const WeirMark *mar
   return mark != NULL && weir_span_compare (transaction->position, mark->covers) <= 0;
 }
 
-static gboolean
-admit (WeirContext *context, const WeirRecord *record, WeirBatch *batch, GError **error)
-{
-  guint operations = context->descriptor->operations;
-  WeirAdmission admission;
-  GError *cause = NULL;
-
-  if (record->event == WEIR_EVENT_TABLE && (context->flags & WEIR_STAGE_TAKES_TABLES) == 0)
-    return TRUE;
-  admission = weir_context_admit (context, record, batch->arena, error);
-  if (admission != WEIR_ADMIT_TAKE)
-    return admission != WEIR_ADMIT_FAILED;
-
-  if (operations != 0)
-    {
-      const WeirRecord *resolved =
-          weir_crud_resolve (&context->config->crud, operations, record, batch->arena, &cause);
-
-      if (cause != NULL)
-        return weir_context_refuse (context, record, cause, error) != WEIR_ADMIT_FAILED;
-      context->counts[WEIR_COUNT_DISCARDS] += resolved == NULL;
-      record = resolved;
-    }
-  if (record != NULL)
-    {
-      weir_context_count (context, record, 1);
-      weir_batch_append (batch, record);
-    }
-  return TRUE;
-}
-
 /* Adds the parcel's records that are new to the destination, and takes its marks. */
 static gboolean
 unpack (Writer *writer, const WeirParcel *parcel, WeirBatch *batch, GError **error)
@@ -100,7 +69,7 @@ unpack (Writer *writer, const WeirParcel *parcel, WeirBatch *batch, GError **err
           mark = partition != NULL ? weir_checkpoint_lookup (context->marks, partition) : NULL;
         }
       if ((partition == NULL || !has_already (writer, record, mark))
-          && !admit (context, record, batch, error))
+          && !weir_context_admit_to_write (context, record, batch, error))
         return FALSE;
     }
 

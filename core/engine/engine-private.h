@@ -7,6 +7,7 @@
 #include "error-store.h"
 #include "queue.h"
 #include "requests.h"
+#include "trial.h"
 
 #include <pthread.h>
 #include <stdatomic.h>
@@ -79,6 +80,9 @@ struct WeirEngine
   guint restarts;
   WeirQueue *queue; /* From the origin to the processors. */
 
+  GArray *steps; /* WeirStep; NULL outside a trial. */
+  guint sample_size;
+
   GArray *requests; /* WeirRequest: those that this attempt has yet to carry out. */
   gint64 last_request;
   gboolean has_ended_copies;
@@ -111,6 +115,7 @@ WeirContext *weir_context_new (WeirEngine *engine, const WeirStageConfig *config
 void weir_context_free (WeirContext *context);
 /* Gives the stage a fresh state, to be opened or reset. */
 void weir_context_prepare (WeirContext *context);
+gboolean weir_context_open (WeirContext *context, GError **error);
 void weir_context_close (WeirContext *context);
 gconstpointer weir_context_find_interface (const WeirContext *context, const char *name);
 /* Names the stage in an error. Returns FALSE. */
@@ -140,14 +145,29 @@ typedef enum
 
 WeirAdmission weir_context_admit (WeirContext *context, const WeirRecord *record, WeirArena *arena,
                                   GError **error);
+/* For an origin: takes out the records that are too large or that its own guards refuse. */
+gboolean weir_context_screen (WeirContext *origin, WeirBatch *batch, GError **error);
+/* For a destination: appends the record to @batch, with its operation resolved, if it takes it. */
+gboolean weir_context_admit_to_write (WeirContext *context, const WeirRecord *record,
+                                      WeirBatch *batch, GError **error);
 /* Rejects a record that has not been counted yet, and frees @cause. */
 WeirAdmission weir_context_refuse (WeirContext *context, const WeirRecord *record, GError *cause,
                                    GError **error);
+
+/* processor-thread.c: a processor's outputs last until they are cleared. */
+WeirBatch *weir_context_gather_inputs (const WeirContext *context, WeirArena *arena);
+gboolean weir_context_process (WeirContext *context, WeirArena *arena, GError **error);
+void weir_engine_clear_outputs (WeirEngine *engine);
+
+/* trial.c */
+void weir_trial_note_refusal (WeirContext *context, const WeirRecord *record, const GError *cause);
 
 /* graph.c */
 void weir_graph_check (WeirEngine *engine);
 /* Reports each plain name in `tables` that the origin has not declared. */
 void weir_graph_check_tables (WeirEngine *engine, WeirDiagnostics *diagnostics);
+/* The same, once the origin is open. It fails if there is one. */
+gboolean weir_graph_require_tables (WeirEngine *engine, GError **error);
 
 /* Fails unless the glob matches a table that the origin has declared. */
 gboolean weir_graph_find_table (const WeirEngine *engine, const char *glob, GError **error);

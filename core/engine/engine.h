@@ -21,6 +21,15 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC (WeirEngine, weir_engine_free)
 
 const char *weir_engine_get_state_folder (const WeirEngine *engine);
 
+typedef struct
+{
+  const WeirStageConfig *from, *to;
+  const char *lane; /* NULL if @from has only the one. */
+} WeirEdge;
+
+/* Returns: (transfer full): a WeirEdge for each input of each stage. */
+GArray *weir_engine_list_edges (const WeirEngine *engine);
+
 /* Runs until the origin ends, weir_engine_stop() is called or something fails for good. @watch is
  * called on this thread a few times a second. */
 gboolean weir_engine_run (WeirEngine *engine, void (*watch) (WeirEngine *engine, gpointer data),

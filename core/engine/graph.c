@@ -8,7 +8,9 @@ check_stage (WeirContext *context)
   const WeirStageDescriptor *descriptor = context->descriptor;
   g_autoptr (GError) error = NULL;
 
-  if (context->config->has_mistakes)
+  if (context->config->has_mistakes
+      || (context == context->engine->origin
+          && context->engine->pipeline->reach == WEIR_REACH_NONE))
     return;
   if (descriptor->operations != 0
       && !weir_crud_check (&context->config->crud, descriptor->operations, &error))
@@ -149,6 +151,28 @@ weir_graph_check (WeirEngine *engine)
   weir_graph_check_tables (engine, diagnostics);
 }
 
+GArray *
+weir_engine_list_edges (const WeirEngine *engine)
+{
+  GArray *edges = g_array_new (FALSE, FALSE, sizeof (WeirEdge));
+
+  for (guint i = 0; i < engine->stages->len; i++)
+    {
+      const WeirContext *context = engine->stages->pdata[i];
+
+      for (guint j = 0; j < context->inputs->len; j++)
+        {
+          WeirInput input = g_array_index (context->inputs, WeirInput, j);
+          const GPtrArray *lanes = input.stage->lanes;
+          WeirEdge edge = { input.stage->config, context->config,
+                            lanes->len > 1 ? lanes->pdata[input.lane] : NULL };
+
+          g_array_append_val (edges, edge);
+        }
+    }
+  return edges;
+}
+
 gboolean
 weir_graph_find_table (const WeirEngine *engine, const char *glob, GError **error)
 {
@@ -188,4 +212,13 @@ weir_graph_check_tables (WeirEngine *engine, WeirDiagnostics *diagnostics)
       if ((context->flags & WEIR_STAGE_RENAMES_TABLES) != 0)
         return;
     }
+}
+
+gboolean
+weir_graph_require_tables (WeirEngine *engine, GError **error)
+{
+  weir_graph_check_tables (engine, engine->pipeline->diagnostics);
+  return weir_diagnostics_get_count (engine->pipeline->diagnostics) == 0
+         || weir_fail (error, WEIR_ERROR_INVALID,
+                       "the pipeline names tables that the origin does not read");
 }

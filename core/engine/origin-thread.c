@@ -1,8 +1,6 @@
 /* Reads batches and hands them on, and tells the origin what has become durable. */
 #include "arena-private.h"
 #include "engine-private.h"
-#include "formats.h"
-#include "value-private.h"
 
 /* About what a parcel and its marks take, so that empty ones cannot pile up without end. */
 #define PARCEL_OVERHEAD 2048
@@ -85,49 +83,6 @@ attend (Reader *reader, gboolean *all_done, GError **error)
          && weir_context_tick (reader->origin, error);
 }
 
-static gboolean
-is_too_large (const WeirRecord *record, gsize limit)
-{
-  WeirValue row = weir_value_map (record->row);
-
-  return weir_value_measure (&row) > limit;
-}
-
-/* Takes out the records that are too large or that the origin's own guards refuse. */
-static gboolean
-screen (WeirContext *origin, WeirBatch *batch, GError **error)
-{
-  gsize limit = weir_context_get_max_record_size (origin);
-  gboolean may_be_too_large = weir_arena_get_used (batch->arena) > limit;
-  guint kept = 0, n_ended = 0;
-
-  for (guint i = 0; i < batch->count; i++)
-    {
-      const WeirRecord *record = batch->records[i];
-      WeirAdmission admission = WEIR_ADMIT_TAKE;
-      GError *cause = NULL;
-
-      if (may_be_too_large && is_too_large (record, limit))
-        {
-          weir_refuse_large_record (limit, &cause);
-          admission = weir_context_refuse (origin, record, cause, error);
-        }
-      else if (origin->has_guards)
-        admission = weir_context_admit (origin, record, batch->arena, error);
-
-      if (admission == WEIR_ADMIT_FAILED)
-        return FALSE;
-      if (admission != WEIR_ADMIT_TAKE)
-        continue;
-      weir_context_count (origin, record, 1);
-      batch->records[kept++] = record;
-      n_ended += i < batch->n_ended;
-    }
-  batch->count = kept;
-  batch->n_ended = n_ended;
-  return TRUE;
-}
-
 static void
 remember_marks (Reader *reader, WeirCheckpoint *marks)
 {
@@ -179,7 +134,7 @@ fill (Reader *reader, WeirBatch *batch, GError **error)
 
   if (batch->count > 0 && batch->records[0]->transaction->partition == NULL)
     reader->engine->has_read_for_good = TRUE;
-  if (!succeeded || !screen (origin, batch, error))
+  if (!succeeded || !weir_context_screen (origin, batch, error))
     return weir_context_blame (origin, error);
   weir_context_publish_counts (origin);
   return weir_context_store_errors (origin, error);

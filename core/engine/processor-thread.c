@@ -12,8 +12,8 @@ tick_processors (WeirEngine *engine, GError **error)
   return TRUE;
 }
 
-static WeirBatch *
-gather_inputs (const WeirContext *context, WeirArena *arena)
+WeirBatch *
+weir_context_gather_inputs (const WeirContext *context, WeirArena *arena)
 {
   WeirBatch *batch = weir_batch_new (arena, 0);
 
@@ -26,10 +26,10 @@ gather_inputs (const WeirContext *context, WeirArena *arena)
   return batch;
 }
 
-static gboolean
-run_processor (WeirContext *context, WeirArena *arena, GError **error)
+gboolean
+weir_context_process (WeirContext *context, WeirArena *arena, GError **error)
 {
-  g_autoptr (WeirBatch) input = gather_inputs (context, arena);
+  g_autoptr (WeirBatch) input = weir_context_gather_inputs (context, arena);
   g_autoptr (WeirBatch) bypassed = weir_batch_new (arena, 0);
   guint taken = 0;
 
@@ -65,7 +65,7 @@ deliver (WeirContext *destination, const WeirParcel *from, gsize bytes, GError *
   g_autoptr (WeirParcel) parcel = g_memdup2 (from, sizeof *from);
 
   parcel->bytes = bytes;
-  parcel->batch = gather_inputs (destination, from->batch->arena);
+  parcel->batch = weir_context_gather_inputs (destination, from->batch->arena);
   parcel->batch->open = from->batch->open;
   if (from->batch->marks != NULL)
     {
@@ -87,7 +87,7 @@ process_parcel (WeirEngine *engine, const WeirParcel *parcel, GError **error)
   gsize reserved = arena->reserved;
 
   for (guint i = 0; i < engine->processors->len; i++)
-    if (!run_processor (engine->processors->pdata[i], arena, error))
+    if (!weir_context_process (engine->processors->pdata[i], arena, error))
       return FALSE;
   for (guint i = 0; i < engine->destinations->len; i++)
     if (!deliver (engine->destinations->pdata[i], parcel,
@@ -96,8 +96,8 @@ process_parcel (WeirEngine *engine, const WeirParcel *parcel, GError **error)
   return TRUE;
 }
 
-static void
-clear_outputs (WeirEngine *engine)
+void
+weir_engine_clear_outputs (WeirEngine *engine)
 {
   for (guint i = 0; i < engine->processors->len; i++)
     {
@@ -122,7 +122,7 @@ weir_run_processors (WeirContext *origin, GError **error)
 
       origin->outputs[WEIR_DEFAULT_LANE] = parcel != NULL ? parcel->batch : NULL;
       succeeded = parcel == NULL || process_parcel (engine, parcel, error);
-      clear_outputs (engine);
+      weir_engine_clear_outputs (engine);
       if (!succeeded || !tick_processors (engine, error))
         return FALSE;
     }

@@ -76,6 +76,7 @@ words_read (WeirContext *context, WeirBatch *batch, GError **error)
 static const WeirStageDescriptor words = {
   WEIR_DESCRIPTOR (WeirStageDescriptor, WEIR_KIND_ORIGIN, "words"),
   .summary = "Makes an insert of each word in a list.",
+  .flags = WEIR_STAGE_GIVES_SAMPLES,
   .options = words_options,
   .config_size = sizeof (WordsConfig),
   .state_size = sizeof (Words),

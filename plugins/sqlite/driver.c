@@ -263,7 +263,11 @@ connect_to (WeirContext *context, const char *url, gint64 timeout, gboolean may_
   connection = g_new0 (Connection, 1);
   connection->timeout = timeout;
   connection->base =
-      (WeirSqlConnection){ .driver = &driver, .context = context, .identity = g_strdup (path) };
+      (WeirSqlConnection){ .driver = &driver,
+                           .context = context,
+                           .identity = strcmp (path, ":memory:") == 0 ? g_strconcat (
+                                           path, weir_context_get_stage_id (context), NULL)
+                                                                      : g_strdup (path) };
   if ((sqlite3_open_v2 (path, &connection->db,
                         SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX, NULL)
            == SQLITE_OK

@@ -163,6 +163,7 @@ generator_read (WeirContext *context, WeirBatch *batch, GError **error)
 const WeirStageDescriptor weir_generator_origin = {
   WEIR_DESCRIPTOR (WeirStageDescriptor, WEIR_KIND_ORIGIN, "generator"),
   .summary = "Makes inserts whose key, `id`, counts from 1, for trying a pipeline out.",
+  .flags = WEIR_STAGE_GIVES_SAMPLES,
   .options = generator_options,
   .config_size = sizeof (GeneratorConfig),
   .state_size = sizeof (Generator),

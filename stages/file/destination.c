@@ -430,10 +430,32 @@ destination_reset (WeirContext *context, GError **error)
   return TRUE;
 }
 
+static gboolean
+destination_explain (WeirContext *context, const WeirRecord *record, WeirArena *arena, GString *out,
+                     GError **error)
+{
+  const DestinationConfig *config = weir_context_get_config (context);
+  FileDestination *destination = weir_context_get_state (context);
+
+  if (destination->format == NULL)
+    destination->format =
+        weir_file_find_format (&config->format, config->path, &destination->format_config, error);
+  if (destination->format != NULL && destination->encoder == NULL)
+    destination->encoder =
+        destination->format->encoder_new (&destination->format_config, NULL, error);
+  g_string_append_printf (out, "write to \"%s\":\n", config->path);
+  return destination->encoder != NULL
+         && destination->format->encode (destination->encoder, record, arena, out, error);
+}
+
 static gconstpointer
 destination_get_interface (const char *name)
 {
   static const WeirResetInterface reset = { destination_reset };
+  static const WeirExplainInterface explain = { destination_explain };
+
+  if (strcmp (name, WEIR_INTERFACE_EXPLAIN) == 0)
+    return &explain;
 
   return strcmp (name, WEIR_INTERFACE_RESET) == 0 ? &reset : NULL;
 }

@@ -188,6 +188,7 @@ const WeirStageDescriptor weir_file_origin = {
       "Reads files or standard input, gzipped or not.\n\nA later run reads only what is new: "
       "files that were added or changed, and records that were appended. Records have the "
       "attributes `file`, `filename`, `line` and `offset`.",
+  .flags = WEIR_STAGE_GIVES_SAMPLES,
   .options = origin_options,
   .config_size = sizeof (WeirFileOriginConfig),
   .state_size = sizeof (FileOrigin),

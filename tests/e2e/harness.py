@@ -103,7 +103,7 @@ class Project:
             timeout=timeout,
             **options,
         )
-        assert result.returncode == status, result.stdout + result.stderr
+        assert status in (None, result.returncode), result.stdout + result.stderr
         return result
 
     def run(self, *arguments, **options):

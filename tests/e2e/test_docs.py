@@ -15,14 +15,16 @@ ENVIRONMENT = {
     "SOURCE_URL": "postgres://weir@127.0.0.1/source",
     "TARGET_URL": "postgres://weir@127.0.0.1/target",
 }
+PAGES = sorted([*ROOT.glob("README.md"), *ROOT.glob("docs/*.md")])
 PIPELINES = [
     pytest.param(path, id=str(path.relative_to(ROOT)))
     for path in sorted((ROOT / "pipelines").rglob("*.yaml"))
+    if not path.name.endswith(".test.yaml")
 ]
 
 
 def find_pipelines_in_docs():
-    for page in sorted([*ROOT.glob("README.md"), *ROOT.glob("docs/*.md")]):
+    for page in PAGES:
         text = page.read_text()
         for block in re.finditer(r"^( *)```yaml\n(.*?)^\1```", text, re.MULTILINE | re.DOTALL):
             if "origin:" in block[2] and "destinations:" in block[2]:
@@ -49,6 +51,30 @@ def test_example_pipeline_is_valid(project, path):
 @pytest.mark.parametrize("text", list(find_pipelines_in_docs()))
 def test_pipeline_in_the_docs_is_valid(project, text):
     assert_valid(project, project.write("p.yaml", text))
+
+
+def test_example_pipelines_pass_their_tests(project):
+    assert project.weir("test", ROOT / "pipelines").stdout.endswith(" passed, 0 failed\n")
+
+
+@pytest.mark.parametrize(
+    "page", [p for p in PAGES if ".test.yaml\n" in p.read_text()], ids=lambda p: p.name
+)
+def test_tests_in_the_docs_pass(project, page):
+    """Such a block starts with its file's name."""
+    for text, name in re.findall(
+        r"^```\w+\n((?:#|--) (\S+)\n.*?)^```", page.read_text(), re.M | re.S
+    ):
+        project.write(name, text)
+    project.weir("test", ".")
+
+
+def test_preview_in_the_docs_is_what_it_prints(project):
+    command, shown = re.search(
+        r"\$ weir (preview .*)\n([^`]*)```", (ROOT / "docs/testing.md").read_text()
+    ).groups()
+    verb, path, *flags = command.split()
+    assert project.weir(verb, ROOT / path, *flags).stdout == shown
 
 
 def test_demo_pipeline_leaves_the_net_effect_of_its_changes(project, sqlite):

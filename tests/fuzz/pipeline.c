@@ -5,8 +5,8 @@ int
 LLVMFuzzerTestOneInput (const uint8_t *data, size_t size)
 {
   static const char *const overrides[] = { "region=eu", NULL };
-  g_autoptr (WeirPipeline) pipeline =
-      weir_pipeline_parse ("p.yaml", (WeirSpan){ (const char *) data, size }, overrides);
+  g_autoptr (WeirPipeline) pipeline = weir_pipeline_parse (
+      "p.yaml", (WeirSpan){ (const char *) data, size }, &(WeirPipelineSettings){ overrides });
   g_autoptr (WeirEngine) engine = weir_engine_new (pipeline, &(WeirEngineSettings){ 0 });
   g_autofree char *report = weir_diagnostics_format (pipeline->diagnostics, FALSE);
 

@@ -2,13 +2,14 @@
 
 #include "registry.h"
 
-gboolean
-weir_cli_check (const WeirFlags *flags, const char *path, WeirEngineSettings settings,
-                WeirLoaded *loaded)
+static gboolean
+check (const WeirFlags *flags, const char *path, WeirPipelineSettings reading,
+       WeirEngineSettings settings, WeirLoaded *loaded)
 {
   g_autoptr (GError) error = NULL;
 
-  loaded->pipeline = weir_pipeline_load (path, (const char *const *) flags->parameters, &error);
+  reading.overrides = (const char *const *) flags->parameters;
+  loaded->pipeline = weir_pipeline_load (path, &reading, &error);
   if (loaded->pipeline == NULL)
     {
       weir_log_error (error);
@@ -18,6 +19,13 @@ weir_cli_check (const WeirFlags *flags, const char *path, WeirEngineSettings set
   loaded->engine = weir_engine_new (loaded->pipeline, &settings);
   weir_registry_log_failures ();
   return TRUE;
+}
+
+gboolean
+weir_cli_check (const WeirFlags *flags, const char *path, WeirEngineSettings settings,
+                WeirLoaded *loaded)
+{
+  return check (flags, path, (WeirPipelineSettings){ 0 }, settings, loaded);
 }
 
 gboolean
@@ -34,6 +42,14 @@ weir_cli_load (const WeirFlags *flags, const char *path, WeirEngineSettings sett
                WeirLoaded *loaded)
 {
   return weir_cli_check (flags, path, settings, loaded)
+         && !weir_cli_print_mistakes (flags, loaded, stderr);
+}
+
+gboolean
+weir_cli_load_for_trial (const WeirFlags *flags, const char *path, WeirPipelineSettings reading,
+                         WeirLoaded *loaded)
+{
+  return check (flags, path, reading, (WeirEngineSettings){ 0 }, loaded)
          && !weir_cli_print_mistakes (flags, loaded, stderr);
 }
 

@@ -34,7 +34,8 @@ typedef struct
 } WeirVerb;
 
 extern const WeirVerb weir_run_verb, weir_validate_verb, weir_status_verb, weir_errors_verb,
-    weir_snapshot_verb, weir_reset_verb, weir_stages_verb, weir_schema_verb;
+    weir_snapshot_verb, weir_reset_verb, weir_stages_verb, weir_schema_verb, weir_preview_verb,
+    weir_test_verb, weir_graph_verb;
 
 /* A pipeline file and its engine. */
 typedef struct
@@ -49,6 +50,9 @@ gboolean weir_cli_check (const WeirFlags *flags, const char *path, WeirEngineSet
 /* The same, but it also fails on a pipeline with mistakes, and prints them. */
 gboolean weir_cli_load (const WeirFlags *flags, const char *path, WeirEngineSettings settings,
                         WeirLoaded *loaded);
+/* The same, for a verb that does not reach every stage's system. */
+gboolean weir_cli_load_for_trial (const WeirFlags *flags, const char *path,
+                                  WeirPipelineSettings reading, WeirLoaded *loaded);
 void weir_loaded_clear (WeirLoaded *loaded);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (WeirLoaded, weir_loaded_clear)
 

@@ -13,6 +13,9 @@ gpointer weir_context_get_state (const WeirContext *context);
 const char *weir_context_get_pipeline_name (const WeirContext *context);
 const char *weir_context_get_stage_id (const WeirContext *context);
 gsize weir_context_get_max_record_size (const WeirContext *context);
+/* `weir preview`, `test` or `graph`: nothing outside the process may change. A parameter with no
+ * value is left as it is written in a destination's options. */
+gboolean weir_context_is_trial (const WeirContext *context);
 /* Makes a path absolute, starting at the pipeline file's folder. Returns: (transfer full) */
 char *weir_context_resolve_path (const WeirContext *context, const char *path);
 
@@ -57,6 +60,9 @@ guint weir_context_add_lane (WeirContext *context, const char *name);
 
 /* `weir run --once`: finish when all that was committed before the start has been read. */
 gboolean weir_context_runs_once (const WeirContext *context);
+/* In a trial, an origin that declares its tables gives this many rows of each, and finishes. Any
+ * other is read no further than this. 0 outside a trial. */
+guint weir_context_get_sample_size (const WeirContext *context);
 /* The batch being read is the last. */
 void weir_context_finish (WeirContext *context);
 /* In `open`: what identifies the source. Marks stored from another one stop the run. */

@@ -24,6 +24,9 @@ typedef enum
   WEIR_STAGE_CHANGING_RESULTS = 1 << 4,
   /* An origin that serves `weir snapshot`. See weir_context_wants_copy(). */
   WEIR_STAGE_COPIES_TABLES = 1 << 5,
+  /* An origin that `weir preview` may read, as it then changes nothing in its source. One with no
+   * `seek` and no `acknowledge` needs no flag. See weir_context_get_sample_size(). */
+  WEIR_STAGE_GIVES_SAMPLES = 1 << 6,
 } WeirStageFlags;
 
 #define WEIR_SUPPORTS(operation) (1u << WEIR_OPERATION_##operation)
@@ -113,5 +116,30 @@ typedef struct
 {
   gboolean (*measure) (WeirContext *context, WeirLag *lag, GError **error);
 } WeirLagInterface;
+
+/* `weir preview`: what a destination would do with a record. The stage is opened first only if it
+ * has a stand-in, but `close` follows. */
+#define WEIR_INTERFACE_EXPLAIN "explain"
+
+typedef struct
+{
+  /* Appends words that follow "would", or fails with a record error. */
+  gboolean (*explain) (WeirContext *context, const WeirRecord *record, WeirArena *arena,
+                       GString *out, GError **error);
+} WeirExplainInterface;
+
+/* `weir test`: a destination whose `open`, in a trial, makes an empty store in memory. It then runs
+ * as usual. Other destinations are not opened. */
+#define WEIR_INTERFACE_STAND_IN "stand-in"
+
+typedef struct
+{
+  /* Both set the scene before the first write. @rows is a list of maps. */
+  gboolean (*execute) (WeirContext *context, const char *sql, GError **error);
+  gboolean (*load) (WeirContext *context, const WeirTable *table, const WeirValue *rows,
+                    GError **error);
+  /* Sets @tables to a map from each table's name to such a list. */
+  gboolean (*dump) (WeirContext *context, WeirArena *arena, WeirValue *tables, GError **error);
+} WeirStandInInterface;
 
 G_END_DECLS

@@ -140,6 +140,7 @@ start_copy (WeirPgSnapshot *snapshot, const WeirPgTable *table, GError **error)
   const WeirPgSource *source = snapshot->source;
   g_autoptr (GString) columns = g_string_new (NULL);
   g_autoptr (PGresult) filter = NULL;
+  guint limit = weir_context_get_sample_size (source->context);
 
   for (guint i = 0; i < snapshot->reading->n_columns; i++)
     {
@@ -156,12 +157,14 @@ start_copy (WeirPgSnapshot *snapshot, const WeirPgTable *table, GError **error)
     }
 
   /* The plain form is the faster. */
-  if (!table->is_partitioned && columns->len > 0 && PQntuples (filter) == 0)
+  if (!table->is_partitioned && columns->len > 0 && PQntuples (filter) == 0 && limit == 0)
     return weir_pg_tell (snapshot->connection, "COPY %s (%s) TO STDOUT",
                          WEIR_TEXTS (table->sql_name, columns->str), error);
-  return weir_pg_tell (snapshot->connection, "COPY (SELECT %s FROM %s%s WHERE %s) TO STDOUT",
+  return weir_pg_tell (snapshot->connection,
+                       "COPY (SELECT %s FROM %s%s WHERE %s LIMIT %s) TO STDOUT",
                        WEIR_TEXTS (columns->str, get_only (table), table->sql_name,
-                                   PQntuples (filter) > 0 ? PQgetvalue (filter, 0, 0) : "true"),
+                                   PQntuples (filter) > 0 ? PQgetvalue (filter, 0, 0) : "true",
+                                   limit > 0 ? weir_pg_spell_number (limit).text : "ALL"),
                        error);
 }
 

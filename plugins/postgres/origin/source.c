@@ -40,7 +40,9 @@ weir_pg_source_open_within (WeirPgSource *source, WeirContext *context, gint64 p
   g_autoptr (PGresult) server = NULL;
   g_autofree char *name = NULL;
 
-  *source = (WeirPgSource){ context, config };
+  *source = (WeirPgSource){ context, g_memdup2 (config, sizeof *config) };
+  if (weir_context_is_trial (context))
+    source->config->snapshot = WEIR_PG_SNAPSHOT_ONLY;
   source->catalog = weir_pg_connect_within (context, config->url, FALSE, patience,
                                             &source->default_schema, error);
   if (source->catalog == NULL)
@@ -71,6 +73,7 @@ void
 weir_pg_source_close (WeirPgSource *source)
 {
   g_clear_pointer (&source->catalog, weir_pg_close);
+  g_free (source->config);
   g_free (source->default_schema);
   g_free (source->identity);
   g_free (source->slot);

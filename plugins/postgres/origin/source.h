@@ -27,7 +27,7 @@ typedef struct
 typedef struct
 {
   WeirContext *context;
-  const WeirPgConfig *config;
+  WeirPgConfig *config;      /* Its own copy. In a trial, it only copies. */
   WeirPgConnection *catalog; /* For short statements, each its own transaction. */
   char *default_schema, *identity;
   char *slot, *publication;

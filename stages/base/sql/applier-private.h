@@ -114,6 +114,14 @@ weir_sql_has_live_rules (const WeirSqlApplier *applier, const WeirSqlTable *tabl
   return applier->session->bypasses_rules ? table->has_rules_when_bypassed : table->has_rules;
 }
 
+/* A trial's database has none of the real one's tables. */
+static inline gboolean
+weir_sql_may_create (const WeirSqlApplier *applier)
+{
+  return applier->config->schema_changes != WEIR_SQL_SCHEMA_NONE
+         || weir_context_is_trial (applier->context);
+}
+
 /* target.c */
 WeirSqlTarget *weir_sql_target_new (void);
 /* Takes @arena, in which @table lives. Routes and statements are forgotten. */
@@ -188,6 +196,10 @@ const char *weir_sql_plan_alterations (WeirSqlApplier *applier, const WeirSqlTab
                                        GError **error);
 gboolean weir_sql_alter_table (WeirSqlApplier *applier, WeirSqlTarget *target,
                                const char *alterations, GError **error);
+
+/* trial.c */
+extern const WeirExplainInterface weir_sql_explain_interface;
+extern const WeirStandInInterface weir_sql_stand_in_interface;
 
 /* statement.c */
 typedef struct

@@ -89,7 +89,8 @@ weir_sql_check (WeirContext *context)
   g_autoptr (WeirSqlSession) session = NULL;
   g_autoptr (GError) error = NULL;
 
-  if (weir_sql_check_url (context, config->url, &error) && weir_context_may_connect (context))
+  if (!weir_context_is_trial (context) && weir_sql_check_url (context, config->url, &error)
+      && weir_context_may_connect (context))
     session = weir_sql_session_open (context, config->url, config->timeout, FALSE, &error);
   if (error != NULL)
     weir_context_report (context, "url", error);
@@ -127,8 +128,9 @@ gboolean
 weir_sql_open (WeirContext *context, WeirSqlDemands demands, GError **error)
 {
   const WeirSqlConfig *config = weir_context_get_config (context);
-  WeirSqlSession *session =
-      weir_sql_session_open (context, config->url, config->timeout, TRUE, error);
+  WeirSqlSession *session = weir_sql_session_open (
+      context, weir_context_is_trial (context) ? "sqlite::memory:" : config->url, config->timeout,
+      TRUE, error);
   WeirSqlApplier *applier;
 
   if (session == NULL)
@@ -250,5 +252,9 @@ weir_sql_get_interface (const char *name)
 {
   static const WeirResetInterface reset_interface = { reset };
 
+  if (strcmp (name, WEIR_INTERFACE_EXPLAIN) == 0)
+    return &weir_sql_explain_interface;
+  if (strcmp (name, WEIR_INTERFACE_STAND_IN) == 0)
+    return &weir_sql_stand_in_interface;
   return strcmp (name, WEIR_INTERFACE_RESET) == 0 ? &reset_interface : NULL;
 }

@@ -134,7 +134,7 @@ weir_sql_find_target (WeirSqlApplier *applier, const WeirRecord *record, WeirSql
         return FALSE;
       if (*target != NULL)
         g_hash_table_insert (applier->by_name, g_steal_pointer (&asked), *target);
-      else if (applier->config->schema_changes == WEIR_SQL_SCHEMA_NONE)
+      else if (!weir_sql_may_create (applier))
         g_hash_table_add (applier->missing, g_steal_pointer (&asked));
     }
   if (*target != NULL && !weir_sql_routes_by_row (applier->config))
@@ -308,7 +308,8 @@ weir_sql_route_new (WeirSqlApplier *applier, WeirSqlTarget *target, const WeirTa
   if (!choose_key (applier, &draft, error))
     return NULL;
   study_columns (applier, &draft);
-  if (draft.key->count > 0 && !draft.key_is_unique && g_hash_table_size (target->routes) == 0)
+  if (draft.key->count > 0 && !draft.key_is_unique && g_hash_table_size (target->routes) == 0
+      && !weir_context_is_trial (applier->context))
     weir_context_log (applier->context, WEIR_LOG_WARNING,
                       "table %s has no unique index on its key, so its rows are written one by one "
                       "and each may cost a scan",

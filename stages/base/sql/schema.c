@@ -204,7 +204,7 @@ weir_sql_create_table (WeirSqlApplier *applier, WeirSqlName name, const WeirReco
   const char *quoted = weir_sql_quote_table (session, name.schema, name.name, applier->arena);
   g_autoptr (GString) definitions = g_string_new (NULL);
 
-  if (applier->config->schema_changes == WEIR_SQL_SCHEMA_NONE)
+  if (!weir_sql_may_create (applier))
     return refuse_missing_table (applier, quoted, records, count, error);
   if (!check_never_written (applier, quoted, records[0], error))
     return FALSE;

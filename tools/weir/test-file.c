@@ -1,0 +1,391 @@
+#include "test-file.h"
+
+#include "formats.h"
+#include "record-private.h"
+#include "text.h"
+#include "view.h"
+
+#define KEYS(...) ((const char *const[]){ __VA_ARGS__, NULL })
+#define RECORD_MEMBERS "op", "schema", "table", "key", "row", "old", "attributes"
+
+/* Aliases let a small file stand for very many values. */
+#define MAX_VALUES 1000000
+
+typedef struct
+{
+  WeirTestFile *file;
+  WeirArena *arena;
+  guint n_values;
+} Loader;
+
+static const WeirOption file_options[] = {
+  { .name = "pipeline",
+    .type = WEIR_OPTION_STRING,
+    .flags = WEIR_OPTION_LIST | WEIR_OPTION_NOT_EMPTY,
+    .offset = G_STRUCT_OFFSET (WeirTestFile, pipelines) },
+  { .name = "parameters",
+    .type = WEIR_OPTION_STRING,
+    .flags = WEIR_OPTION_MAP,
+    .offset = G_STRUCT_OFFSET (WeirTestFile, parameters) },
+  { 0 },
+};
+
+static const WeirOption test_options[] = {
+  { .name = "name", .type = WEIR_OPTION_SCRIPT, .offset = G_STRUCT_OFFSET (WeirTest, name) },
+  { .name = "redeliver",
+    .type = WEIR_OPTION_BOOLEAN,
+    .offset = G_STRUCT_OFFSET (WeirTest, redeliver) },
+  { .name = "parameters",
+    .type = WEIR_OPTION_STRING,
+    .flags = WEIR_OPTION_MAP,
+    .offset = G_STRUCT_OFFSET (WeirTest, parameters) },
+  { 0 },
+};
+
+static const WeirOption given_options[] = {
+  { .name = "sql", .type = WEIR_OPTION_SCRIPT, .offset = G_STRUCT_OFFSET (WeirTest, given_sql) },
+  { 0 },
+};
+
+static const WeirOption expect_options[] = {
+  { .name = "stops", .type = WEIR_OPTION_SCRIPT, .offset = G_STRUCT_OFFSET (WeirTest, stops) },
+  { 0 },
+};
+
+static const char *
+look_up_environment (const char *name, gpointer data)
+{
+  return g_getenv (name);
+}
+
+static void
+fill (Loader *loader, const WeirYaml *node, const WeirOption *options, gpointer target,
+      const char *owner, const char *const *others)
+{
+  g_autoptr (GArray) slots = weir_option_slots_new (options);
+
+  weir_option_reader_fill (&loader->file->reader, node, slots, target, owner, others);
+}
+
+static gboolean
+expect_kind (Loader *loader, const WeirYaml *node, WeirYamlKind kind, const char *what)
+{
+  if (node != NULL && node->kind != kind)
+    weir_diagnostics_add (loader->file->diagnostics, node->place,
+                          kind == WEIR_YAML_MAPPING
+                              ? "Write it as {name: value, ...}."
+                              : "Start each item with a dash, or write [item, ...].",
+                          "%s must be a %s", what, kind == WEIR_YAML_MAPPING ? "mapping" : "list");
+  return node != NULL && node->kind == kind;
+}
+
+/* A bare word is a number or a boolean only as JSON spells one, so 007 and no stay text. */
+static WeirValue
+read_value (Loader *loader, const WeirYaml *node, guint depth)
+{
+  g_autoptr (GArray) members = NULL;
+  WeirValue value, *items;
+
+  if (++loader->n_values == MAX_VALUES
+      || (depth == WEIR_MAX_DEPTH && loader->n_values < MAX_VALUES))
+    {
+      weir_diagnostics_add (loader->file->diagnostics, node->place, NULL,
+                            "the file has too many values, or they nest too deep");
+      loader->n_values = MAX_VALUES;
+    }
+  if (loader->n_values >= MAX_VALUES || weir_yaml_is_null (node))
+    return weir_value_null ();
+  if (node->kind == WEIR_YAML_SCALAR)
+    return node->is_plain && weir_json_parse (weir_span (node->text), loader->arena, &value, NULL)
+               ? value
+               : weir_value_string (node->text);
+
+  items = weir_arena_alloc (loader->arena, node->count * sizeof *items);
+  for (guint i = 0; i < node->count; i++)
+    items[i] = read_value (loader, node->values[i], depth + 1);
+  if (node->kind == WEIR_YAML_SEQUENCE)
+    return weir_value_list (items, node->count);
+
+  members = g_array_new (FALSE, FALSE, sizeof (WeirMember));
+  for (guint i = 0; i < node->count; i++)
+    g_array_append_vals (members, &(WeirMember){ node->keys[i]->text, items[i] }, 1);
+  return weir_object_from_array (loader->arena, members);
+}
+
+/* A list of mappings, which have only the @keys unless that is NULL. */
+static WeirValue
+read_items (Loader *loader, const WeirYaml *node, const char *what, const char *const *keys)
+{
+  if (!expect_kind (loader, node, WEIR_YAML_SEQUENCE,
+                    weir_arena_printf (loader->arena, "the %ss", what)))
+    return weir_value_list (NULL, 0);
+  for (guint i = 0; i < node->count; i++)
+    {
+      const char *owner = weir_arena_printf (loader->arena, "each %s", what);
+
+      if (expect_kind (loader, node->values[i], WEIR_YAML_MAPPING, owner) && keys != NULL)
+        fill (loader, node->values[i], NULL, NULL, owner, keys);
+    }
+  return read_value (loader, node, 0);
+}
+
+static WeirValue
+read_named_items (Loader *loader, const WeirYaml *parent, const char *name, const char *what,
+                  const char *const *keys)
+{
+  const WeirYaml *node = weir_yaml_lookup (parent, name);
+  g_autoptr (GArray) members = g_array_new (FALSE, FALSE, sizeof (WeirMember));
+
+  if (!expect_kind (loader, node, WEIR_YAML_MAPPING,
+                    weir_arena_printf (loader->arena, "\"%s\"", name)))
+    return (WeirValue){ 0 };
+  for (guint i = 0; i < node->count; i++)
+    g_array_append_vals (
+        members,
+        &(WeirMember){ node->keys[i]->text, read_items (loader, node->values[i], what, keys) }, 1);
+  return weir_object_from_array (loader->arena, members);
+}
+
+static WeirRecord *
+make_record (const WeirValue *change, WeirArena *arena, GError **error)
+{
+  g_autoptr (WeirJsonReader) json = weir_json_reader_new ();
+  WeirValue op = weir_view_get (change, "op"), truncate = weir_value_string ("truncate"),
+            whole = *change;
+  WeirRecord *record;
+
+  if (weir_value_equal (&op, &truncate))
+    {
+      WeirValue event =
+          WEIR_OBJECT (arena, { "row", weir_value_map (weir_map_empty ()) },
+                       { "attributes", WEIR_OBJECT (arena, { WEIR_EVENT_ATTRIBUTE, truncate }) });
+
+      whole = weir_view_merge (change, &event, arena);
+    }
+  record = weir_changes_parse (json, weir_value_get_text (&whole, arena), NULL, arena, error);
+
+  /* With no operation it stands for a plain row, as of a CSV file, whose conflicts are errors. */
+  if (record != NULL && weir_view_name_operation (record, arena) == NULL)
+    record->flags &= ~WEIR_RECORD_FROM_LOG;
+  return record;
+}
+
+static void
+read_input (Loader *loader, WeirTest *test)
+{
+  const WeirYaml *node = weir_yaml_lookup (test->node, "input");
+  guint before = weir_diagnostics_get_count (loader->file->diagnostics);
+
+  test->input = read_items (loader, node, "input change", NULL);
+  if (weir_diagnostics_get_count (loader->file->diagnostics) > before
+      || test->input.type != WEIR_TYPE_LIST)
+    return;
+  if (test->input.length == 0)
+    weir_diagnostics_add (
+        loader->file->diagnostics, test->node->place,
+        "List changes under \"input\", as in {op: insert, table: t, key: [id], row: {id: 1}}.",
+        "the test has no input");
+
+  for (guint i = 0; i < test->input.length; i++)
+    {
+      g_autoptr (GError) error = NULL;
+
+      if (make_record (&test->input.as.items[i], loader->arena, &error) == NULL)
+        weir_diagnostics_add (loader->file->diagnostics, node->values[i]->place,
+                              "A change has \"row\", and may have op, schema, table, key, old, "
+                              "attributes, types and source.",
+                              "%s", error->message);
+    }
+}
+
+static void
+read_expectations (Loader *loader, WeirTest *test)
+{
+  const WeirYaml *node = weir_yaml_lookup (test->node, "expect");
+
+  if ((node == NULL || (node->kind == WEIR_YAML_MAPPING && node->count == 0)) && !test->redeliver)
+    weir_diagnostics_add (loader->file->diagnostics, test->node->place,
+                          "Under \"expect\", give tables, records, errors or stops.",
+                          "the test expects nothing");
+  test->errors = weir_value_list (NULL, 0);
+  if (node == NULL)
+    return;
+  fill (loader, node, expect_options, test, "\"expect\"", KEYS ("tables", "records", "errors"));
+  test->tables = read_named_items (loader, node, "tables", "row", NULL);
+  test->records =
+      read_named_items (loader, node, "records", "expected record", KEYS (RECORD_MEMBERS));
+  test->errors = read_items (loader, weir_yaml_lookup (node, "errors"), "expected error",
+                             KEYS ("stage", "code", "message", RECORD_MEMBERS));
+}
+
+static void
+read_test (Loader *loader, const WeirYaml *node)
+{
+  const WeirYaml *given = weir_yaml_lookup (node, "given");
+  WeirTest *test;
+
+  if (!expect_kind (loader, node, WEIR_YAML_MAPPING, "a test"))
+    return;
+  test = g_new0 (WeirTest, 1);
+  test->node = node;
+  g_ptr_array_add (loader->file->tests, test);
+
+  fill (loader, node, test_options, test, "a test", KEYS ("given", "input", "expect"));
+  if (test->name == NULL)
+    test->name = weir_arena_printf (loader->arena, "test %u", loader->file->tests->len);
+  if (given != NULL)
+    {
+      fill (loader, given, given_options, test, "\"given\"", KEYS ("tables"));
+      test->given_tables = read_named_items (loader, given, "tables", "row", NULL);
+    }
+  read_input (loader, test);
+  read_expectations (loader, test);
+}
+
+/* orders.test.yaml tests orders.yaml, unless it names others. */
+static void
+find_pipelines (WeirTestFile *file, const WeirYaml *root)
+{
+  g_autofree char *folder = g_path_get_dirname (file->path);
+  const WeirYaml *named = weir_yaml_lookup (root, "pipeline");
+
+  if (file->pipelines->len == 0)
+    {
+      g_autofree char *name = g_path_get_basename (file->path);
+      const char *infix = g_strrstr (name, ".test.");
+
+      g_ptr_array_add (file->pipelines, infix != NULL ? weir_arena_printf (
+                                            file->reader.arena, "%.*s%s", (int) (infix - name),
+                                            name, infix + strlen (".test"))
+                                                      : NULL);
+    }
+  for (guint i = 0; i < file->pipelines->len; i++)
+    {
+      const char *name = file->pipelines->pdata[i];
+
+      if (name != NULL && !g_path_is_absolute (name) && strcmp (folder, ".") != 0)
+        name = file->pipelines->pdata[i] =
+            weir_arena_printf (file->reader.arena, "%s/%s", folder, name);
+      if (name == NULL || !g_file_test (name, G_FILE_TEST_EXISTS))
+        weir_diagnostics_add (
+            file->diagnostics, (named != NULL ? named : root)->place,
+            "NAME.test.yaml tests the NAME.yaml beside it, unless \"pipeline\" names another.",
+            "there is no pipeline \"%s\"", name != NULL ? name : "");
+    }
+}
+
+WeirTestFile *
+weir_test_file_load (const char *path, GError **error)
+{
+  gsize length;
+  g_autofree char *bytes = weir_yaml_read_file ("test file", path, &length, error);
+  const WeirYaml *root, *tests;
+  WeirTestFile *file;
+  Loader loader;
+
+  if (bytes == NULL)
+    return NULL;
+  file = g_new (WeirTestFile, 1);
+  *file = (WeirTestFile){ g_strdup (path), weir_diagnostics_new (path),
+                          .tests = g_ptr_array_new_with_free_func (g_free) };
+  weir_option_reader_init (&file->reader, file->diagnostics,
+                           (WeirParameters){ look_up_environment });
+  loader = (Loader){ file, file->reader.arena };
+
+  root = weir_yaml_parse ((WeirSpan){ bytes, length }, loader.arena, file->diagnostics);
+  if (!expect_kind (&loader, root, WEIR_YAML_MAPPING, "a test file"))
+    return file;
+  fill (&loader, root, file_options, file, "a test file", KEYS ("tests"));
+  find_pipelines (file, root);
+
+  tests = weir_yaml_lookup (root, "tests");
+  if (tests == NULL || (tests->kind == WEIR_YAML_SEQUENCE && tests->count == 0))
+    weir_diagnostics_add (file->diagnostics, root->place, "List them under \"tests\".",
+                          "the file has no tests");
+  if (expect_kind (&loader, tests, WEIR_YAML_SEQUENCE, "\"tests\""))
+    for (guint i = 0; i < tests->count; i++)
+      read_test (&loader, tests->values[i]);
+  return file;
+}
+
+void
+weir_test_file_free (WeirTestFile *file)
+{
+  g_ptr_array_unref (file->tests);
+  weir_option_reader_clear (&file->reader);
+  weir_diagnostics_free (file->diagnostics);
+  g_free (file->path);
+  g_free (file);
+}
+
+static const WeirTable *
+add_columns (const WeirTable *table, const WeirMap *row)
+{
+  for (gsize i = 0; row != NULL && i < row->count; i++)
+    {
+      const char *name = weir_shape_get_names (row->shape)[i].data;
+
+      if (weir_table_find_column (table, name) == NULL)
+        table = weir_table_with_column (table, &(WeirColumn){ .name = name });
+    }
+  return table;
+}
+
+/* A table's changes need to give its key and types only once. */
+static const WeirTable *
+widen_table (const WeirTable *table, const WeirRecord *record)
+{
+  for (guint i = 0; i < record->table->n_columns; i++)
+    table = weir_table_with_column (table, &record->table->columns[i]);
+  for (guint i = 0; i < record->table->n_key; i++)
+    table = weir_table_with_key_column (table, record->table->key[i]);
+  return add_columns (add_columns (table, record->row), record->old);
+}
+
+GPtrArray *
+weir_test_make_records (const WeirTest *test, gboolean has_catalog, WeirArena *arena)
+{
+  g_autoptr (GHashTable) tables = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, NULL);
+  GPtrArray *records = g_ptr_array_new ();
+
+  for (guint i = 0; i < test->input.length; i++)
+    {
+      WeirRecord *record = make_record (&test->input.as.items[i], arena, NULL);
+      char *name = weir_table_describe (record->table);
+      const WeirTable *known = g_hash_table_lookup (tables, name);
+
+      g_hash_table_insert (tables, name,
+                           (gpointer) widen_table (known != NULL ? known : record->table, record));
+      g_ptr_array_add (records, record);
+    }
+  for (guint i = 0; has_catalog && i < records->len; i++)
+    {
+      WeirRecord *record = records->pdata[i];
+      g_autofree char *name = weir_table_describe (record->table);
+
+      record->table = g_hash_table_lookup (tables, name);
+    }
+  return records;
+}
+
+const WeirTable *
+weir_test_describe_rows (const GPtrArray *records, const char *name, const WeirValue *rows)
+{
+  const WeirTable *table = weir_table_intern (&(WeirTable){ .name = name });
+
+  for (guint i = 0; i < rows->length; i++)
+    table = add_columns (table, rows->as.items[i].as.map);
+
+  for (guint i = 0; i < records->len && table->n_key == 0; i++)
+    {
+      const WeirTable *source = weir_record_get_table (records->pdata[i]), *keyed = table;
+
+      for (guint j = 0; keyed != NULL && g_strcmp0 (source->name, name) == 0 && j < source->n_key;
+           j++)
+        keyed = weir_table_find_column (table, source->key[j]) != NULL
+                    ? weir_table_with_key_column (keyed, source->key[j])
+                    : NULL;
+      table = keyed != NULL ? keyed : table;
+    }
+  return table;
+}

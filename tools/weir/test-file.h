@@ -1,0 +1,43 @@
+/* A *.test.yaml file, read and checked. docs/testing.md describes it. */
+#pragma once
+
+#include "options.h"
+
+typedef struct
+{
+  char *name;
+  gboolean redeliver;
+  const WeirYaml *node;
+  GPtrArray *parameters; /* WeirOptionEntry */
+  WeirValue input;       /* A list of changes, as maps. */
+
+  const char *given_sql;
+  WeirValue given_tables; /* This and the next two map names to lists of maps; or are absent. */
+  WeirValue tables, records;
+  WeirValue errors; /* A list of maps. */
+  const char *stops;
+} WeirTest;
+
+typedef struct
+{
+  char *path;
+  WeirDiagnostics *diagnostics;
+  WeirOptionReader reader;
+  GPtrArray *pipelines; /* Their paths. */
+  GPtrArray *parameters;
+  GPtrArray *tests;
+} WeirTestFile;
+
+/* Mistakes go into its diagnostics. Fails only if the file cannot be read. */
+WeirTestFile *weir_test_file_load (const char *path, GError **error);
+void weir_test_file_free (WeirTestFile *file);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (WeirTestFile, weir_test_file_free)
+
+/* Returns: (transfer container): the test's input as records. With @has_catalog, as a database's, a
+ * table has a column for each field that any of its changes has. */
+GPtrArray *weir_test_make_records (const WeirTest *test, gboolean has_catalog, WeirArena *arena);
+
+/* A table with a column for each field of @rows, and the key that the input gives one of its name.
+ */
+const WeirTable *weir_test_describe_rows (const GPtrArray *records, const char *name,
+                                          const WeirValue *rows);
