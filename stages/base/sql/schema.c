@@ -221,7 +221,8 @@ weir_sql_create_table (WeirSqlApplier *applier, WeirSqlName name, const WeirReco
   if (!session->dialect->create_table (session->connection, name.schema, quoted, definitions->str,
                                        FALSE, error))
     return weir_sql_escalate (error, "could not make table %s", quoted);
-  weir_context_log (applier->context, WEIR_LOG_INFO, "made table %s", quoted);
+  if (!weir_context_is_trial (applier->context))
+    weir_context_log (applier->context, WEIR_LOG_INFO, "made table %s", quoted);
   return TRUE;
 }
 
@@ -352,6 +353,7 @@ weir_sql_alter_table (WeirSqlApplier *applier, WeirSqlTarget *target, const char
 
   if (!session->driver->execute (session->connection, alterations, error))
     return weir_sql_escalate (error, "could not run %s", alterations);
-  weir_context_log (applier->context, WEIR_LOG_INFO, "ran %s", alterations);
+  if (!weir_context_is_trial (applier->context))
+    weir_context_log (applier->context, WEIR_LOG_INFO, "ran %s", alterations);
   return weir_sql_reload_target (applier, target, error);
 }
