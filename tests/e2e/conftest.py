@@ -1,5 +1,6 @@
 import pytest
 
+from feed import Feed
 from harness import PostgresServer, Project, SqliteDatabase
 
 
@@ -36,6 +37,11 @@ def fresh_database(server, project):
 def source(source_server, project):
     """An empty PostgreSQL database to replicate from."""
     yield from fresh_database(source_server, project)
+
+
+@pytest.fixture
+def feed(project, source):
+    return Feed(project, source)
 
 
 @pytest.fixture

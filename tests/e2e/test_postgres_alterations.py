@@ -1,8 +1,6 @@
 """Which schema changes cost a copy. test_histories.py checks the rows that result."""
 
-import pytest
-
-from test_postgres_origin import EVENT, READINGS, Feed
+from feed import EVENT, READINGS
 
 TABLE = """
     CREATE TYPE mood AS ENUM ('calm'); CREATE TYPE pair AS (a int, b int);
@@ -11,11 +9,6 @@ TABLE = """
     INSERT INTO t VALUES (1, 'a', '{calm}', '(1,2)');"""
 TOP = "CREATE TABLE top (id int PRIMARY KEY, level int);"
 ATTACH = "ALTER TABLE readings ATTACH PARTITION top DEFAULT;"
-
-
-@pytest.fixture
-def feed(project, source):
-    return Feed(project, source)
 
 
 def copied(records):

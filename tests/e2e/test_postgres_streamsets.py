@@ -2,7 +2,7 @@
 
 import json
 
-from test_postgres_origin import ITEMS, Feed
+from feed import ITEMS, Feed
 
 
 def change(kind, row=None, key=None):
