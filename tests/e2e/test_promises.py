@@ -453,6 +453,16 @@ def test_value_larger_than_the_memory_limit_arrives_whole(project, source, sqlit
         ]
 
 
+def is_at_rest(pid):
+    def read_state_and_time():
+        fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+        return fields[0], fields[11:13]
+
+    before = read_state_and_time()
+    time.sleep(0.5)
+    return before[0] == "S" and read_state_and_time() == before
+
+
 @pytest.mark.unsanitized
 def test_five_million_rows_in_one_transaction_fit_in_100_mib(project, source, sqlite, postgres):
     source.execute("CREATE TABLE ledger (n int); ALTER TABLE ledger REPLICA IDENTITY FULL")
@@ -462,7 +472,15 @@ def test_five_million_rows_in_one_transaction_fit_in_100_mib(project, source, sq
     project.run("--once")
     running = project.start()
 
-    source.execute("COPY ledger FROM PROGRAM 'seq 5000000'")
+    # Targets that keep up would leave the queues empty, bounded or not.
+    with closing(postgres.connect()) as holder:
+        holder.cursor().execute("BEGIN; LOCK ledger")
+        source.execute("COPY ledger FROM PROGRAM 'seq 5000000'")
+        running.wait_until(lambda: postgres.query("SELECT 1 FROM pg_locks WHERE NOT granted"), 300)
+        ((sender,),) = source.query(
+            "SELECT active_pid FROM pg_replication_slots WHERE database = current_database()"
+        )
+        running.wait_until(lambda: is_at_rest(sender), 300)
 
     for target in (sqlite, postgres):
         # Rows that are not yet committed make each look at the table slow.
