@@ -24,13 +24,19 @@ same (const char *a, const char *b)
 }
 
 static gboolean
+same_names (const char *const *a, const char *const *b)
+{
+  return a == NULL || b == NULL ? a == b : g_strv_equal (a, b);
+}
+
+static gboolean
 table_equal (gconstpointer left, gconstpointer right)
 {
   const WeirTable *a = left, *b = right;
 
   if (a->shape != b->shape || a->flags != b->flags || a->n_key != b->n_key
       || !same (a->name, b->name) || !same (a->schema, b->schema) || !same (a->system, b->system)
-      || !same (a->copy_partition, b->copy_partition))
+      || !same (a->copy_partition, b->copy_partition) || !same_names (a->unsent, b->unsent))
     return FALSE;
   for (guint i = 0; i < a->n_key; i++)
     if (!same (a->key[i], b->key[i]))
@@ -46,12 +52,21 @@ table_equal (gconstpointer left, gconstpointer right)
   return TRUE;
 }
 
+static const char *const *
+copy_names (WeirArena *arena, const char *const *names, guint count)
+{
+  const char **copy = weir_arena_alloc (arena, count * sizeof *copy);
+
+  for (guint i = 0; i < count; i++)
+    copy[i] = weir_arena_strdup (arena, names[i]);
+  return copy;
+}
+
 static WeirTable *
 table_copy (WeirArena *arena, const WeirTable *draft)
 {
   WeirTable *table = weir_arena_alloc (arena, sizeof *table);
   WeirColumn *columns = weir_arena_alloc (arena, draft->n_columns * sizeof *columns);
-  const char **key = weir_arena_alloc (arena, draft->n_key * sizeof *key);
 
   for (guint i = 0; i < draft->n_columns; i++)
     {
@@ -60,8 +75,6 @@ table_copy (WeirArena *arena, const WeirTable *draft)
       columns[i].native_type = weir_arena_strdup (arena, columns[i].native_type);
       columns[i].fill = weir_arena_strdup (arena, columns[i].fill);
     }
-  for (guint i = 0; i < draft->n_key; i++)
-    key[i] = weir_arena_strdup (arena, draft->key[i]);
 
   *table = *draft;
   table->schema = weir_arena_strdup (arena, draft->schema);
@@ -69,7 +82,9 @@ table_copy (WeirArena *arena, const WeirTable *draft)
   table->system = weir_arena_strdup (arena, draft->system);
   table->copy_partition = weir_arena_strdup (arena, draft->copy_partition);
   table->columns = columns;
-  table->key = key;
+  table->key = copy_names (arena, draft->key, draft->n_key);
+  if (draft->unsent != NULL)
+    table->unsent = copy_names (arena, draft->unsent, g_strv_length ((char **) draft->unsent) + 1);
   return table;
 }
 

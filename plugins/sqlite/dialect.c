@@ -248,6 +248,13 @@ allow_null (const WeirSqlTable *table, const WeirSqlColumn *column, WeirArena *a
                                 : NULL;
 }
 
+static const char *
+retype (const WeirSqlTable *table, const WeirSqlColumn *column, WeirSqlWanted wanted,
+        const char *type, WeirArena *arena)
+{
+  return table->is_made_by_weir ? replace_column (table, column, type, "%s", arena) : NULL;
+}
+
 static void
 append_constant (GString *sql, const WeirValue *value, WeirArena *arena)
 {
@@ -301,6 +308,7 @@ const WeirSqlDialect weir_sqlite_dialect = {
   .choose_type = choose_type,
   .create_table = create_table,
   .widen = widen,
+  .retype = retype,
   .add_column = add_column,
   .allow_null = allow_null,
 };

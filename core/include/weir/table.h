@@ -10,6 +10,7 @@ typedef enum
 {
   WEIR_COLUMN_NOT_NULL = 1 << 0,
   WEIR_COLUMN_DERIVED = 1 << 1, /* A processor made it. */
+  WEIR_COLUMN_RETYPED = 1 << 2, /* In a snapshot: it had another type before. */
 } WeirColumnFlags;
 
 typedef struct
@@ -40,7 +41,9 @@ typedef struct
   const WeirColumn *columns;
   const char *const *key;
   const WeirShape *shape; /* The column names. weir_table_intern() fills this in. */
-  gpointer reserved[4];
+  const char *const
+      *unsent; /* Generated columns that no record has; ends with NULL. May be NULL. */
+  gpointer reserved[3];
 } WeirTable;
 
 /* The shared descriptor equal to @draft. This is slow: call it for each table, not each record. */

@@ -59,6 +59,8 @@ review_table (const WeirPgSource *source, WeirPgCopy *copy, const WeirPgTable *t
   if (alteration.reason != NULL && !require_copy (source, copy, table, alteration.reason, error))
     return FALSE;
   weir_pg_copy_set_signature (copy, table->signature, alteration.retired);
+  g_free (copy->retyped);
+  copy->retyped = g_strdup (alteration.retyped);
 
   /* A copy that is to come stores the signature itself. */
   if (source->config->snapshot == WEIR_PG_SNAPSHOT_NEVER ? copy->is_requested
@@ -79,6 +81,7 @@ weir_pg_review_tables (const WeirPgSource *source, WeirPgLedger *ledger, const W
       const WeirPgTable *table = survey->tables->pdata[i];
       WeirPgCopy *copy = weir_pg_ledger_get_copy_of (ledger, table);
 
+      copy->is_reviewed = weir_pg_table_is_read (table);
       if (weir_pg_table_is_read (table) && copy->is_stale
           && !require_copy (source, copy, table, "some of its changes are lost", error))
         return FALSE;

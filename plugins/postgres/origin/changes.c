@@ -2,6 +2,7 @@
 
 #include "attributes.h"
 #include "describe.h"
+#include "signature.h"
 
 typedef struct
 {
@@ -90,7 +91,10 @@ take_relation (WeirPgChanges *changes, const WeirPgRelation *sent, GError **erro
     if (((WeirPgCopy *) copy)->oid == relation->layout.root
         && (copy != relation->copy || !relation->is_passed_on))
       relation->missing = g_slist_prepend (relation->missing, copy);
-  return TRUE;
+
+  /* A target would refuse rows of a new type. Starting again puts the table's copy before them. */
+  return !relation->is_passed_on || !relation->copy->is_reviewed
+         || weir_pg_check_types (changes->source, relation->copy->signature, table, error);
 }
 
 static Relation *

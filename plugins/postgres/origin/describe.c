@@ -35,6 +35,9 @@ static const char columns_sql[] =
     "             ORDER BY indisreplident DESC LIMIT 1) AS key ON true "
     "ORDER BY %s place";
 
+static const char generated_sql[] = "SELECT attname FROM pg_attribute WHERE attrelid = %s"
+                                    "  AND attgenerated <> '' AND NOT attisdropped ORDER BY attnum";
+
 static const char relation_sql[] =
     "SELECT attname, atttypid, atttypmod, relreplident = 'f' AS has_full_identity,"
     "  attnum = ANY (indkey[0:indnkeyatts - 1]) AS is_identity "
@@ -123,6 +126,30 @@ add_columns (WeirTable *draft, const WeirPgRelation *relation, const PGresult *f
   draft->n_key = find_key (relation, facts, key);
 }
 
+/* From PostgreSQL 18, a user's publication may send them. */
+static gboolean
+add_unsent (WeirTable *draft, WeirPgConnection *connection, guint32 root, WeirArena *arena,
+            GError **error)
+{
+  g_autoptr (PGresult) found =
+      weir_pg_ask (connection, generated_sql, WEIR_TEXTS (weir_pg_spell_number (root).text), error);
+  const char **names = weir_arena_alloc (arena, (gsize) (PQntuples (found) + 1) * sizeof *names);
+  guint count = 0;
+
+  for (int row = 0; row < PQntuples (found); row++)
+    {
+      gboolean is_sent = FALSE;
+
+      for (guint i = 0; i < draft->n_columns; i++)
+        is_sent |= g_strcmp0 (draft->columns[i].name, PQgetvalue (found, row, 0)) == 0;
+      if (!is_sent)
+        names[count++] = weir_arena_strdup (arena, PQgetvalue (found, row, 0));
+    }
+  names[count] = NULL;
+  draft->unsent = count > 0 ? names : NULL;
+  return found != NULL;
+}
+
 gboolean
 weir_pg_describe (const WeirPgSource *source, WeirPgConnection *connection,
                   const WeirPgRelation *relation, WeirPgLayout *layout, GError **error)
@@ -152,6 +179,11 @@ weir_pg_describe (const WeirPgSource *source, WeirPgConnection *connection,
         return FALSE;
       layout->places = g_new (guint, relation->n_columns);
       add_columns (&draft, relation, facts, arena, layout->places);
+    }
+  if (!add_unsent (&draft, connection, layout->root, arena, error))
+    {
+      g_clear_pointer (&layout->places, g_free);
+      return FALSE;
     }
   draft.copy_partition = weir_pg_name_copy_partition (draft.schema, draft.name);
   draft.flags =

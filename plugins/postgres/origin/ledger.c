@@ -118,6 +118,7 @@ copy_free (gpointer data)
 
   g_free (copy->signature);
   g_free (copy->retired);
+  g_free (copy->retyped);
   g_free (copy);
 }
 
@@ -160,16 +161,18 @@ static void
 load_copy (WeirPgLedger *ledger, const WeirMark *mark, const WeirCheckpoint *slowest)
 {
   WeirPgCopy *copy = weir_pg_ledger_get_copy (ledger, mark->partition);
+  const WeirMark *oldest = weir_checkpoint_lookup (slowest, mark->partition);
   char *rest;
 
   if (mark->covers.length > 0)
     ledger->reach = MAX (ledger->reach, read_number (mark->covers) + 1);
   copy->number = read_position (mark);
-  copy->is_everywhere =
-      read_position (weir_checkpoint_lookup (slowest, mark->partition)) == copy->number;
+  copy->is_everywhere = read_position (oldest) == copy->number;
   copy->oid = (guint32) g_ascii_strtoull (mark->state + strlen (STATE_VERSION), &rest, 10);
   copy->membership = g_ascii_strtoll (rest, NULL, 10);
-  load_signature (copy, mark);
+
+  /* A destination that lacks the latest copy lacks its changes of type too. */
+  load_signature (copy, oldest != NULL && oldest->state != NULL ? oldest : mark);
 }
 
 static void
@@ -312,6 +315,7 @@ weir_pg_ledger_mark_copy (WeirPgLedger *ledger, WeirBatch *batch, const WeirPgTa
                    .position = write_position (number, &position),
                    .covers = read_at != 0 ? write_position (read_at - 1, &covers) : (WeirSpan){ 0 },
                    .state = state });
+  g_free (copy->retyped);
   *copy = (WeirPgCopy){ .partition = copy->partition,
                         .number = number,
                         .oid = table->oid,
@@ -320,6 +324,7 @@ weir_pg_ledger_mark_copy (WeirPgLedger *ledger, WeirBatch *batch, const WeirPgTa
                         .read_at = number > copy->number ? read_at : 0,
                         .signature = copy->signature,
                         .retired = copy->retired,
+                        .is_reviewed = copy->is_reviewed,
                         .notice = copy->notice };
 }
 

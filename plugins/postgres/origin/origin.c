@@ -23,7 +23,7 @@ typedef struct
   WeirPgSnapshot *snapshot;
   WeirPgStream *stream;
   GHashTable *warnings; /* Those that were given. */
-  gint64 next_survey;
+  gint64 next_survey, next_retention_check;
   gboolean is_blocked;   /* A table is waiting to be published. */
   gboolean has_requests; /* `weir snapshot` may be waiting. */
   guint64 end;           /* The point at which the run ends. */
@@ -263,7 +263,8 @@ start_snapshot (Origin *origin, WeirPgSnapshotSlot slot, GError **error)
 
   /* The other tables must catch up with these. */
   origin->end = MAX (origin->end, weir_pg_snapshot_get_point (origin->snapshot));
-  return TRUE;
+  return slot == WEIR_PG_WITHOUT_SLOT || weir_pg_snapshot_is_done (origin->snapshot)
+         || weir_pg_slot_warn_of_limit (&origin->source, error);
 }
 
 static gboolean
@@ -360,9 +361,24 @@ origin_seek (WeirContext *context, const WeirCheckpoint *slowest, const WeirChec
                      : seek_log (origin, furthest, error);
 }
 
+/* Copies are of no use without the log after them, and may have hours to go. */
+static gboolean
+check_retention (Origin *origin, GError **error)
+{
+  gint64 now = g_get_monotonic_time ();
+
+  if (origin->source.config->snapshot == WEIR_PG_SNAPSHOT_ONLY
+      || (now < origin->next_retention_check && !weir_pg_snapshot_is_done (origin->snapshot)))
+    return TRUE;
+  origin->next_retention_check = now + SURVEY_INTERVAL;
+  return weir_pg_slot_check_retention (&origin->source, error);
+}
+
 static gboolean
 read_snapshot (Origin *origin, WeirBatch *batch, GError **error)
 {
+  if (!check_retention (origin, error))
+    return FALSE;
   if (!weir_pg_snapshot_is_done (origin->snapshot))
     return weir_pg_snapshot_read (origin->snapshot, batch, error);
 

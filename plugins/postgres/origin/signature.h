@@ -13,6 +13,7 @@ typedef struct
   const char *reason;  /* Why only a copy can follow it: "it lost a partition". Or NULL. */
   const char *lost;    /* The names that no column has any more, for people. Or NULL. */
   const char *retired; /* See below. */
+  const char *retyped; /* A JSON array of the names that now have another type. Or NULL. */
   gboolean changes_columns;
 } WeirPgAlteration;
 
@@ -21,6 +22,10 @@ typedef struct
 gboolean weir_pg_compare_signatures (const WeirPgSource *source, const char *before,
                                      const char *retired, const char *after,
                                      WeirPgAlteration *alteration, GError **error);
+
+/* Fails with a passing error if a column of @table has another type today than in @signature. */
+gboolean weir_pg_check_types (const WeirPgSource *source, const char *signature,
+                              const WeirTable *table, GError **error);
 
 static inline void
 weir_pg_alteration_clear (WeirPgAlteration *alteration)

@@ -94,6 +94,36 @@ weir_pg_slot_check_gap (const WeirPgSource *source, const WeirPgSlot *slot, guin
                            "table again with `weir snapshot P.yaml '*'`.");
 }
 
+gboolean
+weir_pg_slot_warn_of_limit (const WeirPgSource *source, GError **error)
+{
+  g_autoptr (PGresult) limit =
+      weir_pg_query (source->catalog, "SHOW max_slot_wal_keep_size", NULL, error);
+
+  if (limit != NULL && strcmp (PQgetvalue (limit, 0, 0), "-1") != 0)
+    weir_context_log (source->context, WEIR_LOG_WARNING,
+                      "max_slot_wal_keep_size is %s, so the copies must end before the server has "
+                      "written that much log",
+                      PQgetvalue (limit, 0, 0));
+  return limit != NULL;
+}
+
+gboolean
+weir_pg_slot_check_retention (const WeirPgSource *source, GError **error)
+{
+  WeirPgSlot slot;
+
+  if (!weir_pg_slot_inspect (source, &slot, error))
+    return FALSE;
+  if (!slot.is_invalidated)
+    return TRUE;
+  weir_fail (error, WEIR_ERROR_FATAL,
+             "the server has invalidated slot \"%s\" while tables were being copied", source->slot);
+  return weir_hint (error,
+                    "Raise max_slot_wal_keep_size above the log that the server writes during "
+                    "a copy, then run `weir snapshot P.yaml '*'`.");
+}
+
 static gboolean
 drop (const WeirPgSource *source, GError **error)
 {

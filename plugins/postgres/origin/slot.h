@@ -21,6 +21,11 @@ gboolean weir_pg_slot_await (const WeirPgSource *source, WeirPgSlot *slot, GErro
 gboolean weir_pg_slot_check_gap (const WeirPgSource *source, const WeirPgSlot *slot, guint64 lsn,
                                  GError **error);
 
+/* Warns if the server limits the log that it keeps while copies are made. */
+gboolean weir_pg_slot_warn_of_limit (const WeirPgSource *source, GError **error);
+/* Fails if the server has removed the log that is to follow the copies. */
+gboolean weir_pg_slot_check_retention (const WeirPgSource *source, GError **error);
+
 /* Whether changes after @lsn are lost in a way that a copy of every table makes up for. */
 gboolean weir_pg_slot_has_gap (const WeirPgSource *source, const WeirPgSlot *slot, guint64 lsn);
 /* Drops a slot that could not be read even from a later point. */

@@ -24,6 +24,22 @@ make_default_name (const char *pipeline, const char *database)
   return g_strdup_printf ("weir_%.40s_%.12s", plain, hash);
 }
 
+/* A position that was reached through one slot and publication says nothing of another's changes.
+ */
+static char *
+make_identity (const WeirPgSource *source, const PGresult *server, const char *default_name)
+{
+  GString *identity = g_string_new (NULL);
+
+  g_string_printf (identity, "postgres %s/%s", PQgetvalue (server, 0, 0),
+                   PQgetvalue (server, 0, 1));
+  if (strcmp (source->slot, default_name) != 0)
+    g_string_append_printf (identity, ", slot %s", source->slot);
+  if (strcmp (source->publication, default_name) != 0)
+    g_string_append_printf (identity, ", publication %s", source->publication);
+  return g_string_free (identity, FALSE);
+}
+
 gboolean
 weir_pg_source_open (WeirPgSource *source, WeirContext *context, GError **error)
 {
@@ -60,12 +76,11 @@ weir_pg_source_open_within (WeirPgSource *source, WeirContext *context, gint64 p
   if (server == NULL)
     return FALSE;
 
-  source->identity =
-      g_strdup_printf ("postgres %s/%s", PQgetvalue (server, 0, 0), PQgetvalue (server, 0, 1));
   name = make_default_name (weir_context_get_pipeline_name (context), PQgetvalue (server, 0, 1));
   source->slot = g_strdup (config->slot != NULL ? config->slot : name);
   source->publication = g_strdup (config->publication != NULL ? config->publication : name);
   source->owns_slot = strcmp (source->slot, name) == 0;
+  source->identity = make_identity (source, server, name);
   return weir_pg_publication_inspect (source, error);
 }
 

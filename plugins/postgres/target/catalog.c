@@ -27,7 +27,11 @@ static const char columns_sql[] =
     "a.attnotnull, a.atthasdef OR a.attidentity <> '',"
     " a.attgenerated <> '', a.attidentity = 'a', t.typcategory = 'A', t.typtype = 'e',"
     " coalesce((SELECT collisdeterministic FROM pg_collation WHERE oid = a.attcollation), true), "
-    "t.oid <> a.atttypid"
+    "t.oid <> a.atttypid,"
+    " CASE WHEN a.attinhcount > 0 THEN (WITH RECURSIVE up (oid) AS (SELECT a.attrelid"
+    "   UNION SELECT inhparent FROM pg_inherits JOIN up ON inhrelid = up.oid)"
+    "  SELECT up.oid::regclass::text FROM up JOIN pg_attribute b ON b.attrelid = up.oid"
+    "  WHERE b.attname = a.attname AND b.attinhcount = 0 LIMIT 1) END"
     " FROM pg_attribute a JOIN bases USING (attnum) JOIN pg_type t ON t.oid = bases.type AND "
     "t.typtype <> 'd'"
     " WHERE a.attrelid = $1::oid AND NOT a.attisdropped ORDER BY a.attnum";
@@ -84,6 +88,7 @@ read_column (const WeirSqlRows *rows, guint row)
     .native_type = weir_sql_cell (rows, row, 1),
     .base_type = weir_sql_cell (rows, row, 2),
     .reset_sql = "DEFAULT",
+    .ancestor = weir_sql_cell (rows, row, 11),
     .is_required = is_true (rows, row, 3),
     .has_default = is_true (rows, row, 4),
     .is_generated = is_true (rows, row, 5),

@@ -228,6 +228,24 @@ widen_native (const char *have, const char *wanted, WeirArena *arena)
   return NULL;
 }
 
+/* An inherited column has one type in all its tables, which only the first of them may change. */
+static const char *
+alter_type (const WeirSqlTable *table, const WeirSqlColumn *column, const char *type,
+            gboolean goes_by_text, gboolean drops_default, WeirArena *arena)
+{
+  g_autoptr (GString) name = g_string_new (NULL), sql = g_string_new (NULL);
+
+  weir_pg_append_identifier (name, column->name);
+  g_string_printf (sql, "ALTER TABLE %s ",
+                   column->ancestor != NULL ? column->ancestor : table->quoted);
+  if (drops_default)
+    g_string_append_printf (sql, "ALTER COLUMN %s DROP DEFAULT, ", name->str);
+  g_string_append_printf (sql, "ALTER COLUMN %s TYPE %s", name->str, type);
+  if (goes_by_text)
+    g_string_append_printf (sql, " USING %s::text::%s", name->str, type);
+  return weir_arena_strdup (arena, sql->str);
+}
+
 static const char *
 widen (const WeirSqlTable *table, const WeirSqlColumn *column, WeirSqlWanted wanted,
        WeirArena *arena)
@@ -236,21 +254,31 @@ widen (const WeirSqlTable *table, const WeirSqlColumn *column, WeirSqlWanted wan
   const char *type = wanted.native_type != NULL
                          ? widen_native (column->native_type, wanted.native_type, arena)
                          : NULL;
-  g_autoptr (GString) name = g_string_new (NULL);
 
   /* Only in its own tables does weir turn a column into another kind. A double cannot hold every
    * integer, but a numeric can. */
   if (type == NULL && joined != column->type && table->is_made_by_weir)
     type = created_types[joined == WEIR_TYPE_DOUBLE ? WEIR_TYPE_DECIMAL : joined];
-  if (type == NULL)
-    return NULL;
+  return type != NULL
+             ? alter_type (table, column, type, column->type == WEIR_TYPE_DOUBLE, FALSE, arena)
+             : NULL;
+}
 
-  weir_pg_append_identifier (name, column->name);
-  return weir_arena_printf (arena, "ALTER TABLE %s ALTER COLUMN %s TYPE %s%s", table->quoted,
-                            name->str, type,
-                            column->type == WEIR_TYPE_DOUBLE
-                                ? weir_arena_printf (arena, " USING %s::text::%s", name->str, type)
-                                : "");
+/* By way of text, which any type has; the rows of an heir then keep their values or stop it. A
+ * column that is wide enough is not narrowed where that would check foreign keys to the empty
+ * table. */
+static const char *
+retype (const WeirSqlTable *table, const WeirSqlColumn *column, WeirSqlWanted wanted,
+        const char *type, WeirArena *arena)
+{
+  gboolean is_narrower = widen_native (type, column->native_type, arena) != NULL;
+  gboolean keeps_default = is_narrower || strcmp (type, "text") == 0
+                           || g_str_has_prefix (type, "character")
+                           || weir_sql_join_types (column->type, wanted.type) != WEIR_TYPE_STRING;
+
+  if (is_narrower && table->has_rules)
+    return NULL;
+  return alter_type (table, column, type, TRUE, column->has_default && !keeps_default, arena);
 }
 
 /* A constant default fills the rows at once, with no need to rewrite them. */
@@ -318,6 +346,7 @@ const WeirSqlDialect weir_pg_dialect = {
   .choose_type = choose_type,
   .create_table = create_table,
   .widen = widen,
+  .retype = retype,
   .add_column = add_column,
   .allow_null = allow_null,
   .advance_sequences = advance_sequences,

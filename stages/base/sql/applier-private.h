@@ -28,6 +28,8 @@ typedef struct
   GHashTable *column_sets, *statements;
   GHashTable *routes; /* By the records' WeirTable. */
   const WeirSqlColumns *last_set;
+  const WeirTable *first_copy; /* Of the origin, if that has just begun and has had no row yet. */
+  GHashTable *unsent;          /* The generated columns that were looked for. */
   guint *types_tried; /* By column: a bit for each WeirType that widening has been tried for. */
   GPtrArray *changes; /* Its part of those being written. */
 
@@ -181,6 +183,8 @@ typedef struct
 /* The columns that the first record and those like it after it need, as WeirSqlNeed. */
 GArray *weir_sql_infer_needs (WeirSqlApplier *applier, const WeirSqlTable *table,
                               const WeirRecord *const *records, guint count);
+WeirSqlWanted weir_sql_want_column (const WeirSqlApplier *applier, const WeirTable *source,
+                                    const WeirColumn *column);
 gboolean weir_sql_value_fits (const WeirSqlColumn *column, const WeirValue *value);
 
 /* schema.c */
@@ -200,6 +204,16 @@ gboolean weir_sql_alter_table (WeirSqlApplier *applier, WeirSqlTarget *target,
 /* trial.c */
 extern const WeirExplainInterface weir_sql_explain_interface;
 extern const WeirStandInInterface weir_sql_stand_in_interface;
+
+/* copies.c */
+gboolean weir_sql_is_in_copy (const WeirRecord *record);
+/* For the first row of a source's first copy: fails if the table may have that row already, and
+ * nothing would find it. */
+gboolean weir_sql_check_first_copy (WeirSqlApplier *applier, const WeirSqlChange *change,
+                                    GError **error);
+/* After a truncate: gives the columns whose type has changed at the source their new one. */
+gboolean weir_sql_retype_columns (WeirSqlApplier *applier, WeirSqlTarget *target,
+                                  const WeirTable *source, GError **error);
 
 /* statement.c */
 typedef struct

@@ -143,6 +143,9 @@ find_route (WeirSqlApplier *applier, const WeirRecord *const *records, guint cou
     return route;
 
   route->last_fed = weir_record_get_source_table (records[0]);
+  if (weir_sql_is_in_copy (records[0])
+      && !weir_sql_offsets_has_feed (applier->offsets, route->last_fed, target->table->quoted))
+    target->first_copy = route->last_fed;
   return weir_sql_offsets_add_feed (applier->offsets, route->last_fed, target->table, error) ? route
                                                                                              : NULL;
 }
@@ -165,6 +168,8 @@ add_change (WeirSqlApplier *applier, const WeirRecord *const *records, guint cou
           continue;
         }
 
+      if (route->target->first_copy != NULL && !weir_sql_check_first_copy (applier, change, error))
+        return FALSE;
       g_ptr_array_add (applier->changes, change);
       if (g_hash_table_size (route->target->column_sets) > MAX_COLUMN_SETS)
         return flush_and_tidy (applier, route->target, error);
@@ -220,7 +225,7 @@ truncate_table (WeirSqlApplier *applier, const WeirRecord *record, GError **erro
                                              .where = weir_sql_columns_present (target, scope) },
                              NULL, scope, applier->arena, &step, error)
       && session->driver->run (session->connection, &step, 1, &n_done, error))
-    return TRUE;
+    return weir_sql_retype_columns (applier, target, weir_record_get_table (record), error);
   return weir_sql_escalate (error, "could not empty table %s", target->table->quoted);
 }
 

@@ -67,13 +67,22 @@ study_value (const WeirSqlApplier *applier, const WeirSqlTable *table, WeirSqlNe
     need->wanted.type = WEIR_TYPE_DECIMAL;
 }
 
+WeirSqlWanted
+weir_sql_want_column (const WeirSqlApplier *applier, const WeirTable *source,
+                      const WeirColumn *column)
+{
+  gboolean has_same_types = g_strcmp0 (source->system, applier->session->dialect->head.name) == 0;
+
+  return (WeirSqlWanted){ weir_sql_join_types (column->type, column->type),
+                          has_same_types ? column->native_type : NULL };
+}
+
 static void
 study_catalog (const WeirSqlApplier *applier, const WeirTable *source, const WeirSqlTable *table,
                GArray *needs, GHashTable *by_name)
 {
   g_autoptr (GArray) inputs =
       weir_sql_plan_inputs (applier, source, source->shape, source->n_columns, table);
-  gboolean has_same_types = g_strcmp0 (source->system, applier->session->dialect->head.name) == 0;
 
   for (guint i = 0; i < inputs->len; i++)
     {
@@ -84,9 +93,7 @@ study_catalog (const WeirSqlApplier *applier, const WeirTable *source, const Wei
       if (input->source == NULL || input->source->type == WEIR_TYPE_ABSENT)
         continue;
       need = find_need (needs, by_name, input);
-      need->wanted =
-          (WeirSqlWanted){ weir_sql_join_types (input->source->type, input->source->type),
-                           has_same_types ? input->source->native_type : NULL };
+      need->wanted = weir_sql_want_column (applier, source, input->source);
       need->is_inferred = FALSE;
       need->needs_widening = input->column != WEIR_SQL_NO_COLUMN && !input->is_verbatim;
     }

@@ -298,6 +298,25 @@ choose_key (WeirSqlApplier *applier, WeirSqlRoute *route, GError **error)
   return TRUE;
 }
 
+static void
+warn_of_unsent (WeirSqlApplier *applier, WeirSqlTarget *target, const WeirTable *source)
+{
+  g_autofree char *from = weir_table_describe (source);
+
+  for (const char *const *name = source->unsent; name != NULL && *name != NULL; name++)
+    {
+      int column = weir_sql_find_column (target->table, *name);
+
+      if (g_hash_table_add (target->unsent, (gpointer) *name)
+          && weir_table_find_column (source, *name) == NULL
+          && (column == WEIR_SQL_NO_COLUMN || !target->table->columns[column].is_generated))
+        weir_context_log (applier->context, WEIR_LOG_WARNING,
+                          "the source does not send generated column \"%s\" of table \"%s\"; to "
+                          "have its values, give table %s the same generated column",
+                          *name, from, target->table->quoted);
+    }
+}
+
 WeirSqlRoute *
 weir_sql_route_new (WeirSqlApplier *applier, WeirSqlTarget *target, const WeirTable *source,
                     GError **error)
@@ -308,6 +327,7 @@ weir_sql_route_new (WeirSqlApplier *applier, WeirSqlTarget *target, const WeirTa
   if (!choose_key (applier, &draft, error))
     return NULL;
   study_columns (applier, &draft);
+  warn_of_unsent (applier, target, source);
   if (draft.key->count > 0 && !draft.key_is_unique && g_hash_table_size (target->routes) == 0
       && !weir_context_is_trial (applier->context))
     weir_context_log (applier->context, WEIR_LOG_WARNING,

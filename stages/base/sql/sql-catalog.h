@@ -22,6 +22,7 @@ typedef struct
   const char *native_type; /* In full: "numeric(12,2)". */
   const char *base_type;   /* With no length or domain. */
   const char *reset_sql;   /* What sets it to its default in an UPDATE. */
+  const char *ancestor;    /* The table that it is inherited from, quoted; or NULL. */
   WeirSqlEquality equality;
   gboolean is_required; /* It refuses null. */
   gboolean has_default;

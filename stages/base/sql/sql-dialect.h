@@ -53,6 +53,10 @@ typedef struct
    * it does already, or if the dialect cannot make it. */
   const char *(*widen) (const WeirSqlTable *table, const WeirSqlColumn *column,
                         WeirSqlWanted wanted, WeirArena *arena);
+  /* The statements that give a column of an empty table a @type from choose_type, whatever it had;
+   * or NULL if the dialect cannot. */
+  const char *(*retype) (const WeirSqlTable *table, const WeirSqlColumn *column,
+                         WeirSqlWanted wanted, const char *type, WeirArena *arena);
   /* The statements that add a column, in which the rows that are there get @fill unless it is NULL.
    * @name is quoted. */
   const char *(*add_column) (const WeirSqlTable *table, const char *name, const char *type,

@@ -37,6 +37,7 @@ weir_sql_target_new (void)
   target->column_sets = g_hash_table_new (columns_hash, columns_equal);
   target->statements = g_hash_table_new (weir_sql_form_hash, weir_sql_form_equal);
   target->routes = g_hash_table_new_full (NULL, NULL, NULL, route_free);
+  target->unsent = g_hash_table_new (g_str_hash, g_str_equal);
   target->changes = g_ptr_array_new ();
   return target;
 }
@@ -63,6 +64,7 @@ weir_sql_target_free (WeirSqlApplier *applier, WeirSqlTarget *target)
   g_hash_table_unref (target->column_sets);
   g_hash_table_unref (target->statements);
   g_hash_table_unref (target->routes);
+  g_hash_table_unref (target->unsent);
   g_ptr_array_unref (target->changes);
   g_free (target);
 }

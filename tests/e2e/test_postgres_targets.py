@@ -1,0 +1,205 @@
+"""From postgres_cdc into SQL targets that differ from the source, or that have a past."""
+
+from contextlib import closing
+
+import pytest
+
+from changes import rows
+from feed import STREAMING
+from harness import Project
+
+NOTES = """CREATE TABLE notes (line text); ALTER TABLE notes REPLICA IDENTITY FULL;
+    INSERT INTO notes VALUES ('x'), ('x');"""
+
+
+def replicate(project, source, target, origin=None, **options):
+    project.pipeline(
+        origin={"type": "postgres_cdc", "url": source.url, **(origin or {})},
+        destinations=[{"type": "sql", "url": target.url, **options}],
+    )
+
+
+def run(project, status=0):
+    return project.run("--once", status=status).stderr
+
+
+def types(database, table):
+    return database.query(
+        "SELECT attname, format_type(atttypid, atttypmod) FROM pg_attribute"
+        " WHERE attrelid = %s::regclass AND attnum > 0 ORDER BY attnum",
+        table,
+    )
+
+
+# --- Changes of type ---
+
+MIXED = """CREATE TABLE t (id int PRIMARY KEY, a date DEFAULT '2031-01-01', b int DEFAULT 0, c text,
+                           d uuid, e int, f bigint);"""
+ROW = "INSERT INTO t VALUES (1, '2031-01-03', 7, '8', gen_random_uuid(), 5, 6);"
+RETYPE = """
+    ALTER TABLE t ALTER a DROP DEFAULT, ALTER a TYPE int USING a - '2031-01-01',
+        ALTER b TYPE text USING 'no. ' || b, ALTER c TYPE int USING c::int,
+        ALTER d TYPE int USING 4, ALTER e TYPE boolean USING e > 0, ALTER f TYPE smallint;
+    INSERT INTO t VALUES (2, 3, 'none', 9, 1, false, 0)"""
+
+
+@pytest.mark.parametrize("is_running", [False, True], ids=["once", "running"])
+@pytest.mark.parametrize(
+    "target, is_made", [("sqlite", 1), ("postgres", 1), ("postgres", 0)], indirect=["target"]
+)
+def test_column_follows_to_an_unrelated_type(project, source, target, is_made, is_running):
+    source.execute(MIXED + ROW)
+    target.execute("" if is_made else MIXED)
+    replicate(project, source, target, schema_changes="evolve")
+    run(project)
+    if is_running:
+        running = project.start()
+        running.wait_until(lambda: source.query(STREAMING))
+    source.execute(RETYPE)
+    if is_running:
+        running.wait_until(lambda: len(rows(target, "t")) == 2)
+        running.stop()
+    run(project)
+
+    assert rows(target, "t", "id, a, b, c, d, e, f") == rows(source, "t")
+    assert project.errors() == []
+    assert target.kind == "sqlite" or types(target, "t") == types(source, "t")
+
+
+def test_destination_that_a_crash_left_behind_gets_the_new_type(project, source, sqlite, postgres):
+    source.execute(MIXED + ROW)
+    project.pipeline(
+        origin={"type": "postgres_cdc", "url": source.url},
+        destinations=[{"type": "sql", "url": target.url} for target in (sqlite, postgres)],
+    )
+    run(project)
+    source.execute(RETYPE)
+    with closing(postgres.connect()) as holder:
+        holder.cursor().execute("BEGIN; LOCK t")
+        running = project.start()
+        running.wait_until(lambda: len(rows(sqlite, "t")) == 2)
+        running.kill()
+    run(project)
+    assert types(postgres, "t") == types(source, "t")
+
+
+def test_type_that_weir_may_not_change_is_named(project, source, postgres):
+    source.execute(MIXED + ROW)
+    postgres.execute(MIXED)
+    replicate(project, source, postgres)
+    run(project)
+    source.execute(RETYPE)
+    assert 'column "a" of table "public"."t" stays date' in run(project, status=3)
+    assert len(project.errors()) == 2
+
+
+def test_inherited_column_is_altered_in_its_parent(project, source, postgres):
+    schema = """CREATE TABLE vessels (id int PRIMARY KEY, crew int, code text, built date);
+        CREATE TABLE barges (PRIMARY KEY (id)) INHERITS (vessels);
+        CREATE TABLE arks (PRIMARY KEY (id)) INHERITS (barges);"""
+    tables = ("vessels", "barges", "arks")
+    source.execute(
+        schema + "".join(f"INSERT INTO {t} VALUES (1, 2, '3', '2031-01-01');" for t in tables)
+    )
+    postgres.execute(schema)
+    replicate(project, source, postgres, schema_changes="evolve")
+    run(project)
+    source.execute(
+        "ALTER TABLE vessels ALTER crew TYPE bigint, ALTER code TYPE int USING code::int * 2;"
+        "UPDATE vessels SET crew = 5000000000"
+    )
+    run(project)
+    assert rows(postgres, "vessels") == rows(source, "vessels")
+
+    # The other tables' dates cannot be read as integers, and are not thrown away.
+    by_hand = "ALTER TABLE vessels ALTER built TYPE int USING extract(year FROM built)"
+    source.execute(by_hand)
+    assert "new type yourself" in run(project, status=1)
+    postgres.execute(by_hand)
+    run(project)
+    assert rows(postgres, "vessels") == rows(source, "vessels")
+    assert types(postgres, "arks") == types(source, "arks")
+
+
+def test_generated_column_that_the_target_lacks_is_named(project, source, target):
+    table = "CREATE TABLE %s (id int PRIMARY KEY, twice int GENERATED ALWAYS AS (id * 2) STORED);"
+    source.execute(table % "made" + table % "own" + "INSERT INTO made VALUES (1)")
+    target.execute(table % "own")
+    replicate(project, source, target)
+    (warning,) = [line for line in run(project).splitlines() if "generated" in line]
+    assert 'column "twice" of table "public.made"' in warning
+
+
+# --- Rows that are there before the first copy ---
+
+
+def test_keyless_rows_are_not_doubled(project, source, target):
+    source.execute(NOTES)
+    target.execute("CREATE TABLE notes (line text); INSERT INTO notes VALUES ('x'), ('x')")
+    replicate(project, source, target)
+    for _ in range(2):
+        assert "weir snapshot P.yaml 'public.notes'" in run(project, status=1)
+    assert len(rows(target, "notes")) == 2
+    project.weir("snapshot", "p.yaml", "public.notes")
+    source.execute("INSERT INTO notes VALUES ('y')")
+    run(project)
+    assert rows(target, "notes") == rows(source, "notes")
+
+
+@pytest.mark.parametrize("tenant, status, count", [("other", 0, 3), ("public", 1, 1)])
+def test_only_keyless_rows_in_scope_stop_a_copy(project, source, target, tenant, status, count):
+    source.execute(NOTES)
+    target.execute(
+        f"CREATE TABLE notes (line text, t text); INSERT INTO notes VALUES ('x', '{tenant}')"
+    )
+    replicate(project, source, target, scope={"t": "${meta.schema}"})
+    run(project, status)
+    assert len(rows(target, "notes")) == count
+
+
+def test_keyless_tables_may_share_a_target(project, source, sqlite):
+    source.execute(NOTES + NOTES.replace("notes", "memos"))
+    replicate(project, source, sqlite, table="lines")
+    assert "will be there twice" in run(project)
+    assert len(rows(sqlite, "lines")) == 4
+
+
+# --- Two pipelines with one name ---
+
+
+@pytest.fixture
+def namesakes(project, source, sqlite):
+    """Gives pipelines for the tables a and b, in whose options {} is the table."""
+
+    def make(**options):
+        source.execute("CREATE TABLE a (id int PRIMARY KEY); CREATE TABLE b (id int PRIMARY KEY)")
+        for table in "ab":
+            origin = {name: value.format(table) for name, value in options.items()}
+            pipeline = Project(project / table)
+            replicate(pipeline, source, sqlite, {"tables": [table], **origin})
+            yield pipeline
+
+    return make
+
+
+@pytest.mark.parametrize("mode", ["initial", "never"])
+def test_changes_that_a_namesake_passed_over_are_copied_or_stop_the_run(
+    namesakes, source, sqlite, mode
+):
+    first, second = namesakes(snapshot=mode)
+    run(first)
+    run(second)
+    source.execute("INSERT INTO a VALUES (1)")
+    assert "do two pipelines have this name?" in run(first, status=int(mode == "never"))
+    if mode == "never":
+        first.weir("snapshot", "p.yaml", "a")
+    assert rows(sqlite, "a") == [(1,)]
+
+
+@pytest.mark.parametrize("option", ["slot", "publication"])
+def test_position_of_a_namesake_with_its_own_stream_is_refused(namesakes, option):
+    first, second = namesakes(**{option: "for_{}"})
+    run(first)
+    log = second.weir("snapshot", "p.yaml", "*", status=1).stderr
+    assert f"{option} for_a" in log and "give this pipeline another name" in log
+    run(first)
