@@ -193,3 +193,23 @@ def test_postgres_gets_in_bulk_what_it_reads_from_text(project, postgres, column
 
     assert len(rows(postgres, "sets", "id")) >= 500
     assert rows(postgres, "sets", "id, v::text") == rows(postgres, "ordered", "id, v::text")
+
+
+def test_long_run_of_inserts_survives_each_kind_of_odd_record(project, postgres):
+    postgres.execute("CREATE TABLE t (id int PRIMARY KEY, v numeric CHECK (v >= 0) DEFAULT 0)")
+    rows = [{"id": number, "v": number} for number in range(5000)]
+    odd = {"refused": {"v": -1}, "duplicate": {"id": 3}, "extra": {"w": 1}, "text": {"v": "1e2"}}
+    for name, change in {**odd, "partial": None}.items():
+        row = {"id": 3000} if change is None else rows[3000] | change
+        project.write_lines(f"{name}.jsonl", rows[:3000] + [row] + rows[3001:])
+        project.pipeline(
+            name=name,
+            origin={"type": "file", "path": f"{name}.jsonl", "table": "t"},
+            destinations=[{"type": "sql", "url": postgres.url}],
+        )
+        kept = {"text": [(3000, 100)], "partial": [(3000, 0)]}.get(name, [])
+        project.run(status=0 if kept else 3)
+        assert [each["row"] for each in project.errors()] == ([] if kept else [row])
+        assert postgres.query("SELECT count(*) FROM t WHERE id = v") == [(4999,)]
+        assert postgres.query("SELECT * FROM t WHERE id <> v") == kept
+        postgres.execute("TRUNCATE t")

@@ -211,6 +211,8 @@ class Latency(Replication):
     """the 99th percentile from commit to visible, at 500 transactions a second"""
 
     name = "pg-latency"
+    # By default a subscription shows a commit before it is on disk, which weir never does.
+    peers = ["built-in", "built-in, synchronous"]
     goal = 1 / 3
     RATE = 500
 
@@ -255,7 +257,8 @@ class Latency(Replication):
         self.source.execute("TRUNCATE orders")
         self.start_afresh()
         if contender != "weir":
-            with self.subscribe("copy_data = false"):
+            waits = "off" if contender == "built-in" else "on"
+            with self.subscribe(f"copy_data = false, synchronous_commit = {waits}"):
                 return self.measure()
 
         self.setting.time_weir("--once", **self.describe_weir())

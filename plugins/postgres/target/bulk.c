@@ -102,14 +102,23 @@ append_binary_row (GString *piece, const WeirSqlSet *set, const WeirValue *row,
   return TRUE;
 }
 
+static gboolean
+has_row (WeirSqlSet *set, guint *next)
+{
+  if (*next < set->n_rows || set->refill == NULL)
+    return *next < set->n_rows;
+  *next = 0;
+  return set->refill (set);
+}
+
 /* Adds rows from *@next on, until the piece is large enough to send. Returns whether more can
  * follow. */
 static gboolean
-fill_piece (GString *piece, const WeirSqlSet *set, const WeirPgEncodeFunc *encoders, guint *next)
+fill_piece (GString *piece, WeirSqlSet *set, const WeirPgEncodeFunc *encoders, guint *next)
 {
   g_autoptr (WeirArena) arena = weir_arena_new ();
 
-  for (; *next < set->n_rows && piece->len < COPY_PIECE_SIZE; ++*next)
+  for (; has_row (set, next) && piece->len < COPY_PIECE_SIZE; ++*next)
     {
       if (encoders == NULL)
         append_text_row (piece, set, set->rows[*next], arena);
@@ -121,8 +130,8 @@ fill_piece (GString *piece, const WeirSqlSet *set, const WeirPgEncodeFunc *encod
 
 /* Copies the rows from *@next on as text; or, with @encoders, as many as it can in binary. */
 static gboolean
-copy_rows (WeirPgConnection *pg, const WeirSqlSet *set, const WeirPgEncodeFunc *encoders,
-           guint *next, guint64 *affected, GError **error)
+copy_rows (WeirPgConnection *pg, WeirSqlSet *set, const WeirPgEncodeFunc *encoders, guint *next,
+           guint64 *affected, GError **error)
 {
   static const char binary_header[19] = "PGCOPY\n\377\r\n";
   g_autoptr (GString) text = g_string_new ("COPY ");
@@ -150,7 +159,7 @@ copy_rows (WeirPgConnection *pg, const WeirSqlSet *set, const WeirPgEncodeFunc *
 }
 
 static gboolean
-copy_in (WeirPgConnection *pg, const WeirSqlSet *set, guint64 *affected, GError **error)
+copy_in (WeirPgConnection *pg, WeirSqlSet *set, guint64 *affected, GError **error)
 {
   g_autofree WeirPgEncodeFunc *encoders = g_new (WeirPgEncodeFunc, set->n_columns);
   gboolean may_be_binary = TRUE;
@@ -281,9 +290,11 @@ join_with_arrays (WeirPgConnection *pg, const WeirSqlSet *set, guint64 *affected
 }
 
 gboolean
-weir_pg_write_set (WeirSqlConnection *connection, const WeirSqlSet *set, guint64 *affected,
+weir_pg_write_set (WeirSqlConnection *connection, WeirSqlSet *set, guint64 *affected,
                    GError **error)
 {
-  return (set->verb == WEIR_SQL_INSERT ? copy_in : join_with_arrays) (
-      ((WeirPgTarget *) connection)->pg, set, affected, error);
+  WeirPgConnection *pg = ((WeirPgTarget *) connection)->pg;
+
+  return set->verb == WEIR_SQL_INSERT ? copy_in (pg, set, affected, error)
+                                      : join_with_arrays (pg, set, affected, error);
 }

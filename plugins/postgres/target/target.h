@@ -26,7 +26,7 @@ extern const WeirSqlDialect weir_pg_dialect;
 gboolean weir_pg_describe_target (WeirSqlConnection *connection, const char *schema,
                                   const char *name, WeirArena *arena, WeirSqlTable **table,
                                   GError **error);
-gboolean weir_pg_write_set (WeirSqlConnection *connection, const WeirSqlSet *set, guint64 *affected,
+gboolean weir_pg_write_set (WeirSqlConnection *connection, WeirSqlSet *set, guint64 *affected,
                             GError **error);
 
 /* Appends an element of an array's text. */

@@ -2,6 +2,7 @@
  *
  *   routing   finds a record's target table, which schema may first have to make or alter
  *   mapping   binds the record to that table's columns, as a change
+ *   load      sends long runs of inserts while it binds them
  *   set-wise  writes runs of one table's changes by their net effect, where that is safe
  *   ordered   writes the other changes one by one, and deals with conflicts and bad records */
 #pragma once
@@ -124,6 +125,26 @@ weir_sql_may_create (const WeirSqlApplier *applier)
          || weir_context_is_trial (applier->context);
 }
 
+/* Inserts need no net effect: in their order they mean the same in bulk. Where the table would
+ * refuse a second row with the key, an upsert is worth trying as one. */
+static inline gboolean
+weir_sql_goes_as_insert (const WeirSqlChange *change)
+{
+  return (change->where == NULL || change->route->key_is_unique)
+         && (change->operation == WEIR_OPERATION_INSERT
+             || (change->operation == WEIR_OPERATION_UPSERT && change->match == NULL
+                 && !change->route->target->upserts_collide));
+}
+
+/* Nothing may point into the arena. */
+static inline void
+weir_sql_forget_values (WeirSqlApplier *applier)
+{
+  weir_arena_unref (applier->arena);
+  applier->arena = weir_arena_new ();
+  applier->n_values = 0;
+}
+
 /* target.c */
 WeirSqlTarget *weir_sql_target_new (void);
 /* Takes @arena, in which @table lives. Routes and statements are forgotten. */
@@ -241,6 +262,15 @@ const WeirSqlColumns *weir_sql_columns_to_set (WeirSqlTarget *target, const Weir
 guint weir_sql_form_hash (gconstpointer form);
 gboolean weir_sql_form_equal (gconstpointer a, gconstpointer b);
 void weir_sql_forget_statements (WeirSqlApplier *applier, WeirSqlTarget *target);
+
+/* load.c */
+/* How many of the records that follow @model's may be loaded like it. */
+guint weir_sql_measure_load (const WeirSqlApplier *applier, const WeirSqlChange *model,
+                             const WeirRecord *const *records, guint count);
+/* No change may be waiting. It leaves the records after the first @n_loaded untouched. */
+gboolean weir_sql_load (WeirSqlApplier *applier, const WeirSqlChange *model,
+                        const WeirRecord *const *records, guint count, guint *n_loaded,
+                        GError **error);
 
 /* ordered.c and set-wise.c. The second takes the changes of one target. */
 gboolean weir_sql_write_ordered (WeirSqlApplier *applier, WeirSqlChange *const *changes,

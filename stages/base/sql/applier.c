@@ -7,6 +7,9 @@
 /* Records may have their fields in any combination, and each needs a statement. */
 #define MAX_COLUMN_SETS 512
 
+/* Fewer inserts than this are not worth a statement apart from the changes around them. */
+#define MIN_LOAD 2048
+
 /* Tables can be written one after another unless a trigger or a foreign key ties one to the rest.
  */
 static gboolean
@@ -69,9 +72,7 @@ flush_and_tidy (WeirSqlApplier *applier, WeirSqlTarget *crowded, GError **error)
 {
   if (!flush (applier, error))
     return FALSE;
-  weir_arena_unref (applier->arena);
-  applier->arena = weir_arena_new ();
-  applier->n_values = 0;
+  weir_sql_forget_values (applier);
   return crowded == NULL || weir_sql_reload_target (applier, crowded, error);
 }
 
@@ -261,6 +262,26 @@ take_record (WeirSqlApplier *applier, const WeirRecord *const *records, guint co
     }
 }
 
+/* Loads the records after the one that was just bound, if many are like it. Sets @n_alike, and
+ * @n_loaded to as many of those as are done. */
+static gboolean
+try_load (WeirSqlApplier *applier, const WeirRecord *const *records, guint count, guint *n_alike,
+          guint *n_loaded, GError **error)
+{
+  const WeirSqlChange *last =
+      applier->changes->len > 0 ? applier->changes->pdata[applier->changes->len - 1] : NULL;
+  WeirSqlChange model;
+
+  *n_alike = last != NULL && last->record == records[0]
+                 ? weir_sql_measure_load (applier, last, records + 1, count - 1)
+                 : 0;
+  if (*n_alike < MIN_LOAD)
+    return TRUE;
+  model = *last;
+  return flush (applier, error)
+         && weir_sql_load (applier, &model, records + 1, *n_alike, n_loaded, error);
+}
+
 gboolean
 weir_sql_write (WeirContext *context, const WeirBatch *batch, GError **error)
 {
@@ -272,13 +293,20 @@ weir_sql_write (WeirContext *context, const WeirBatch *batch, GError **error)
     return FALSE;
 
   g_hash_table_remove_all (applier->missing);
-  for (guint i = 0; i < count; i++)
+  for (guint i = 0, next_try = 0; i < count; i++)
     {
       g_autoptr (GError) cause = NULL;
+      guint n_alike = 0, n_loaded = 0;
 
       if (!take_record (applier, records + i, count - i, &cause)
           && !weir_context_reject (context, records[i], cause, error))
         return FALSE;
+      if (i < next_try)
+        continue;
+      if (!try_load (applier, records + i, count - i, &n_alike, &n_loaded, error))
+        return FALSE;
+      next_try = i + n_alike + 1;
+      i += n_loaded;
     }
   return flush_and_tidy (applier, NULL, error);
 }

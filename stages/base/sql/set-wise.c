@@ -94,24 +94,15 @@ write_expecting (Run *run, WeirSqlVerb verb, const WeirSqlColumns *columns, cons
   return TRUE;
 }
 
-/* Inserts need no net effect: in their order they mean the same in bulk. Where the table would
- * refuse a second row with the key, an upsert is worth trying as one. */
 static guint
 count_inserts (WeirSqlChange *const *changes, guint count, gboolean *has_upserts)
 {
   guint length = 0;
 
-  for (; length < count && changes[length]->present == changes[0]->present; length++)
-    {
-      const WeirSqlChange *change = changes[length];
-      gboolean is_upsert = change->operation == WEIR_OPERATION_UPSERT && change->match == NULL
-                           && !change->route->target->upserts_collide;
-
-      if ((change->operation != WEIR_OPERATION_INSERT && !is_upsert)
-          || (change->where != NULL && !change->route->key_is_unique))
-        break;
-      *has_upserts |= is_upsert;
-    }
+  for (; length < count && changes[length]->present == changes[0]->present
+         && weir_sql_goes_as_insert (changes[length]);
+       length++)
+    *has_upserts |= changes[length]->operation == WEIR_OPERATION_UPSERT;
   return length;
 }
 

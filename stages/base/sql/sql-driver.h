@@ -53,7 +53,9 @@ typedef enum
 
 /* One verb for many rows, each with a value for every column of the table. Unless it is a plain
  * insert, their keys are distinct. */
-typedef struct
+typedef struct WeirSqlSet WeirSqlSet;
+
+struct WeirSqlSet
 {
   WeirSqlVerb verb;
   const WeirSqlTable *table;
@@ -61,7 +63,9 @@ typedef struct
   guint n_columns, n_key;
   const WeirValue *const *rows;
   guint n_rows;
-} WeirSqlSet;
+  /* Optional, for a plain insert: puts the next rows in the place of these, or returns FALSE. */
+  gboolean (*refill) (WeirSqlSet *set);
+};
 
 struct WeirSqlDriver
 {
@@ -92,7 +96,7 @@ struct WeirSqlDriver
   gboolean (*run) (WeirSqlConnection *connection, WeirSqlStep *steps, guint count, guint *n_done,
                    GError **error);
   /* Optional: the bulk path, which adds to @affected. Without it, a set is written as steps. */
-  gboolean (*write_set) (WeirSqlConnection *connection, const WeirSqlSet *set, guint64 *affected,
+  gboolean (*write_set) (WeirSqlConnection *connection, WeirSqlSet *set, guint64 *affected,
                          GError **error);
 
   /* Turns foreign keys and triggers off or on for this connection. They start on. */

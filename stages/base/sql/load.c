@@ -1,0 +1,101 @@
+/* A long run of inserts into one table, as in a copy, is bound piece by piece while the database
+ * takes the pieces before. If it refuses any, the run is undone and goes the usual way. */
+#include "applier-private.h"
+
+#define PIECE_SIZE 256
+
+typedef struct
+{
+  WeirSqlSet set;
+  WeirSqlApplier *applier;
+  const WeirSqlChange *model;
+  const WeirRecord *const *records;
+  guint count, n_bound;
+  const WeirValue *rows[PIECE_SIZE];
+} Load;
+
+static gboolean
+are_alike (const WeirRecord *a, const WeirRecord *b)
+{
+  return weir_record_get_table (a) == weir_record_get_table (b)
+         && weir_record_get_operation (a) == weir_record_get_operation (b)
+         && weir_record_get_flags (a) == weir_record_get_flags (b)
+         && weir_record_get_source_table (a) == weir_record_get_source_table (b);
+}
+
+guint
+weir_sql_measure_load (const WeirSqlApplier *applier, const WeirSqlChange *model,
+                       const WeirRecord *const *records, guint count)
+{
+  guint length = 0;
+
+  if (!weir_sql_goes_as_insert (model) || applier->session->driver->write_set == NULL
+      || !applier->config->set_wise || weir_sql_routes_by_row (applier->config)
+      || weir_sql_has_live_rules (applier, model->route->target->table))
+    return 0;
+  while (length < count && are_alike (model->record, records[length]))
+    length++;
+  return length;
+}
+
+/* The run ends before a record that needs anything but to be inserted. */
+static gboolean
+bind_piece (WeirSqlSet *set)
+{
+  Load *load = (Load *) set;
+
+  weir_sql_forget_values (load->applier);
+  for (set->n_rows = 0; set->n_rows < PIECE_SIZE && load->n_bound < load->count; load->n_bound++)
+    {
+      g_autoptr (GError) cause = NULL;
+      const WeirSqlChange *change = weir_sql_bind (load->applier, load->model->route,
+                                                   load->records[load->n_bound], TRUE, &cause);
+
+      if (change == NULL || change->present != load->model->present
+          || !weir_sql_goes_as_insert (change))
+        {
+          load->count = load->n_bound;
+          break;
+        }
+      load->rows[set->n_rows++] = change->row;
+    }
+  return set->n_rows > 0;
+}
+
+gboolean
+weir_sql_load (WeirSqlApplier *applier, const WeirSqlChange *model,
+               const WeirRecord *const *records, guint count, guint *n_loaded, GError **error)
+{
+  WeirSqlSession *session = applier->session;
+  g_autoptr (GError) cause = NULL;
+  guint64 affected = 0;
+  Load load = {
+    .set = { .verb = WEIR_SQL_INSERT,
+             .table = model->route->target->table,
+             .columns = model->present->columns,
+             .n_columns = model->present->count,
+             .rows = load.rows,
+             .refill = bind_piece },
+    .applier = applier,
+    .model = model,
+    .records = records,
+    .count = count,
+  };
+
+  *n_loaded = 0;
+  if (!bind_piece (&load.set))
+    return TRUE;
+  if (!weir_sql_save (session, error))
+    return FALSE;
+
+  if (session->driver->write_set (session->connection, &load.set, &affected, &cause)
+      && affected == load.n_bound)
+    {
+      *n_loaded = load.n_bound;
+      return TRUE;
+    }
+  if (cause == NULL || g_error_matches (cause, WEIR_ERROR, WEIR_ERROR_RECORD))
+    return weir_sql_undo (session, error);
+  g_propagate_error (error, g_steal_pointer (&cause));
+  return FALSE;
+}
