@@ -17,8 +17,9 @@ layers = [
   ['record', [
     'arena', 'batch', 'checkpoint', 'field-path', 'json-writer', 'object', 'record', 'shape',
     'table', 'value',
+    'datetime', 'decimal', 'time-parser', 'time-pattern',
   ]],
-  ['expression', ['decimal', 'evaluate', 'functions', 'operators', 'parser']],
+  ['expression', ['evaluate', 'functions', 'operators', 'parser']],
   ['format', [
     'changes-reader', 'changes-writer', 'csv-layout', 'csv-reader', 'csv-writer', 'formats',
     'json', 'json-reader',

@@ -4,6 +4,7 @@
 #include "value-private.h"
 
 #include <math.h>
+#include <weir/decimal.h>
 
 static gboolean
 fail_to_read (WeirValue value, const char *wanted, GError **error)
@@ -110,13 +111,30 @@ to_number (WeirValue value, Number *number, GError **error)
 
 /* NaN and the infinities have no digits, so they take even a decimal to doubles. */
 static gboolean
-as_decimals (const Number *a, const Number *b, WeirArena *arena, WeirSpan texts[2])
+are_decimals (const Number *a, const Number *b, WeirArena *arena)
 {
-  if (a->type != WEIR_TYPE_DECIMAL && b->type != WEIR_TYPE_DECIMAL)
-    return FALSE;
-  texts[0] = weir_value_get_text (&a->value, arena);
-  texts[1] = weir_value_get_text (&b->value, arena);
-  return weir_text_is_number (texts[0]) && weir_text_is_number (texts[1]);
+  return (a->type == WEIR_TYPE_DECIMAL || b->type == WEIR_TYPE_DECIMAL)
+         && weir_text_is_number (weir_value_get_text (&a->value, arena))
+         && weir_text_is_number (weir_value_get_text (&b->value, arena));
+}
+
+static gboolean
+operate_on_decimals (WeirOperator op, WeirValue a, WeirValue b, WeirArena *arena, WeirValue *result,
+                     GError **error)
+{
+  switch (op)
+    {
+    case WEIR_OPERATOR_ADD:
+      return weir_decimal_add (a, b, arena, result, error);
+    case WEIR_OPERATOR_SUBTRACT:
+      return weir_decimal_subtract (a, b, arena, result, error);
+    case WEIR_OPERATOR_MULTIPLY:
+      return weir_decimal_multiply (a, b, arena, result, error);
+    case WEIR_OPERATOR_DIVIDE:
+      return weir_decimal_divide (a, b, WEIR_SCALE_KEEP, WEIR_ROUND_HALF_UP, arena, result, error);
+    default:
+      return weir_decimal_remainder (a, b, arena, result, error);
+    }
 }
 
 static gboolean
@@ -177,15 +195,14 @@ weir_operate_arithmetic (WeirOperator op, WeirValue a_value, WeirValue b_value, 
                          WeirValue *result, GError **error)
 {
   Number a, b;
-  WeirSpan texts[2];
   double reals[2] = { 0 };
 
   if (!to_number (a_value, &a, error) || !to_number (b_value, &b, error))
     return FALSE;
   if (a.type == WEIR_TYPE_INTEGER && b.type == WEIR_TYPE_INTEGER && op != WEIR_OPERATOR_DIVIDE)
     return operate_on_integers (op, a.integer, b.integer, result, error);
-  if (as_decimals (&a, &b, arena, texts))
-    return weir_decimal_operate (op, texts[0], texts[1], arena, result, error);
+  if (are_decimals (&a, &b, arena))
+    return operate_on_decimals (op, a.value, b.value, arena, result, error);
   if (!as_doubles (&a, &b, reals, error))
     return FALSE;
   *result = weir_value_double (operate_on_doubles (op, reals[0], reals[1]));
@@ -198,7 +215,6 @@ compare_numbers (WeirValue a_value, WeirValue b_value, WeirArena *arena, double 
                  GError **error)
 {
   Number a, b;
-  WeirSpan texts[2];
   double reals[2] = { 0 };
   int sign = 0;
 
@@ -207,9 +223,9 @@ compare_numbers (WeirValue a_value, WeirValue b_value, WeirArena *arena, double 
 
   if (a.type == WEIR_TYPE_INTEGER && b.type == WEIR_TYPE_INTEGER)
     *order = (a.integer > b.integer) - (a.integer < b.integer);
-  else if (as_decimals (&a, &b, arena, texts))
+  else if (are_decimals (&a, &b, arena))
     {
-      if (!weir_decimal_compare (texts[0], texts[1], &sign, error))
+      if (!weir_decimal_compare (a.value, b.value, &sign, error))
         return FALSE;
       *order = sign;
     }

@@ -86,9 +86,3 @@ gboolean weir_operate_arithmetic (WeirOperator op, WeirValue a, WeirValue b, Wei
                                   WeirValue *result, GError **error);
 gboolean weir_operate_comparison (WeirOperator op, WeirValue a, WeirValue b, WeirArena *arena,
                                   WeirValue *result, GError **error);
-
-/* Exact arithmetic on numbers spelt as weir_text_is_number() has them. A quotient is rounded half
- * up to the dividend's scale. */
-gboolean weir_decimal_operate (WeirOperator op, WeirSpan a, WeirSpan b, WeirArena *arena,
-                               WeirValue *result, GError **error);
-gboolean weir_decimal_compare (WeirSpan a, WeirSpan b, int *order, GError **error);

@@ -9,6 +9,8 @@ unit_tests = [
   'record/arena',
   'record/batch',
   'record/checkpoint',
+  'record/datetime',
+  'record/decimal',
   'record/field-path',
   'record/shape',
   'record/table',

@@ -4,6 +4,8 @@
 #include <weir/batch.h>
 #include <weir/checkpoint.h>
 #include <weir/context.h>
+#include <weir/datetime.h>
+#include <weir/decimal.h>
 #include <weir/error.h>
 #include <weir/expression.h>
 #include <weir/field-path.h>

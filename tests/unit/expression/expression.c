@@ -169,13 +169,13 @@ test_a_decimal_quotient_rounds_half_up_to_the_dividend (void)
 {
   assert_on (pair (WEIR_TYPE_DECIMAL, "2.00", "3"), "${row.a / row.b}", "0.67");
   assert_on (pair (WEIR_TYPE_DECIMAL, "-0.5", "2.0"), "${row.a / row.b}", "-0.3");
-  assert_on (pair (WEIR_TYPE_DECIMAL, "1", "0.0"), "${row.a / row.b}", "expression");
+  assert_on (pair (WEIR_TYPE_DECIMAL, "1", "0.0"), "${row.a / row.b}", "decimal");
 }
 
 static void
 test_a_vast_exponent_is_refused (void)
 {
-  assert_on (pair (WEIR_TYPE_DECIMAL, "1e999999999", "1"), "${row.a + row.b}", "expression");
+  assert_on (pair (WEIR_TYPE_DECIMAL, "1e999999999", "1"), "${row.a + row.b}", "decimal");
 }
 
 static void
