@@ -36,7 +36,8 @@ table_equal (gconstpointer left, gconstpointer right)
 
   if (a->shape != b->shape || a->flags != b->flags || a->n_key != b->n_key
       || !same (a->name, b->name) || !same (a->schema, b->schema) || !same (a->system, b->system)
-      || !same (a->copy_partition, b->copy_partition) || !same_names (a->unsent, b->unsent))
+      || !same (a->copy_partition, b->copy_partition) || !same_names (a->unsent, b->unsent)
+      || !same_names (a->retired, b->retired) || !same_names (a->former_keys, b->former_keys))
     return FALSE;
   for (guint i = 0; i < a->n_key; i++)
     if (!same (a->key[i], b->key[i]))
@@ -62,6 +63,12 @@ copy_names (WeirArena *arena, const char *const *names, guint count)
   return copy;
 }
 
+static const char *const *
+copy_list (WeirArena *arena, const char *const *names)
+{
+  return names != NULL ? copy_names (arena, names, g_strv_length ((char **) names) + 1) : NULL;
+}
+
 static WeirTable *
 table_copy (WeirArena *arena, const WeirTable *draft)
 {
@@ -83,8 +90,9 @@ table_copy (WeirArena *arena, const WeirTable *draft)
   table->copy_partition = weir_arena_strdup (arena, draft->copy_partition);
   table->columns = columns;
   table->key = copy_names (arena, draft->key, draft->n_key);
-  if (draft->unsent != NULL)
-    table->unsent = copy_names (arena, draft->unsent, g_strv_length ((char **) draft->unsent) + 1);
+  table->unsent = copy_list (arena, draft->unsent);
+  table->retired = copy_list (arena, draft->retired);
+  table->former_keys = copy_list (arena, draft->former_keys);
   return table;
 }
 

@@ -12,7 +12,9 @@ static const char table_sql[] =
     "  OR EXISTS (SELECT 1 FROM sqlite_schema o, pragma_foreign_key_list(o.name) f"
     "   WHERE o.type = 'table' AND o.sql LIKE '%REFERENCES%' AND f.\"table\" = t.name COLLATE "
     "NOCASE),"
-    " t.sql LIKE '%COLLATE%'"
+    " t.sql LIKE '%COLLATE%',"
+    " (SELECT group_concat(sql, '; ') FROM sqlite_schema WHERE type IN ('index', 'trigger')"
+    "  AND tbl_name = t.name COLLATE NOCASE)"
     " FROM sqlite_schema t WHERE t.type IN ('table', 'view') AND t.name = ?1 COLLATE NOCASE";
 
 static const char columns_sql[] = "SELECT name, type, \"notnull\", dflt_value, pk, hidden FROM "
@@ -153,6 +155,7 @@ weir_sqlite_describe (WeirSqlConnection *connection, const char *schema, const c
   *table = weir_arena_alloc (arena, sizeof **table);
   **table = (WeirSqlTable){
     .name = weir_sql_cell (&found, 0, 0),
+    .dependents_sql = weir_sql_cell (&found, 0, 6),
     .is_made_by_weir = is_true (&found, 0, 1),
     .has_checks = is_true (&found, 0, 2),
     .has_rules_when_bypassed = is_true (&found, 0, 3),

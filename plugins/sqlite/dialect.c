@@ -187,16 +187,11 @@ create_table (WeirSqlConnection *connection, const char *schema, const char *quo
       g_strdup_printf ("CREATE TABLE %s (%s%s)", quoted,
                        is_internal ? "" : "/* " WEIR_SQL_MADE_MARK " */ ", definitions);
 
-  return connection->driver->execute (connection, sql, error);
-}
-
-static gboolean
-is_in_unique (const WeirSqlTable *table, const WeirSqlColumn *column)
-{
-  for (guint i = 0; i < table->n_uniques; i++)
-    for (guint j = 0; j < table->uniques[i].n_columns; j++)
-      if (&table->columns[table->uniques[i].columns[j]] == column)
-        return TRUE;
+  if (connection->driver->execute (connection, sql, error))
+    return TRUE;
+  if (g_ascii_strncasecmp (quoted, "\"sqlite_", strlen ("\"sqlite_")) == 0)
+    weir_hint (error, "SQLite keeps such names to itself. Choose another with the option "
+                      "\"table\", or leave the table out.");
   return FALSE;
 }
 
@@ -210,7 +205,7 @@ replace_column (const WeirSqlTable *table, const WeirSqlColumn *column, const ch
   g_autoptr (GString) copied = g_string_new (value);
   const char *quoted = table->quoted;
 
-  if (is_in_unique (table, column))
+  if (weir_sql_is_in_unique (table, column))
     return NULL;
 
   append_identifier (name, column->name);
@@ -248,10 +243,51 @@ allow_null (const WeirSqlTable *table, const WeirSqlColumn *column, WeirArena *a
                                 : NULL;
 }
 
+/* Nor can it change a key, so an empty table is made again. @retyped, if any, gets @type. */
+static const char *
+remake (const WeirSqlTable *table, const WeirSqlUnique *key, const WeirSqlColumn *retyped,
+        const char *type, WeirArena *arena)
+{
+  g_autoptr (GString) sql = g_string_new (NULL);
+
+  if (!table->is_made_by_weir)
+    return NULL;
+  g_string_printf (sql, "DROP TABLE %s; CREATE TABLE %s (/* " WEIR_SQL_MADE_MARK " */ ",
+                   table->quoted, table->quoted);
+  for (guint i = 0; i < table->n_columns; i++)
+    {
+      const WeirSqlColumn *column = &table->columns[i];
+
+      if (column->is_generated)
+        return NULL;
+      append_identifier (g_string_append (sql, i > 0 ? ", " : ""), column->name);
+      g_string_append_printf (sql, " %s%s", column == retyped ? type : column->native_type,
+                              column->is_required || weir_sql_unique_has (key, i) ? " NOT NULL"
+                                                                                  : "");
+      if (column != retyped && strcmp (column->reset_sql, "NULL") != 0)
+        g_string_append_printf (sql, " DEFAULT %s", column->reset_sql);
+    }
+  for (guint i = 0; key != NULL && i < key->n_columns; i++)
+    append_identifier (g_string_append (sql, i == 0 ? ", PRIMARY KEY (" : ", "),
+                       table->columns[key->columns[i]].name);
+  g_string_append (sql, key != NULL && key->n_columns > 0 ? "))" : ")");
+  if (table->dependents_sql != NULL)
+    g_string_append_printf (sql, "; %s", table->dependents_sql);
+  return weir_arena_strdup (arena, sql->str);
+}
+
+static const char *
+rekey (const WeirSqlTable *table, const WeirSqlUnique *key, WeirArena *arena)
+{
+  return remake (table, key, NULL, NULL, arena);
+}
+
 static const char *
 retype (const WeirSqlTable *table, const WeirSqlColumn *column, WeirSqlWanted wanted,
         const char *type, WeirArena *arena)
 {
+  if (weir_sql_is_in_unique (table, column))
+    return remake (table, weir_sql_get_primary_key (table), column, type, arena);
   return table->is_made_by_weir ? replace_column (table, column, type, "%s", arena) : NULL;
 }
 
@@ -311,4 +347,5 @@ const WeirSqlDialect weir_sqlite_dialect = {
   .retype = retype,
   .add_column = add_column,
   .allow_null = allow_null,
+  .rekey = rekey,
 };

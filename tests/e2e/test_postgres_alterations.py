@@ -24,6 +24,7 @@ def test_cheap_changes_cost_no_copy(feed):
         "CREATE TABLE more PARTITION OF readings FOR VALUES FROM (20) TO (30);"
         "INSERT INTO readings VALUES (21, 0)",
         "ALTER TABLE t ADD c int",
+        "ALTER TABLE t REPLICA IDENTITY USING INDEX t_pkey; CREATE UNIQUE INDEX ON t (code)",
     ):
         assert copied(feed.run(script)) == [], script
 

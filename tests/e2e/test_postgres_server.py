@@ -91,7 +91,9 @@ def test_another_cluster_at_the_same_address_stops_the_run(project):
 @pytest.mark.parametrize("own_server", [{"wal_level": "replica"}], indirect=True)
 def test_validate_names_every_problem_of_the_server(own_server, project):
     feed = Feed(project, own_server.create_database())
-    feed.source.execute("CREATE ROLE plain LOGIN; CREATE TABLE t (n int)")
+    feed.source.execute(
+        "CREATE ROLE plain LOGIN; CREATE TABLE t (n int); CREATE TABLE u (n int PRIMARY KEY)"
+    )
     feed.configure(url=feed.source.url_for("plain"))
     project.weir("validate", "p.yaml")
     result = project.weir("validate", "p.yaml", "--connect", status=2)
@@ -101,8 +103,11 @@ def test_validate_names_every_problem_of_the_server(own_server, project):
         "GRANT CREATE ON DATABASE",
         "REPLICA IDENTITY FULL",
         "GRANT SELECT ON public.t TO plain",
+        "GRANT USAGE ON SCHEMA public TO plain",
+        "ALTER TABLE public.t OWNER TO plain",
     ):
-        assert remedy in result.stdout + result.stderr
+        assert (result.stdout + result.stderr).count(remedy) == 1
+    assert "GRANT postgres" not in result.stdout + result.stderr
 
 
 @pytest.mark.parametrize(

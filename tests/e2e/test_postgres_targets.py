@@ -89,8 +89,13 @@ def test_type_that_weir_may_not_change_is_named(project, source, postgres):
     replicate(project, source, postgres)
     run(project)
     source.execute(RETYPE)
-    assert 'column "a" of table "public"."t" stays date' in run(project, status=3)
-    assert len(project.errors()) == 2
+    log = run(project, status=1)
+    assert 'column "a" of table "public"."t" is date' in log and 'COLUMN "a" TYPE integer' in log
+    assert len(rows(postgres, "t")) == 1
+    postgres.execute(RETYPE)
+    run(project)
+    assert rows(postgres, "t", "id, a, b, c, d, e, f") == rows(source, "t")
+    assert project.errors() == []
 
 
 def test_inherited_column_is_altered_in_its_parent(project, source, postgres):

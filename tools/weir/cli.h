@@ -68,7 +68,7 @@ void weir_cli_print_json (FILE *stream, WeirValue value);
 char *weir_cli_spell_command (const WeirFlags *flags, const char *verb, const char *path);
 
 /* run.c: runs a pipeline to its end, with progress and a summary. */
-WeirExit weir_cli_run (const WeirFlags *flags, const WeirLoaded *loaded);
+WeirExit weir_cli_run (const WeirFlags *flags, const WeirLoaded *loaded, gboolean tells_if_idle);
 
 /* report.c: a line for each stage, or a list of objects. */
 char *weir_report_format (const WeirReport *report);

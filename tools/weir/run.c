@@ -83,7 +83,7 @@ has_counts (const WeirReport *report)
 
 static void
 print_summary (const WeirFlags *flags, const WeirPipeline *pipeline, const WeirReport *report,
-               const char *outcome, double seconds)
+               const char *outcome, double seconds, gboolean tells_if_idle)
 {
   g_autoptr (WeirArena) arena = weir_arena_new ();
   g_autofree char *stages = weir_report_format (report);
@@ -105,7 +105,7 @@ print_summary (const WeirFlags *flags, const WeirPipeline *pipeline, const WeirR
 
   if (has_counts (report))
     weir_log_info ("%s: %s after %.2fs\n%s", pipeline->name, outcome, seconds, stages);
-  else if (strcmp (outcome, "failed") != 0)
+  else if (tells_if_idle && strcmp (outcome, "failed") != 0)
     weir_log_info ("%s: %s with nothing new to read. To start over, run `%s`.", pipeline->name,
                    outcome, reset);
   if (errors > 0)
@@ -114,7 +114,7 @@ print_summary (const WeirFlags *flags, const WeirPipeline *pipeline, const WeirR
 }
 
 WeirExit
-weir_cli_run (const WeirFlags *flags, const WeirLoaded *loaded)
+weir_cli_run (const WeirFlags *flags, const WeirLoaded *loaded, gboolean tells_if_idle)
 {
   g_autoptr (WeirArena) arena = weir_arena_new ();
   g_autoptr (GError) error = NULL;
@@ -138,7 +138,7 @@ weir_cli_run (const WeirFlags *flags, const WeirLoaded *loaded)
                  !succeeded    ? "failed"
                  : was_stopped ? "stopped"
                                : "finished",
-                 seconds_since (progress.start));
+                 seconds_since (progress.start), tells_if_idle);
   if (!succeeded)
     return weir_cli_fail (error);
   return !was_stopped && weir_report_get_errors (report) > 0 ? WEIR_EXIT_WITH_ERRORS
@@ -151,7 +151,7 @@ run (const WeirFlags *flags, char **arguments)
   g_auto (WeirLoaded) loaded = { 0 };
 
   return weir_cli_load (flags, arguments[0], (WeirEngineSettings){ .once = once }, &loaded)
-             ? weir_cli_run (flags, &loaded)
+             ? weir_cli_run (flags, &loaded, TRUE)
              : WEIR_EXIT_INVALID;
 }
 

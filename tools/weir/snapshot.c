@@ -44,7 +44,7 @@ snapshot (const WeirFlags *flags, char **arguments)
     return weir_cli_fail (error);
 
   if (is_open)
-    status = weir_cli_run (flags, &loaded);
+    status = weir_cli_run (flags, &loaded, FALSE);
   if (!weir_requests_poll (state, request, &is_open, &error))
     return weir_cli_fail (error);
 

@@ -9,8 +9,9 @@ G_BEGIN_DECLS
 typedef enum
 {
   WEIR_COLUMN_NOT_NULL = 1 << 0,
-  WEIR_COLUMN_DERIVED = 1 << 1, /* A processor made it. */
-  WEIR_COLUMN_RETYPED = 1 << 2, /* In a snapshot: it had another type before. */
+  WEIR_COLUMN_DERIVED = 1 << 1,       /* A processor made it. */
+  WEIR_COLUMN_RETYPED = 1 << 2,       /* In a snapshot: it had another type before. */
+  WEIR_COLUMN_WAS_GENERATED = 1 << 3, /* In a snapshot: it was generated before. */
 } WeirColumnFlags;
 
 typedef struct
@@ -26,6 +27,7 @@ typedef struct
 typedef enum
 {
   WEIR_TABLE_IN_DEFAULT_SCHEMA = 1 << 0, /* Its schema maps to a target's default one. */
+  WEIR_TABLE_REKEYED = 1 << 1,           /* In a snapshot: it had other keys before, or none. */
 } WeirTableFlags;
 
 /* Any of the strings may be NULL, and a file's table has no columns. */
@@ -43,7 +45,10 @@ typedef struct
   const WeirShape *shape; /* The column names. weir_table_intern() fills this in. */
   const char *const
       *unsent; /* Generated columns that no record has; ends with NULL. May be NULL. */
-  gpointer reserved[3];
+  /* Both end with NULL, and may be NULL. */
+  const char *const *retired;     /* The names that its columns have had. */
+  const char *const *former_keys; /* In a snapshot: each lost key's columns, then an empty name. */
+  gpointer reserved[1];
 } WeirTable;
 
 /* The shared descriptor equal to @draft. This is slow: call it for each table, not each record. */

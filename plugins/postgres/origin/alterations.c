@@ -18,6 +18,7 @@ leave_notice (const WeirPgSource *source, WeirPgCopy *copy, const WeirPgTable *t
                                                           table->schema, table->name, error);
       if (copy->notice.table == NULL)
         return FALSE;
+      copy->notice.table = weir_pg_note_retired (copy->notice.table, copy->retired);
     }
   return weir_pg_source_make_point (source, &copy->notice.point, error);
 }
@@ -58,9 +59,9 @@ review_table (const WeirPgSource *source, WeirPgCopy *copy, const WeirPgTable *t
                       alteration.lost);
   if (alteration.reason != NULL && !require_copy (source, copy, table, alteration.reason, error))
     return FALSE;
+  if (alteration.reason != NULL && copy->former == NULL)
+    copy->former = g_strdup (copy->signature);
   weir_pg_copy_set_signature (copy, table->signature, alteration.retired);
-  g_free (copy->retyped);
-  copy->retyped = g_strdup (alteration.retyped);
 
   /* A copy that is to come stores the signature itself. */
   if (source->config->snapshot == WEIR_PG_SNAPSHOT_NEVER ? copy->is_requested
@@ -82,6 +83,10 @@ weir_pg_review_tables (const WeirPgSource *source, WeirPgLedger *ledger, const W
       WeirPgCopy *copy = weir_pg_ledger_get_copy_of (ledger, table);
 
       copy->is_reviewed = weir_pg_table_is_read (table);
+
+      /* Leaving weir's own publication changes its membership. */
+      copy->is_stale |=
+          table->is_selected && table->is_left_out && !source->owns_publication && copy->number > 0;
       if (weir_pg_table_is_read (table) && copy->is_stale
           && !require_copy (source, copy, table, "some of its changes are lost", error))
         return FALSE;

@@ -83,6 +83,7 @@ take_relation (WeirPgChanges *changes, const WeirPgRelation *sent, GError **erro
 
   table = relation->layout.table;
   relation->copy = weir_pg_ledger_get_copy (changes->ledger, table->copy_partition);
+  relation->layout.table = weir_pg_note_retired (table, relation->copy->retired);
   relation->is_passed_on = weir_pg_source_selects (changes->source, table->schema, table->name)
                            && (relation->copy->number > 0 || !takes_copies (changes));
 
@@ -92,9 +93,9 @@ take_relation (WeirPgChanges *changes, const WeirPgRelation *sent, GError **erro
         && (copy != relation->copy || !relation->is_passed_on))
       relation->missing = g_slist_prepend (relation->missing, copy);
 
-  /* A target would refuse rows of a new type. Starting again puts the table's copy before them. */
+  /* A target would refuse or misplace rows of a new layout. Starting again looks at it first. */
   return !relation->is_passed_on || !relation->copy->is_reviewed
-         || weir_pg_check_types (changes->source, relation->copy->signature, table, error);
+         || weir_pg_check_signature (changes->source, relation->copy->signature, table, error);
 }
 
 static Relation *
@@ -113,6 +114,35 @@ find_changed_relation (WeirPgChanges *changes, guint32 oid, GError **error)
   return relation;
 }
 
+/* For a change that no record can tell of. @what goes on with "of table ...". */
+static gboolean
+copy_instead (WeirPgChanges *changes, const Relation *relation, const char *what, GError **error)
+{
+  g_autofree char *name = weir_table_describe (relation->layout.table);
+
+  if (!weir_pg_copy_miss_change (relation->copy, changes->commit_lsn))
+    return TRUE;
+  if (!takes_copies (changes))
+    {
+      weir_fail (error, WEIR_ERROR_FATAL, "cannot follow %s of table \"%s\" without a snapshot",
+                 what, name);
+      return weir_hint (error, WEIR_PG_COPY_HINT, name);
+    }
+  weir_context_log (changes->source->context, WEIR_LOG_INFO, "%s of table \"%s\" takes a copy",
+                    what, name);
+  changes->needs_copy = TRUE;
+  return TRUE;
+}
+
+static gboolean
+is_whole (const WeirMap *row)
+{
+  for (gsize i = 0; i < row->count; i++)
+    if (row->values[i].type == WEIR_TYPE_ABSENT)
+      return FALSE;
+  return TRUE;
+}
+
 static gboolean
 take_change (WeirPgChanges *changes, const WeirPgMessage *message, WeirBatch *batch, GError **error)
 {
@@ -124,29 +154,14 @@ take_change (WeirPgChanges *changes, const WeirPgMessage *message, WeirBatch *ba
 
   record = weir_pg_decode_change (message, relation->layout.table, relation->layout.places,
                                   weir_batch_get_arena (batch), error);
-  if (record != NULL)
-    add_record (changes, batch, record);
-  return record != NULL;
-}
+  if (record == NULL)
+    return FALSE;
 
-/* No record can say which rows a partition held, so its table is copied again. */
-static gboolean
-take_partial_truncate (WeirPgChanges *changes, const Relation *relation, GError **error)
-{
-  g_autofree char *name = weir_table_describe (relation->layout.table);
-
-  if (!weir_pg_copy_miss_change (relation->copy, changes->commit_lsn))
-    return TRUE;
-  if (!takes_copies (changes))
-    {
-      weir_fail (error, WEIR_ERROR_FATAL,
-                 "cannot follow the truncation of a partition of table \"%s\" without a snapshot",
-                 name);
-      return weir_hint (error, WEIR_PG_COPY_HINT, name);
-    }
-  weir_context_log (changes->source->context, WEIR_LOG_INFO,
-                    "a partition of table \"%s\" was truncated", name);
-  changes->needs_copy = TRUE;
+  /* A row filter makes an insert of an update, which lacks the large values that it left alone. */
+  if (message->kind == WEIR_PG_INSERT && !is_whole (weir_record_get_row (record)))
+    return copy_instead (changes, relation, "an unsent large value in a row that enters the filter",
+                         error);
+  add_record (changes, batch, record);
   return TRUE;
 }
 
@@ -178,7 +193,7 @@ take_truncate (WeirPgChanges *changes, const WeirPgMessage *message, WeirBatch *
       if (GPOINTER_TO_UINT (g_hash_table_lookup (counts, relation->copy))
           < relation->layout.n_partitions)
         {
-          if (!take_partial_truncate (changes, relation, error))
+          if (!copy_instead (changes, relation, "the truncation of a partition", error))
             return FALSE;
           continue;
         }

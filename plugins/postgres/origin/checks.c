@@ -138,6 +138,16 @@ weir_pg_check_names (const WeirPgSource *source, const WeirPgSurvey *survey, GEr
   return TRUE;
 }
 
+static void
+append_new_lines (GString *text, const char *more)
+{
+  g_auto (GStrv) lines = g_strsplit (more, "\n", -1);
+
+  for (char **line = lines; *line != NULL; line++)
+    if (strstr (text->str, *line) == NULL)
+      g_string_append_printf (text, "\n%s", *line);
+}
+
 gboolean
 weir_pg_check_tables (const WeirPgSurvey *survey, GError **error)
 {
@@ -151,8 +161,7 @@ weir_pg_check_tables (const WeirPgSurvey *survey, GError **error)
         continue;
       g_string_append_printf (problems, "%stable %s %s", problems->len > 0 ? "; " : "",
                               table->sql_name, table->problem);
-      if (strstr (remedies->str, table->remedy->str) == NULL)
-        g_string_append_printf (remedies, "\n%s", table->remedy->str);
+      append_new_lines (remedies, table->remedy->str);
     }
   if (problems->len == 0)
     return TRUE;

@@ -118,7 +118,7 @@ copy_free (gpointer data)
 
   g_free (copy->signature);
   g_free (copy->retired);
-  g_free (copy->retyped);
+  g_free (copy->former);
   g_free (copy);
 }
 
@@ -315,7 +315,7 @@ weir_pg_ledger_mark_copy (WeirPgLedger *ledger, WeirBatch *batch, const WeirPgTa
                    .position = write_position (number, &position),
                    .covers = read_at != 0 ? write_position (read_at - 1, &covers) : (WeirSpan){ 0 },
                    .state = state });
-  g_free (copy->retyped);
+  g_free (copy->former);
   *copy = (WeirPgCopy){ .partition = copy->partition,
                         .number = number,
                         .oid = table->oid,

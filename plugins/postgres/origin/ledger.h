@@ -31,8 +31,8 @@ typedef struct
   gboolean is_requested; /* By `weir snapshot`. */
   guint64 read_at;       /* The point, if it is known to be the same for every destination. */
   char *signature, *retired; /* See signature.h. NULL until the table has been seen. */
-  char *retyped;             /* See signature.h. For the next copy. */
-  gboolean is_reviewed;      /* In this attempt, so @signature has been that of the catalog. */
+  char *former;         /* The signature that the targets have, if only a copy can follow it. */
+  gboolean is_reviewed; /* In this attempt, so @signature has been that of the catalog. */
   WeirPgNotice notice;
 } WeirPgCopy;
 

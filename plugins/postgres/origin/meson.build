@@ -10,6 +10,7 @@ postgres_sources += postgres_decoder_sources + files(
   'attributes.c',
   'changes.c',
   'checks.c',
+  'commands.c',
   'describe.c',
   'ledger.c',
   'origin.c',

@@ -5,6 +5,7 @@
 
 #include "alterations.h"
 #include "checks.h"
+#include "commands.h"
 #include "publication.h"
 #include "slot.h"
 #include "snapshot.h"
@@ -13,7 +14,6 @@
 #include "timeline.h"
 
 #define SURVEY_INTERVAL (3 * G_TIME_SPAN_SECOND)
-#define LAG_PATIENCE (2 * G_TIME_SPAN_SECOND)
 
 typedef struct
 {
@@ -82,45 +82,6 @@ static const WeirOption origin_options[] = {
   { 0 },
 };
 
-static void
-report (WeirContext *context, const char *option, GError **error)
-{
-  weir_context_report (context, option, *error);
-  g_clear_error (error);
-}
-
-static void
-origin_check (WeirContext *context)
-{
-  g_auto (WeirPgSource) source = { 0 };
-  g_autoptr (WeirPgSurvey) survey = NULL;
-  GError *error = NULL;
-  WeirPgSlot slot = { 0 };
-
-  if (!weir_pg_check_options (context) || !weir_context_may_connect (context))
-    return;
-  if (weir_pg_source_open (&source, context, &error))
-    survey = weir_pg_survey_take (&source, &error);
-  if (survey == NULL)
-    {
-      report (context, "url", &error);
-      return;
-    }
-
-  if (!weir_pg_check_server (&source, &error))
-    report (context, "url", &error);
-  else if (source.config->snapshot != WEIR_PG_SNAPSHOT_ONLY
-           && (!weir_pg_slot_inspect (&source, &slot, &error)
-               || (slot.is_invalidated
-                   && !weir_pg_slot_check_gap (&source, &slot, slot.confirmed, &error))))
-    report (context, "slot", &error);
-  if (!weir_pg_check_names (&source, survey, &error))
-    report (context, "tables", &error);
-  if (!weir_pg_check_tables (survey, &error))
-    report (context, "tables", &error);
-  weir_pg_declare_tables (&source, survey);
-}
-
 static gboolean
 origin_open (WeirContext *context, GError **error)
 {
@@ -181,9 +142,7 @@ publish_tables (Origin *origin, gboolean has_slot, GError **error)
       WeirPgPublicationChange change;
 
       if (table->is_selected && table->is_left_out)
-        warn_once (origin,
-                   g_strdup_printf ("table %s is left out, because it %s; to mend that, run: %s",
-                                    table->sql_name, table->problem, table->remedy->str));
+        warn_once (origin, weir_pg_table_explain_absence (table));
       if (!weir_pg_publication_update (&origin->source, table, has_slot, &change, error))
         return FALSE;
       if (change == WEIR_PG_PUBLICATION_BLOCKED)
@@ -396,6 +355,21 @@ read_stream (Origin *origin, WeirBatch *batch, GError **error)
   return origin->stream != NULL && weir_pg_stream_read (origin->stream, batch, origin->end, error);
 }
 
+/* The first warning may be far up the log by now. */
+static void
+recall_absences (const Origin *origin)
+{
+  for (guint i = 0; i < origin->survey->tables->len; i++)
+    {
+      const WeirPgTable *table = origin->survey->tables->pdata[i];
+
+      if (table->is_selected && table->is_left_out)
+        weir_context_log (origin->source.context, WEIR_LOG_WARNING,
+                          "the targets are incomplete: this run has not read table %s",
+                          table->sql_name);
+    }
+}
+
 static gboolean
 look_for_tables (Origin *origin, WeirBatch *batch, GError **error)
 {
@@ -407,6 +381,7 @@ look_for_tables (Origin *origin, WeirBatch *batch, GError **error)
   if (origin->is_blocked)
     return weir_context_wait (origin->source.context, -1, 0, WEIR_TICK_INTERVAL, NULL, error);
   weir_pg_send_notices (&origin->ledger, batch);
+  recall_absences (origin);
   weir_context_finish (origin->source.context);
   return TRUE;
 }
@@ -481,44 +456,6 @@ origin_tick (WeirContext *context, GError **error)
   return origin->stream == NULL || weir_pg_stream_tick (origin->stream, error);
 }
 
-static gboolean
-origin_reset (WeirContext *context, GError **error)
-{
-  g_auto (WeirPgSource) source = { 0 };
-
-  /* The publication goes last, because its comment says whose the slot is. */
-  return weir_pg_source_open (&source, context, error) && weir_pg_slot_drop (&source, error)
-         && weir_pg_publication_drop (&source, error);
-}
-
-static gboolean
-origin_measure_lag (WeirContext *context, WeirLag *lag, GError **error)
-{
-  g_auto (WeirPgSource) source = { 0 };
-  WeirPgSlot slot;
-
-  if (!weir_pg_source_open_within (&source, context, LAG_PATIENCE, error)
-      || !weir_pg_slot_inspect (&source, &slot, error))
-    return FALSE;
-  if (slot.confirmed != 0 && slot.restart != 0 && !slot.is_invalidated)
-    {
-      lag->bytes_behind = (gint64) (slot.log_end - MIN (slot.confirmed, slot.log_end));
-      lag->bytes_retained = (gint64) (slot.log_end - MIN (slot.restart, slot.log_end));
-    }
-  return TRUE;
-}
-
-static gconstpointer
-origin_get_interface (const char *name)
-{
-  static const WeirResetInterface reset = { origin_reset };
-  static const WeirLagInterface lag = { origin_measure_lag };
-
-  if (strcmp (name, WEIR_INTERFACE_LAG) == 0)
-    return &lag;
-  return strcmp (name, WEIR_INTERFACE_RESET) == 0 ? &reset : NULL;
-}
-
 const WeirStageDescriptor weir_postgres_origin = {
   WEIR_DESCRIPTOR (WeirStageDescriptor, WEIR_KIND_ORIGIN, "postgres_cdc"),
   .head.aliases = (const char *const[]){ "postgresql_cdc_client", NULL },
@@ -528,12 +465,12 @@ const WeirStageDescriptor weir_postgres_origin = {
   .options = origin_options,
   .config_size = sizeof (WeirPgConfig),
   .state_size = sizeof (Origin),
-  .check = origin_check,
+  .check = weir_pg_origin_check,
   .open = origin_open,
   .close = origin_close,
   .seek = origin_seek,
   .read = origin_read,
   .acknowledge = origin_acknowledge,
   .tick = origin_tick,
-  .get_interface = origin_get_interface,
+  .get_interface = weir_pg_origin_get_interface,
 };

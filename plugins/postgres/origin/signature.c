@@ -1,5 +1,12 @@
 #include "signature.h"
 
+/* The primary key unless it is deferrable, and the identity index: each as its sorted names. */
+#define KEYS_OF_ROOT                                                                               \
+  "(SELECT coalesce(jsonb_agg(DISTINCT names), '[]') FROM pg_index, LATERAL ("                     \
+  "   SELECT jsonb_agg(attname ORDER BY attname) FROM pg_attribute "                               \
+  "   WHERE attrelid = indrelid AND attnum = ANY (indkey[0:indnkeyatts - 1])) AS key (names) "     \
+  " WHERE indrelid = root AND indimmediate AND (indisprimary OR indisreplident))"
+
 /* "columns" has [name, type, generated, modifier, not null, xmin] by attnum, with no name for a
  * dropped one. "files" has the relfilenode of the table and of each attachment of a partition.
  * "spellings" has what the text of its values depends on in types that users made, whose OIDs start
@@ -25,7 +32,7 @@ const char weir_pg_signatures_sql[] =
     "    jsonb_object_agg(concat(oid, ' ', i.xmin), relfilenode) AS files "
     "  FROM pg_class LEFT JOIN pg_inherits i ON inhrelid = oid AND relispartition "
     "  WHERE relkind IN ('r', 'p') GROUP BY 1) "
-    "SELECT root, jsonb_build_object('oid', root, 'files', files,"
+    "SELECT root, jsonb_build_object('oid', root, 'files', files, 'keys', " KEYS_OF_ROOT ","
     "  'spellings', coalesce(spellings, '{}'), 'columns', ("
     "    SELECT coalesce(jsonb_agg(jsonb_build_array(CASE WHEN NOT attisdropped THEN attname END,"
     "      atttypid, attgenerated, atttypmod, attnotnull, xmin::text) ORDER BY attnum), '[]') "
@@ -63,6 +70,7 @@ static const char compare_sql[] =
     "  UNION ALL SELECT 3, format('the type of its column \"%s\" changed', name) FROM columns "
     "    WHERE name = old_name AND (was -> 2 <> now -> 2 OR was -> 1 <> now -> 1 "
     "      AND NOT ARRAY[was ->> 1, now ->> 1]::oid[] <@ " TEXT_TYPES ") "
+    "  UNION ALL SELECT 3, 'its key changed' FROM given WHERE old -> 'keys' <> new -> 'keys' "
     "  UNION ALL SELECT 4, format('it was rewritten, and its column \"%s\" is new or altered', "
     "name) "
     "    FROM columns WHERE name IS NOT NULL AND was IS DISTINCT FROM now AND now ->> 2 = '' "
@@ -85,30 +93,103 @@ static const char compare_sql[] =
     "     SELECT jsonb_array_elements_text(retired) UNION SELECT name FROM lost "
     "     UNION SELECT '' FROM columns WHERE was IS NULL AND name IS NULL) AS names (name)) AS "
     "retired,"
-    "  (SELECT jsonb_agg(b.name) FROM columns a JOIN columns b ON a.old_name = b.name "
-    "   WHERE a.was -> 1 <> b.now -> 1 "
-    "     AND NOT ARRAY[a.was ->> 1, b.now ->> 1]::oid[] <@ " TEXT_TYPES ") AS retyped,"
     "  EXISTS (SELECT FROM columns WHERE was - 5 IS DISTINCT FROM now - 5) AS changes_columns "
     "FROM given ";
 
-static const char retyped_sql[] =
-    "SELECT attname FROM jsonb_array_elements($1::jsonb -> 'columns') AS was, pg_attribute "
-    "  JOIN pg_class c ON c.oid = attrelid JOIN pg_namespace n ON n.oid = relnamespace "
-    "WHERE nspname = $2 AND relname = $3 AND attname = (was ->> 0)::name "
-    "  AND (was ->> 1)::oid <> atttypid AND NOT ARRAY[(was ->> 1)::oid, atttypid] <@ " TEXT_TYPES;
+static const char outdated_sql[] =
+    "SELECT FROM pg_class AS c (root) JOIN pg_namespace n ON n.oid = relnamespace "
+    "WHERE nspname = $2 AND relname = $3 AND ($1::jsonb -> 'keys' <> " KEYS_OF_ROOT
+    "  OR EXISTS (SELECT FROM jsonb_array_elements($1::jsonb -> 'columns') AS was "
+    "    WHERE was ->> 0 <> '' AND NOT EXISTS (SELECT FROM pg_attribute "
+    "      WHERE attrelid = root AND attname = (was ->> 0)::name "
+    "        AND attgenerated::text = was ->> 2 AND ((was ->> 1)::oid = atttypid "
+    "          OR ARRAY[(was ->> 1)::oid, atttypid] <@ " TEXT_TYPES "))))";
+
+/* Columns go by name here, as they do in the targets. A row has either a column that differs, or a
+ * name of the keys that are gone; or neither, if keys were only gained. */
+static const char differences_sql[] =
+    "WITH given (old, new) AS (VALUES ($1::jsonb, $2::jsonb)) "
+    "SELECT now ->> 0 AS name, was -> 2 <> now -> 2 AS was_generated,"
+    "  (was -> 1, was -> 3) <> (now -> 1, now -> 3) "
+    "    AND NOT ARRAY[was ->> 1, now ->> 1]::oid[] <@ " TEXT_TYPES " AS is_retyped,"
+    "  NULL AS key_column, 0 AS key, 0 AS place "
+    "FROM given, jsonb_array_elements(old -> 'columns') AS was,"
+    "  jsonb_array_elements(new -> 'columns') AS now "
+    "WHERE was ->> 0 = now ->> 0 AND now ->> 2 = '' AND was <> now "
+    "UNION ALL SELECT NULL, false, false, key_column, key, place FROM given LEFT JOIN LATERAL ("
+    "    SELECT key_column, key, place "
+    "    FROM jsonb_array_elements(old -> 'keys') WITH ORDINALITY AS keys (names, key),"
+    "      jsonb_array_elements_text(names || '[\"\"]') WITH ORDINALITY AS c (key_column, place) "
+    "    WHERE names NOT IN (SELECT jsonb_array_elements(new -> 'keys'))) AS gone ON true "
+    "  WHERE old -> 'keys' <> new -> 'keys' "
+    "ORDER BY key, place";
 
 gboolean
-weir_pg_check_types (const WeirPgSource *source, const char *signature, const WeirTable *table,
-                     GError **error)
+weir_pg_check_signature (const WeirPgSource *source, const char *signature, const WeirTable *table,
+                         GError **error)
 {
   g_autoptr (PGresult) found =
-      weir_pg_query (source->catalog, retyped_sql,
+      weir_pg_query (source->catalog, outdated_sql,
                      WEIR_TEXTS (signature, table->schema, table->name, NULL), error);
 
   if (found == NULL || PQntuples (found) == 0)
     return found != NULL;
-  return weir_fail (error, WEIR_ERROR_PASSING, "column \"%s\" of table \"%s.%s\" has a new type",
-                    PQgetvalue (found, 0, 0), table->schema, table->name);
+  return weir_fail (error, WEIR_ERROR_PASSING, "the columns or the key of table \"%s.%s\" changed",
+                    table->schema, table->name);
+}
+
+const WeirTable *
+weir_pg_note_retired (const WeirTable *table, const char *retired)
+{
+  g_autoptr (WeirArena) arena = weir_arena_new ();
+  g_autoptr (GPtrArray) names = g_ptr_array_new ();
+  WeirTable draft = *table;
+  WeirValue list;
+
+  if (retired == NULL
+      || !weir_json_parse ((WeirSpan){ retired, strlen (retired) }, arena, &list, NULL)
+      || list.length == 0)
+    return table;
+  for (guint i = 0; i < list.length; i++)
+    {
+      WeirSpan name = weir_value_get_text (&list.as.items[i], arena);
+
+      g_ptr_array_add (names, (gpointer) weir_arena_copy (arena, name.data, name.length));
+    }
+  g_ptr_array_add (names, NULL);
+  draft.retired = (const char *const *) names->pdata;
+  return weir_table_intern (&draft);
+}
+
+const WeirTable *
+weir_pg_note_differences (const WeirPgSource *source, const WeirTable *table, const char *before,
+                          const char *after, GError **error)
+{
+  g_autoptr (PGresult) found =
+      weir_pg_query (source->catalog, differences_sql, WEIR_TEXTS (before, after, NULL), error);
+  g_autofree WeirColumn *columns = g_memdup2 (table->columns, table->n_columns * sizeof *columns);
+  g_autofree const char **keys = g_new0 (const char *, (gsize) PQntuples (found) + 1);
+  WeirTable draft = *table;
+  guint count = 0;
+
+  for (int row = 0; row < PQntuples (found); row++)
+    {
+      const char *name = weir_pg_get_optional (found, row, "name");
+      const WeirColumn *column = name != NULL ? weir_table_find_column (table, name) : NULL;
+
+      if (name == NULL)
+        {
+          draft.flags |= WEIR_TABLE_REKEYED;
+          draft.former_keys = keys;
+          keys[count++] = weir_pg_get_optional (found, row, "key_column");
+        }
+      if (column != NULL && weir_pg_get_boolean (found, row, "is_retyped"))
+        columns[column - table->columns].flags |= WEIR_COLUMN_RETYPED;
+      if (column != NULL && weir_pg_get_boolean (found, row, "was_generated"))
+        columns[column - table->columns].flags |= WEIR_COLUMN_WAS_GENERATED;
+    }
+  draft.columns = columns;
+  return found != NULL ? weir_table_intern (&draft) : NULL;
 }
 
 gboolean
@@ -125,7 +206,6 @@ weir_pg_compare_signatures (const WeirPgSource *source, const char *before, cons
     .reason = weir_pg_get_optional (row, 0, "reason"),
     .lost = weir_pg_get_optional (row, 0, "lost"),
     .retired = weir_pg_get_text (row, 0, "retired"),
-    .retyped = weir_pg_get_optional (row, 0, "retyped"),
     .changes_columns = weir_pg_get_boolean (row, 0, "changes_columns"),
   };
   return TRUE;

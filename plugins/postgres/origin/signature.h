@@ -1,5 +1,5 @@
-/* What the catalog says of a table's columns and storage. The log has no DDL, so weir compares the
- * signature that the targets are in step with to today's. */
+/* What the catalog says of a table's columns, keys and storage. The log has no DDL, so weir
+ * compares the signature that the targets are in step with to today's. */
 #pragma once
 
 #include "source.h"
@@ -13,7 +13,6 @@ typedef struct
   const char *reason;  /* Why only a copy can follow it: "it lost a partition". Or NULL. */
   const char *lost;    /* The names that no column has any more, for people. Or NULL. */
   const char *retired; /* See below. */
-  const char *retyped; /* A JSON array of the names that now have another type. Or NULL. */
   gboolean changes_columns;
 } WeirPgAlteration;
 
@@ -23,9 +22,15 @@ gboolean weir_pg_compare_signatures (const WeirPgSource *source, const char *bef
                                      const char *retired, const char *after,
                                      WeirPgAlteration *alteration, GError **error);
 
-/* Fails with a passing error if a column of @table has another type today than in @signature. */
-gboolean weir_pg_check_types (const WeirPgSource *source, const char *signature,
-                              const WeirTable *table, GError **error);
+/* Fails with a passing error if @table has other keys today than in @signature, or if one of the
+ * columns there is gone or has another type. */
+gboolean weir_pg_check_signature (const WeirPgSource *source, const char *signature,
+                                  const WeirTable *table, GError **error);
+
+/* Both give @table with what the targets must know of its past. @retired may be NULL. */
+const WeirTable *weir_pg_note_retired (const WeirTable *table, const char *retired);
+const WeirTable *weir_pg_note_differences (const WeirPgSource *source, const WeirTable *table,
+                                           const char *before, const char *after, GError **error);
 
 static inline void
 weir_pg_alteration_clear (WeirPgAlteration *alteration)

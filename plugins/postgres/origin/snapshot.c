@@ -3,6 +3,7 @@
 #include "attributes.h"
 #include "copy-text.h"
 #include "describe.h"
+#include "signature.h"
 
 #define CREATE_SLOT(name) "CREATE_REPLICATION_SLOT " name " LOGICAL pgoutput USE_SNAPSHOT"
 
@@ -188,28 +189,6 @@ add_event (const WeirPgSnapshot *snapshot, WeirBatch *batch, WeirEvent event)
   weir_batch_add (batch, record);
 }
 
-/* @names is a JSON array. */
-static const WeirTable *
-flag_retyped (const WeirTable *table, const char *names)
-{
-  g_autoptr (WeirArena) arena = weir_arena_new ();
-  WeirValue list;
-
-  if (names == NULL || !weir_json_parse ((WeirSpan){ names, strlen (names) }, arena, &list, NULL))
-    return table;
-  for (guint i = 0; i < list.length; i++)
-    {
-      WeirSpan name = weir_value_get_text (&list.as.items[i], arena);
-      const WeirColumn *column =
-          weir_table_find_column (table, weir_arena_copy (arena, name.data, name.length));
-      WeirColumn flagged = column != NULL ? *column : (WeirColumn){ 0 };
-
-      flagged.flags |= WEIR_COLUMN_RETYPED;
-      table = column != NULL ? weir_table_with_column (table, &flagged) : table;
-    }
-  return table;
-}
-
 static gboolean
 start_table (WeirPgSnapshot *snapshot, const WeirPgTable *table, WeirBatch *batch, GError **error)
 {
@@ -224,10 +203,13 @@ start_table (WeirPgSnapshot *snapshot, const WeirPgTable *table, WeirBatch *batc
     return FALSE;
   snapshot->reading = weir_pg_describe_from_catalog (snapshot->source, snapshot->connection,
                                                      table->oid, table->schema, table->name, error);
+  if (snapshot->reading != NULL && copy->former != NULL)
+    snapshot->reading = weir_pg_note_differences (snapshot->source, snapshot->reading, copy->former,
+                                                  table->signature, error);
   if (snapshot->reading == NULL || !start_copy (snapshot, table, error))
     return FALSE;
 
-  snapshot->reading = flag_retyped (snapshot->reading, copy->retyped);
+  snapshot->reading = weir_pg_note_retired (snapshot->reading, copy->retired);
   snapshot->number = weir_pg_ledger_plan_copy (snapshot->ledger, table);
   begin_piece (snapshot, batch);
   add_event (snapshot, batch, WEIR_EVENT_TABLE);

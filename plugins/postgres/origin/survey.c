@@ -20,7 +20,16 @@ static const char survey_sql[] =
     "    SELECT FROM pg_attribute WHERE attrelid = c.oid AND attgenerated <> '' AND NOT "
     "attisdropped"
     "  ) AS may_be_full,"
+    "  CASE WHEN relispartition THEN EXISTS ("
+    "    SELECT FROM pg_index, pg_partition_ancestors(c.oid) AS up"
+    "      JOIN pg_partitioned_table ON partrelid = up.relid, unnest(partattrs::int2[]) AS part"
+    "    WHERE indrelid = c.oid"
+    "      AND CASE relreplident WHEN 'd' THEN indisprimary WHEN 'i' THEN indisreplident END"
+    "      AND NOT EXISTS (SELECT FROM pg_attribute a JOIN pg_attribute b USING (attname)"
+    "        WHERE a.attrelid = partrelid AND a.attnum = part AND b.attrelid = c.oid"
+    "          AND b.attnum = ANY (indkey[0:indnkeyatts - 1]))) END AS has_local_key,"
     "  pg_has_role(relowner, 'USAGE') AS is_owned,"
+    "  (SELECT rolsuper FROM pg_roles WHERE oid = relowner) AS has_super_owner,"
     "  quote_ident(pg_get_userbyid(relowner)) AS sql_owner, quote_ident(current_user) AS sql_user,"
     "  has_schema_privilege(n.oid, 'USAGE') AND has_any_column_privilege(c.oid, 'SELECT') AS "
     "is_readable,"
@@ -90,6 +99,32 @@ judge_identity (WeirPgTable *table, const PGresult *rows, int row)
                              : "ADD PRIMARY KEY (...), REPLICA IDENTITY DEFAULT");
 }
 
+/* A key that lacks a partitioning column may find a row of another partition. */
+static void
+judge_partition (WeirPgTable *table, const PGresult *rows, int row)
+{
+  if (weir_pg_get_boolean (rows, row, "has_local_key"))
+    add_problem (table, "has a partition whose key is unique only within it", "ALTER TABLE %s %s;",
+                 weir_pg_get_text (rows, row, "sql_name"),
+                 weir_pg_get_boolean (rows, row, "may_be_full")
+                     ? "REPLICA IDENTITY FULL"
+                     : "REPLICA IDENTITY USING INDEX ... /* with the partitioning columns */");
+}
+
+/* A superuser's role would give far more than the table. */
+static void
+judge_owner (WeirPgTable *table, const PGresult *rows, int row)
+{
+  gboolean is_super = weir_pg_get_boolean (rows, row, "has_super_owner");
+
+  if (!weir_pg_get_boolean (rows, row, "is_owned"))
+    add_problem (table, "may be published only by its owner",
+                 is_super ? "ALTER TABLE %s OWNER TO %s; /* or name a `publication` of your own */"
+                          : "GRANT %s TO %s;",
+                 weir_pg_get_text (rows, row, is_super ? "sql_name" : "sql_owner"),
+                 weir_pg_get_text (rows, row, "sql_user"));
+}
+
 static void
 judge_reading (WeirPgTable *table, const PGresult *rows, int row)
 {
@@ -97,7 +132,7 @@ judge_reading (WeirPgTable *table, const PGresult *rows, int row)
 
   if (!weir_pg_get_boolean (rows, row, "is_readable"))
     add_problem (table, "may not be read by this user",
-                 "GRANT USAGE ON SCHEMA %s TO %s; GRANT SELECT ON %s TO %s;",
+                 "GRANT USAGE ON SCHEMA %s TO %s;\nGRANT SELECT ON %s TO %s;",
                  weir_pg_get_text (rows, row, "sql_schema"), user, table->sql_name, user);
   if (weir_pg_get_boolean (rows, row, "hides_rows"))
     add_problem (table, "has row security that may hide rows", "ALTER ROLE %s BYPASSRLS;", user);
@@ -117,8 +152,8 @@ add_members (const WeirPgSource *source, WeirPgTable *table, const PGresult *row
 {
   int root = g_array_index (family, int, 0);
   gboolean lists_root = weir_pg_get_boolean (rows, root, "has_primary");
-  gboolean publishes =
-      source->owns_publication && source->config->snapshot != WEIR_PG_SNAPSHOT_ONLY;
+  gboolean follows = source->config->snapshot != WEIR_PG_SNAPSHOT_ONLY;
+  gboolean publishes = source->owns_publication && follows;
   guint n_leaves = 0, n_published = 0;
 
   for (guint i = 0; i < family->len; i++)
@@ -135,11 +170,10 @@ add_members (const WeirPgSource *source, WeirPgTable *table, const PGresult *row
 
       if (publishes && is_leaf (rows, row))
         judge_identity (table, rows, row);
-      if (publishes && member.is_wanted && !member.is_listed
-          && !weir_pg_get_boolean (rows, row, "is_owned"))
-        add_problem (table, "may be published only by its owner", "GRANT %s TO %s;",
-                     weir_pg_get_text (rows, row, "sql_owner"),
-                     weir_pg_get_text (rows, row, "sql_user"));
+      if (follows && is_leaf (rows, row))
+        judge_partition (table, rows, row);
+      if (publishes && member.is_wanted && !member.is_listed)
+        judge_owner (table, rows, row);
     }
   table->is_published =
       weir_pg_get_boolean (rows, root, "is_published") || (n_leaves > 0 && n_published == n_leaves);
@@ -232,4 +266,11 @@ weir_pg_survey_poll (const WeirPgSurvey *survey, const WeirPgSource *source, Wei
          : are_equal (rows, survey->rows) ? WEIR_PG_SURVEY_CURRENT
                                           : WEIR_PG_SURVEY_OUTDATED;
   return TRUE;
+}
+
+char *
+weir_pg_table_explain_absence (const WeirPgTable *table)
+{
+  return g_strdup_printf ("table %s is left out, because it %s; to mend that, run: %s",
+                          table->sql_name, table->problem, table->remedy->str);
 }

@@ -33,6 +33,9 @@ weir_pg_table_is_read (const WeirPgTable *table)
   return table->is_selected && !table->is_left_out;
 }
 
+/* The warning for one that is left out. Returns: (transfer full) */
+char *weir_pg_table_explain_absence (const WeirPgTable *table);
+
 typedef struct
 {
   char *sql;

@@ -4,20 +4,23 @@
 #define WITH_PARTITIONS(oid)                                                                       \
   "(SELECT " oid " UNION SELECT relid::oid FROM pg_partition_tree(" oid "))"
 
-#define HAS_TRIGGER(states)                                                                        \
-  "EXISTS (SELECT FROM pg_trigger WHERE tgenabled IN (" states                                     \
-  ") AND tgrelid IN " WITH_PARTITIONS ("c.oid") ")"
+#define TRIGGERS "FROM pg_trigger WHERE tgrelid IN " WITH_PARTITIONS ("c.oid")
 
 static const char table_sql[] =
-    "SELECT c.oid, c.relname, coalesce(obj_description(c.oid, 'pg_class'), '') LIKE "
-    "'" WEIR_SQL_MADE_MARK "%', c.relkind = 'p',"
-    " c.relchecks > 0 OR c.relkind = 'p' OR c.relispartition,"
-    " c.relkind NOT IN ('r', 'p') OR c.relhasrules OR "
-    "row_security_active(c.oid), " HAS_TRIGGER ("'O', 'A'") ", " HAS_TRIGGER (
-        "'R', 'A'") " FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace"
-                    " WHERE n.nspname = $1::name AND c.relname IN ($2::name, lower($2::text "
-                    "COLLATE \"C\")::name) AND c.relkind IN ('r', 'p', 'v', 'f')"
-                    " ORDER BY c.relname <> $2::name LIMIT 1";
+    "SELECT c.oid, c.relname,"
+    " coalesce(obj_description(c.oid, 'pg_class'), '') LIKE '" WEIR_SQL_MADE_MARK "%',"
+    " c.relkind = 'p', c.relchecks > 0 OR c.relkind = 'p' OR c.relispartition,"
+    " c.relkind NOT IN ('r', 'p') OR c.relhasrules OR row_security_active(c.oid),"
+    " EXISTS (SELECT " TRIGGERS " AND tgenabled IN ('O', 'A')),"
+    " EXISTS (SELECT " TRIGGERS " AND tgenabled IN ('R', 'A')),"
+    " (SELECT relname FROM pg_class WHERE oid = pg_partition_root(c.oid) AND oid <> c.oid),"
+    " (SELECT format('ALTER TABLE %s DETACH PARTITION %s', inhparent::regclass, c.oid::regclass)"
+    "  FROM pg_inherits WHERE inhrelid = c.oid AND c.relispartition),"
+    " (SELECT quote_ident(min(tgname::text)) " TRIGGERS " AND tgenabled = 'A' AND NOT tgisinternal)"
+    " FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace"
+    " WHERE n.nspname = $1::name AND c.relkind IN ('r', 'p', 'v', 'f')"
+    "  AND c.relname IN ($2::name, lower($2::text COLLATE \"C\")::name)"
+    " ORDER BY c.relname <> $2::name LIMIT 1";
 
 static const char columns_sql[] =
     "WITH RECURSIVE bases (attnum, type) AS (SELECT attnum, atttypid FROM pg_attribute WHERE "
@@ -31,7 +34,7 @@ static const char columns_sql[] =
     " CASE WHEN a.attinhcount > 0 THEN (WITH RECURSIVE up (oid) AS (SELECT a.attrelid"
     "   UNION SELECT inhparent FROM pg_inherits JOIN up ON inhrelid = up.oid)"
     "  SELECT up.oid::regclass::text FROM up JOIN pg_attribute b ON b.attrelid = up.oid"
-    "  WHERE b.attname = a.attname AND b.attinhcount = 0 LIMIT 1) END"
+    "  WHERE b.attname = a.attname AND b.attinhcount = 0 LIMIT 1) END, a.attidentity <> ''"
     " FROM pg_attribute a JOIN bases USING (attnum) JOIN pg_type t ON t.oid = bases.type AND "
     "t.typtype <> 'd'"
     " WHERE a.attrelid = $1::oid AND NOT a.attisdropped ORDER BY a.attnum";
@@ -43,7 +46,7 @@ static const char uniques_sql[] =
     " AND i.indexprs IS NULL AND i.indrelid = $1::oid THEN (SELECT string_agg((SELECT count(*) "
     "FROM pg_attribute"
     "  WHERE attrelid = i.indrelid AND attnum > 0 AND attnum < i.indkey[k] AND NOT "
-    "attisdropped)::text, ' ') FROM generate_series(0, i.indnkeyatts - 1) k) END"
+    "attisdropped)::text, ' ') FROM generate_series(0, i.indnkeyatts - 1) k) END, x.relname"
     " FROM pg_index i JOIN pg_class x ON x.oid = i.indexrelid"
     " WHERE (i.indisunique OR i.indisexclusion) AND i.indrelid IN " WITH_PARTITIONS (
         "$1::oid") " AND (i.indrelid = $1::oid OR NOT x.relispartition)";
@@ -91,6 +94,7 @@ read_column (const WeirSqlRows *rows, guint row)
     .ancestor = weir_sql_cell (rows, row, 11),
     .is_required = is_true (rows, row, 3),
     .has_default = is_true (rows, row, 4),
+    .is_identity = is_true (rows, row, 12),
     .is_generated = is_true (rows, row, 5),
     .refuses_updates = is_true (rows, row, 6),
     .storage = is_true (rows, row, 7) ? WEIR_PG_ARRAY : WEIR_PG_SCALAR,
@@ -113,7 +117,8 @@ read_unique (const WeirSqlRows *rows, guint row, WeirArena *arena)
   g_auto (GStrv) places = g_strsplit (
       weir_sql_cell (rows, row, 1) != NULL ? weir_sql_cell (rows, row, 1) : "", " ", -1);
   WeirSqlUnique unique = { .n_columns = g_strv_length (places),
-                           .is_primary = is_true (rows, row, 0) };
+                           .is_primary = is_true (rows, row, 0),
+                           .name = weir_sql_cell (rows, row, 2) };
 
   unique.columns = weir_arena_alloc (arena, unique.n_columns * sizeof (guint));
   for (guint i = 0; i < unique.n_columns; i++)
@@ -149,6 +154,9 @@ weir_pg_describe_target (WeirSqlConnection *connection, const char *schema, cons
   *made = (WeirSqlTable){
     .schema = weir_arena_strdup (arena, schema),
     .name = weir_sql_cell (&found, 0, 1),
+    .root = weir_sql_cell (&found, 0, 8),
+    .detach_sql = weir_sql_cell (&found, 0, 9),
+    .steady_trigger = weir_sql_cell (&found, 0, 10),
     .is_made_by_weir = is_true (&found, 0, 2),
     .is_partitioned = is_true (&found, 0, 3),
     .has_checks = is_true (&found, 0, 4),

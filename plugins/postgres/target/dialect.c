@@ -28,6 +28,7 @@ static const char *const widenings[][5] = {
   { "date", "timestamp without time zone" },
   { "timestamp with time zone" },
   { "time without time zone" },
+  { "time with time zone" },
 };
 
 /* A statement for each sequence that an integer column has as its identity or its default. */
@@ -206,6 +207,18 @@ widen_native (const char *have, const char *wanted, WeirArena *arena)
   Size from = measure (have), to = measure (wanted);
   gint64 length = MAX (from.length, to.length), scale = MAX (from.scale, to.scale);
 
+  if (g_str_has_suffix (have, "[]") && g_str_has_suffix (wanted, "[]"))
+    {
+      const char *element =
+          widen_native (weir_arena_copy (arena, have, strlen (have) - 2),
+                        weir_arena_copy (arena, wanted, strlen (wanted) - 2), arena);
+
+      return element != NULL ? weir_arena_printf (arena, "%s[]", element) : NULL;
+    }
+  if (g_regex_match_simple ("^interval[ (]", have, 0, 0) && strcmp (have, wanted) != 0
+      && g_regex_match_simple ("^interval([ (]|$)", wanted, 0, 0))
+    return "interval";
+
   for (gsize i = 0; i < G_N_ELEMENTS (widenings); i++)
     {
       const char *const *family = widenings[i];
@@ -311,6 +324,95 @@ allow_null (const WeirSqlTable *table, const WeirSqlColumn *column, WeirArena *a
                             name->str);
 }
 
+static const char *
+drop_default (const WeirSqlTable *table, const WeirSqlColumn *column, WeirArena *arena)
+{
+  g_autoptr (GString) name = g_string_new (NULL);
+
+  weir_pg_append_identifier (name, column->name);
+  return weir_arena_printf (arena, "ALTER TABLE %s ALTER COLUMN %s DROP %s",
+                            column->is_generated && column->ancestor != NULL ? column->ancestor
+                                                                             : table->quoted,
+                            name->str, column->is_generated ? "EXPRESSION" : "DEFAULT");
+}
+
+static const char *
+rekey (const WeirSqlTable *table, const WeirSqlUnique *key, WeirArena *arena)
+{
+  const WeirSqlUnique *primary = weir_sql_get_primary_key (table);
+  g_autoptr (GString) sql = g_string_new (NULL);
+
+  g_string_printf (sql, "ALTER TABLE %s", table->quoted);
+  if (primary != NULL)
+    weir_pg_append_identifier (g_string_append (sql, " DROP CONSTRAINT "), primary->name);
+  g_string_append (sql, primary != NULL && key->n_columns > 0 ? "," : "");
+  for (guint i = 0; i < key->n_columns; i++)
+    weir_pg_append_identifier (g_string_append (sql, i == 0 ? " ADD PRIMARY KEY (" : ", "),
+                               table->columns[key->columns[i]].name);
+  return weir_arena_strdup (arena, g_string_append (sql, key->n_columns > 0 ? ")" : "")->str);
+}
+
+static gboolean
+holds (const WeirSqlColumn *column, const char *type, WeirArena *arena)
+{
+  return strcmp (column->native_type, "text") == 0
+         || (widen_native (type, column->native_type, arena) != NULL
+             && widen_native (column->native_type, type, arena) == NULL);
+}
+
+static gboolean
+check_value (WeirPgConnection *pg, const WeirSqlColumn *column, const WeirValue *value,
+             GError **error)
+{
+  g_autoptr (WeirArena) arena = weir_arena_new ();
+  g_autoptr (GError) refusal = NULL;
+  g_autofree char *shown = weir_value_describe (value);
+  g_autofree char *type =
+      g_strndup (column->base_type,
+                 strlen (column->base_type) - (g_str_has_suffix (column->base_type, "[]") ? 2 : 0));
+  WeirSpan text = weir_value_get_text (value, arena);
+
+  if (!weir_pg_execute (pg, "SAVEPOINT weir_value", error))
+    return FALSE;
+  PQclear (weir_pg_query (
+      pg, weir_arena_printf (arena, "SELECT $1::%s", column->base_type),
+      (const char *const[]){ weir_arena_copy (arena, text.data, text.length), NULL }, &refusal));
+  if (!weir_pg_execute (pg, "ROLLBACK TO weir_value; RELEASE weir_value", error))
+    return FALSE;
+  if (refusal == NULL)
+    return TRUE;
+  weir_fail (error, WEIR_ERROR_FATAL,
+             "type %s differs from the source's, so column \"%s\" cannot hold %s: %s", type,
+             column->name, shown, refusal->message);
+  return weir_hint (error,
+                    "Alter it as at the source, and run again. For an enum: ALTER TYPE %s ADD "
+                    "VALUE '...'; or RENAME VALUE. For a composite: ADD or DROP ATTRIBUTE.",
+                    type);
+}
+
+/* Only its words tell a missing partition from a failed CHECK. Only users' types have a schema. */
+static gboolean
+check_refusal (WeirSqlConnection *connection, const WeirSqlTable *table, const WeirValue *row,
+               const GError *cause, GError **error)
+{
+  const char *sqlstate = weir_error_get_sqlstate (cause);
+
+  if (g_strcmp0 (sqlstate, "23514") == 0 && strstr (cause->message, "no partition of") != NULL)
+    {
+      weir_fail (error, WEIR_ERROR_FATAL, "table %s lacks a partition: %s", table->quoted,
+                 cause->message);
+      return weir_hint (error,
+                        "Add it as at the source, and run again: CREATE TABLE ... PARTITION OF %s "
+                        "FOR VALUES ...; or ALTER TABLE %s ATTACH PARTITION ...;",
+                        table->quoted, table->quoted);
+    }
+  for (guint i = 0; g_strcmp0 (sqlstate, "22P02") == 0 && i < table->n_columns; i++)
+    if (row[i].type > WEIR_TYPE_NULL && strchr (table->columns[i].base_type, '.') != NULL
+        && !check_value (((WeirPgTarget *) connection)->pg, &table->columns[i], &row[i], error))
+      return FALSE;
+  return TRUE;
+}
+
 static gboolean
 advance_sequences (WeirSqlConnection *connection, const char *quoted, GError **error)
 {
@@ -339,6 +441,7 @@ const WeirSqlDialect weir_pg_dialect = {
   .max_parameters = 65535,
   .max_name_length = 63,
   .has_schemas = TRUE,
+  .alters_keys = TRUE,
   .append_identifier = weir_pg_append_identifier,
   .append_is_exactly = append_is_exactly,
   .describe = weir_pg_describe_target,
@@ -349,5 +452,11 @@ const WeirSqlDialect weir_pg_dialect = {
   .retype = retype,
   .add_column = add_column,
   .allow_null = allow_null,
+  .rekey = rekey,
+  .holds = holds,
+  .drop_default = drop_default,
+  .check_refusal = check_refusal,
+  .ruled_table_sql = "SELECT tgrelid::regclass FROM pg_trigger WHERE tgenabled = 'O'"
+                     " AND has_table_privilege(tgrelid, 'INSERT') LIMIT 1",
   .advance_sequences = advance_sequences,
 };

@@ -31,6 +31,7 @@ typedef struct
   const WeirSqlColumns *last_set;
   const WeirTable *first_copy; /* Of the origin, if that has just begun and has had no row yet. */
   GHashTable *unsent;          /* The generated columns that were looked for. */
+  gboolean has_warned_of_trigger;
   guint *types_tried; /* By column: a bit for each WeirType that widening has been tried for. */
   GPtrArray *changes; /* Its part of those being written. */
 
@@ -60,6 +61,7 @@ typedef struct
   const WeirSqlColumns *key;       /* No columns if there is none. */
   const WeirSqlColumns *old_key;   /* Finds a row whose @key the source may not send; or NULL. */
   const WeirSqlColumns *whole_row; /* What a complete row has. */
+  const WeirSqlColumns *verbatim;  /* Those that have the source's own type. */
   gboolean key_is_unique;          /* The table sees to that. */
   gboolean key_is_exact;           /* Keys that are spelt differently are different. */
   GHashTable *plans;               /* A GArray of WeirSqlInput, by shape id. */
@@ -210,6 +212,8 @@ gboolean weir_sql_value_fits (const WeirSqlColumn *column, const WeirValue *valu
 
 /* schema.c */
 gboolean weir_sql_may_alter (const WeirSqlApplier *applier, const WeirSqlTable *table);
+/* Under a scope, a truncate leaves the rows of other sources. */
+gboolean weir_sql_may_empty_and_alter (const WeirSqlApplier *applier, const WeirSqlTable *table);
 gboolean weir_sql_check_name (const WeirSqlApplier *applier, const char *kind, const char *name,
                               GError **error);
 gboolean weir_sql_create_table (WeirSqlApplier *applier, WeirSqlName name,
@@ -232,9 +236,24 @@ gboolean weir_sql_is_in_copy (const WeirRecord *record);
  * nothing would find it. */
 gboolean weir_sql_check_first_copy (WeirSqlApplier *applier, const WeirSqlChange *change,
                                     GError **error);
-/* After a truncate: gives the columns whose type has changed at the source their new one. */
-gboolean weir_sql_retype_columns (WeirSqlApplier *applier, WeirSqlTarget *target,
-                                  const WeirTable *source, GError **error);
+/* After a truncate: follows the source's changes of type and of key. */
+gboolean weir_sql_follow_source (WeirSqlApplier *applier, WeirSqlTarget *target,
+                                 const WeirTable *source, GError **error);
+/* Before a source's first copy: frees the table if it is a partition that the source detached. */
+gboolean weir_sql_follow_detachment (WeirSqlApplier *applier, WeirSqlTarget *target,
+                                     const WeirTable *source, GError **error);
+/* Fails if a change was refused because the table lags behind the source's schema. Setting it aside
+ * would not help, as more like it would follow. */
+gboolean weir_sql_check_refusal (WeirSqlApplier *applier, const WeirSqlChange *change,
+                                 GError **error);
+
+/* keys.c */
+/* The columns that @count fields go to, then those of `scope`; none if one is lacking. */
+WeirSqlUnique weir_sql_map_key (WeirSqlApplier *applier, const WeirSqlTable *table,
+                                const WeirTable *source, const char *const *fields, guint count);
+/* Gives the emptied table the source's new key, if the one that it has came from the source. */
+gboolean weir_sql_follow_key (WeirSqlApplier *applier, WeirSqlTarget *target,
+                              const WeirTable *source, GError **error);
 
 /* statement.c */
 typedef struct

@@ -137,6 +137,13 @@ find_route (WeirSqlApplier *applier, const WeirRecord *const *records, guint cou
       return NULL;
     }
 
+  if (weir_record_get_event (records[0]) == WEIR_EVENT_TABLE && target->table->root != NULL
+      && weir_sql_is_in_copy (records[0])
+      && !(flush (applier, error) && choose_rules (applier, target->table, records[0], error)
+           && weir_sql_follow_detachment (applier, target,
+                                          weir_record_get_source_table (records[0]), error)))
+    return NULL;
+
   route = g_hash_table_lookup (target->routes, source);
   if (route == NULL && alter_for (applier, target, records, 0, error))
     route = weir_sql_route_new (applier, target, source, error);
@@ -226,7 +233,7 @@ truncate_table (WeirSqlApplier *applier, const WeirRecord *record, GError **erro
                                              .where = weir_sql_columns_present (target, scope) },
                              NULL, scope, applier->arena, &step, error)
       && session->driver->run (session->connection, &step, 1, &n_done, error))
-    return weir_sql_retype_columns (applier, target, weir_record_get_table (record), error);
+    return weir_sql_follow_source (applier, target, weir_record_get_table (record), error);
   return weir_sql_escalate (error, "could not empty table %s", target->table->quoted);
 }
 

@@ -1,4 +1,4 @@
-/* What a source's snapshot asks of its target table. */
+/* What a source's snapshot, and the change of schema that led to it, ask of its target table. */
 #include "applier-private.h"
 
 gboolean
@@ -99,12 +99,24 @@ retype_column (WeirSqlApplier *applier, WeirSqlTarget *target, const WeirTable *
   if (type == NULL || strcmp (type, column->native_type) == 0)
     return type != NULL;
 
-  /* Under a scope, the table still has the rows of other sources. */
-  if (weir_sql_may_alter (applier, table) && applier->config->scope->len == 0)
-    sql = session->dialect->retype (table, column, wanted, type, applier->arena);
-  if (sql != NULL)
+  sql = session->dialect->retype (table, column, wanted, type, applier->arena);
+  if (sql != NULL && weir_sql_may_empty_and_alter (applier, table))
     return weir_sql_alter_table (applier, target, sql, error)
            || weir_hint (error, "Give the column its new type yourself, and run again.");
+
+  /* Such a database rounds a value to fit, and says nothing. */
+  if (session->dialect->holds != NULL)
+    {
+      if (sql == NULL || session->dialect->holds (column, type, applier->arena))
+        return TRUE;
+      weir_fail (error, WEIR_ERROR_FATAL,
+                 "column \"%s\" of table %s is %s, but the source's type is now %s", column->name,
+                 table->quoted, column->native_type, type);
+      return weir_hint (error,
+                        "The copy fills the table again, so you may first delete its rows from "
+                        "this source. Run: %s;",
+                        sql);
+    }
 
   weir_context_log (
       applier->context, WEIR_LOG_WARNING,
@@ -114,14 +126,40 @@ retype_column (WeirSqlApplier *applier, WeirSqlTarget *target, const WeirTable *
   return TRUE;
 }
 
-gboolean
-weir_sql_retype_columns (WeirSqlApplier *applier, WeirSqlTarget *target, const WeirTable *source,
-                         GError **error)
+static gboolean
+stop_generating (WeirSqlApplier *applier, WeirSqlTarget *target, const char *name, GError **error)
 {
+  const WeirSqlDialect *dialect = applier->session->dialect;
+  const WeirSqlTable *table = target->table;
+  int column = weir_sql_find_column (table, name);
+  const char *sql = NULL;
+
+  if (column == WEIR_SQL_NO_COLUMN || !table->columns[column].is_generated)
+    return TRUE;
+  if (dialect->drop_default != NULL)
+    sql = dialect->drop_default (table, &table->columns[column], applier->arena);
+  if (sql != NULL && weir_sql_may_alter (applier, table))
+    return weir_sql_alter_table (applier, target, sql, error);
+  weir_fail (error, WEIR_ERROR_FATAL,
+             "table %s generates column \"%s\", which the source no longer does", table->quoted,
+             name);
+  return sql != NULL ? weir_hint (error, "Run: %s;", sql)
+                     : weir_hint (error, "Replace it with a plain column.");
+}
+
+gboolean
+weir_sql_follow_source (WeirSqlApplier *applier, WeirSqlTarget *target, const WeirTable *source,
+                        GError **error)
+{
+  if (!weir_sql_follow_key (applier, target, source, error))
+    return FALSE;
   for (guint i = 0; i < source->n_columns; i++)
     {
       g_autoptr (GArray) inputs = NULL;
 
+      if ((source->columns[i].flags & WEIR_COLUMN_WAS_GENERATED) != 0
+          && !stop_generating (applier, target, source->columns[i].name, error))
+        return FALSE;
       if ((source->columns[i].flags & WEIR_COLUMN_RETYPED) == 0)
         continue;
 
@@ -142,4 +180,55 @@ weir_sql_retype_columns (WeirSqlApplier *applier, WeirSqlTarget *target, const W
         }
     }
   return TRUE;
+}
+
+/* The origin names a partition's rows after its root. So if the root has fed the target's, the rows
+ * here came from there, and the copy replaces them. */
+gboolean
+weir_sql_follow_detachment (WeirSqlApplier *applier, WeirSqlTarget *target, const WeirTable *source,
+                            GError **error)
+{
+  const WeirSqlTable *table = target->table;
+  const char *root =
+      weir_sql_quote_table (applier->session, table->schema, table->root, applier->arena);
+  const char *sql;
+
+  if (applier->config->table != NULL || weir_context_appends (applier->context)
+      || !weir_sql_offsets_has_feed (
+          applier->offsets, &(WeirTable){ .schema = source->schema, .name = table->root }, root))
+    return TRUE;
+  sql = weir_arena_printf (applier->arena, "%s; DELETE FROM %s", table->detach_sql, table->quoted);
+  if (weir_sql_may_empty_and_alter (applier, table))
+    return weir_sql_alter_table (applier, target, sql, error);
+  weir_fail (error, WEIR_ERROR_FATAL, "table %s is a partition of %s, but at the source it is not",
+             table->quoted, root);
+  return weir_hint (error,
+                    "Run: %s; and delete its rows from this source, which the copy replaces.",
+                    table->detach_sql);
+}
+
+gboolean
+weir_sql_check_refusal (WeirSqlApplier *applier, const WeirSqlChange *change, GError **error)
+{
+  const WeirSqlSession *session = applier->session;
+  const WeirSqlRoute *route = change->route;
+  const WeirSqlTable *table = route->target->table;
+  WeirValue *row;
+
+  if ((route->source->flags & WEIR_TABLE_REKEYED) != 0
+      && weir_error_has_code (change->failure, "duplicate_key"))
+    {
+      weir_fail (error, WEIR_ERROR_FATAL,
+                 "table %s refuses rows since the source's key changed: %s", table->quoted,
+                 change->failure->message);
+      return weir_hint (error, "Drop that constraint or index, if the source no longer has it.");
+    }
+  if (session->dialect->check_refusal == NULL || route->verbatim->count == 0
+      || (weir_record_get_flags (change->record) & WEIR_RECORD_FROM_LOG) == 0)
+    return TRUE;
+
+  row = weir_sql_alloc0 (applier->arena, table->n_columns, sizeof *row);
+  for (guint i = 0; i < route->verbatim->count; i++)
+    row[route->verbatim->columns[i]] = change->row[route->verbatim->columns[i]];
+  return session->dialect->check_refusal (session->connection, table, row, change->failure, error);
 }

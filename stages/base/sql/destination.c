@@ -82,6 +82,27 @@ parse_field (const char *text, GError **error)
   return NULL;
 }
 
+/* Which tables the records will go to is not known yet, so this is only a warning. */
+static gboolean
+check_right_to_bypass (WeirSqlSession *session, GError **error)
+{
+  g_autoptr (WeirArena) arena = weir_arena_new ();
+  g_autoptr (GError) refusal = NULL;
+  WeirSqlRows found = { 0 };
+
+  if (session->dialect->ruled_table_sql != NULL
+      && !session->driver->query (session->connection, session->dialect->ruled_table_sql,
+                                  (const char *const[]){ NULL }, arena, &found, error))
+    return FALSE;
+  if (found.n_rows > 0 && !weir_sql_bypass_rules (session, TRUE, &refusal))
+    weir_context_log (session->context, WEIR_LOG_WARNING,
+                      "records from PostgreSQL need the foreign keys and triggers of tables such "
+                      "as %s turned off: %s. %s",
+                      found.cells[0], refusal->message,
+                      weir_error_get_hint (refusal) != NULL ? weir_error_get_hint (refusal) : "");
+  return TRUE;
+}
+
 void
 weir_sql_check (WeirContext *context)
 {
@@ -92,6 +113,8 @@ weir_sql_check (WeirContext *context)
   if (!weir_context_is_trial (context) && weir_sql_check_url (context, config->url, &error)
       && weir_context_may_connect (context))
     session = weir_sql_session_open (context, config->url, config->timeout, FALSE, &error);
+  if (session != NULL && config->target_rules != WEIR_SQL_RULES_ENFORCE)
+    check_right_to_bypass (session, &error);
   if (error != NULL)
     weir_context_report (context, "url", error);
 

@@ -168,15 +168,6 @@ columns_of_unique (WeirSqlTarget *target, const WeirSqlUnique *unique)
 }
 
 static const WeirSqlColumns *
-find_primary_key (WeirSqlTarget *target)
-{
-  for (guint i = 0; i < target->table->n_uniques; i++)
-    if (target->table->uniques[i].is_primary)
-      return columns_of_unique (target, &target->table->uniques[i]);
-  return columns_of_unique (target, NULL);
-}
-
-static const WeirSqlColumns *
 find_chosen_key (WeirSqlApplier *applier, WeirSqlTarget *target, GError **error)
 {
   g_autofree guint8 *has = g_malloc0 (target->table->n_columns + 1);
@@ -193,42 +184,6 @@ find_chosen_key (WeirSqlApplier *applier, WeirSqlTarget *target, GError **error)
           return NULL;
         }
       has[column] = TRUE;
-    }
-  return weir_sql_columns_get (target, has);
-}
-
-/* The source's key as columns of the target, with those of `scope`; none if it lacks one. */
-static const WeirSqlColumns *
-find_source_key (WeirSqlApplier *applier, WeirSqlTarget *target, const WeirTable *source)
-{
-  g_autofree WeirSpan *names = g_new (WeirSpan, source->n_key);
-  g_autofree guint8 *has = g_malloc0 (target->table->n_columns + 1);
-  g_autoptr (GArray) inputs = NULL;
-  guint found = 0;
-
-  for (guint i = 0; i < source->n_key; i++)
-    names[i] = (WeirSpan){ source->key[i], strlen (source->key[i]) };
-  inputs = weir_sql_plan_inputs (applier, source, weir_shape_get (NULL, names, source->n_key),
-                                 source->n_key, target->table);
-  for (guint i = 0; i < inputs->len; i++)
-    {
-      const WeirSqlInput *input = &g_array_index (inputs, WeirSqlInput, i);
-
-      if (input->column == WEIR_SQL_NO_COLUMN)
-        continue;
-      has[input->column] = TRUE;
-      found++;
-    }
-  if (found == 0 || found < source->n_key || weir_context_appends (applier->context))
-    return columns_of_unique (target, NULL);
-
-  for (guint i = 0; i < applier->config->scope->len; i++)
-    {
-      int column = weir_sql_find_column (
-          target->table, ((const WeirOptionEntry *) applier->config->scope->pdata[i])->key);
-
-      if (column != WEIR_SQL_NO_COLUMN)
-        has[column] = TRUE;
     }
   return weir_sql_columns_get (target, has);
 }
@@ -254,6 +209,7 @@ study_columns (WeirSqlApplier *applier, WeirSqlRoute *route)
     }
   for (guint i = 0; route->source->system == NULL && i < table->n_columns; i++)
     is_needed[i] |= !table->columns[i].has_default;
+  route->verbatim = weir_sql_columns_get (route->target, is_verbatim);
   route->whole_row = weir_sql_columns_get (route->target, is_needed);
 
   route->key_is_exact = TRUE;
@@ -271,8 +227,11 @@ static gboolean
 choose_key (WeirSqlApplier *applier, WeirSqlRoute *route, GError **error)
 {
   WeirSqlTarget *target = route->target;
-  const WeirSqlColumns *primary = find_primary_key (target),
-                       *sources = find_source_key (applier, target, route->source);
+  WeirSqlUnique mapped = weir_sql_map_key (applier, target->table, route->source,
+                                           route->source->key, route->source->n_key);
+  const WeirSqlColumns *primary =
+      columns_of_unique (target, weir_sql_get_primary_key (target->table));
+  const WeirSqlColumns *sources = columns_of_unique (target, &mapped);
 
   route->key = applier->config->key->len > 0 ? find_chosen_key (applier, target, error)
                : primary->count > 0          ? primary
@@ -317,6 +276,21 @@ warn_of_unsent (WeirSqlApplier *applier, WeirSqlTarget *target, const WeirTable 
     }
 }
 
+static void
+warn_of_trigger (WeirSqlApplier *applier, WeirSqlTarget *target, const WeirTable *source)
+{
+  if (target->table->steady_trigger == NULL || target->has_warned_of_trigger
+      || applier->config->target_rules != WEIR_SQL_RULES_AUTO
+      || g_strcmp0 (source->system, "postgres") != 0)
+    return;
+  target->has_warned_of_trigger = TRUE;
+  weir_context_log (applier->context, WEIR_LOG_WARNING,
+                    "trigger %s of table %s is ENABLE ALWAYS, so it fires on replicated rows; if "
+                    "the source has it too, run: ALTER TABLE %s ENABLE TRIGGER %s;",
+                    target->table->steady_trigger, target->table->quoted, target->table->quoted,
+                    target->table->steady_trigger);
+}
+
 WeirSqlRoute *
 weir_sql_route_new (WeirSqlApplier *applier, WeirSqlTarget *target, const WeirTable *source,
                     GError **error)
@@ -328,8 +302,10 @@ weir_sql_route_new (WeirSqlApplier *applier, WeirSqlTarget *target, const WeirTa
     return NULL;
   study_columns (applier, &draft);
   warn_of_unsent (applier, target, source);
+  warn_of_trigger (applier, target, source);
   if (draft.key->count > 0 && !draft.key_is_unique && g_hash_table_size (target->routes) == 0
-      && !weir_context_is_trial (applier->context))
+      && !weir_context_is_trial (applier->context)
+      && !(target->table->is_made_by_weir && (source->flags & WEIR_TABLE_REKEYED) != 0))
     weir_context_log (applier->context, WEIR_LOG_WARNING,
                       "table %s has no unique index on its key, so its rows are written one by one "
                       "and each may cost a scan",

@@ -8,6 +8,12 @@ weir_sql_may_alter (const WeirSqlApplier *applier, const WeirSqlTable *table)
          || (applier->config->schema_changes == WEIR_SQL_SCHEMA_CREATE && table->is_made_by_weir);
 }
 
+gboolean
+weir_sql_may_empty_and_alter (const WeirSqlApplier *applier, const WeirSqlTable *table)
+{
+  return weir_sql_may_alter (applier, table) && applier->config->scope->len == 0;
+}
+
 /* A database that cut a long name short could make one name of two. */
 gboolean
 weir_sql_check_name (const WeirSqlApplier *applier, const char *kind, const char *name,
@@ -252,14 +258,14 @@ append_addition (WeirSqlApplier *applier, const WeirSqlTable *table, WeirSqlNeed
   return TRUE;
 }
 
+/* The default of a column that the source dropped would be the same in each new row. */
 static gboolean
-is_in_primary_key (const WeirSqlTable *table, guint column)
+has_clashing_default (const WeirSqlTable *table, const WeirSqlColumn *column,
+                      const WeirTable *source)
 {
-  for (guint i = 0; i < table->n_uniques; i++)
-    for (guint j = 0; table->uniques[i].is_primary && j < table->uniques[i].n_columns; j++)
-      if (table->uniques[i].columns[j] == column)
-        return TRUE;
-  return FALSE;
+  return source->retired != NULL && g_strv_contains (source->retired, column->name)
+         && weir_table_find_column (source, column->name) == NULL && column->has_default
+         && !column->is_identity && !column->is_generated && weir_sql_is_in_unique (table, column);
 }
 
 /* Where a database's column has gone, or may now be null, the table would refuse its rows. */
@@ -269,10 +275,19 @@ append_relaxations (WeirSqlApplier *applier, const WeirSqlTable *table, const We
 {
   g_autoptr (GArray) inputs =
       weir_sql_plan_inputs (applier, source, source->shape, source->n_columns, table);
+  const WeirSqlDialect *dialect = applier->session->dialect;
+  const WeirSqlUnique *primary = weir_sql_get_primary_key (table);
   gboolean *gets_null = weir_sql_alloc0 (applier->arena, table->n_columns, sizeof *gets_null);
 
   for (guint i = 0; i < table->n_columns; i++)
-    gets_null[i] = !table->columns[i].has_default;
+    {
+      gets_null[i] = !table->columns[i].has_default;
+      if (dialect->drop_default == NULL || weir_sql_unique_has (primary, i)
+          || !has_clashing_default (table, &table->columns[i], source))
+        continue;
+      append_statements (sql, dialect->drop_default (table, &table->columns[i], applier->arena));
+      gets_null[i] = TRUE;
+    }
   for (guint i = 0; i < inputs->len; i++)
     {
       const WeirSqlInput *input = &g_array_index (inputs, WeirSqlInput, i);
@@ -293,9 +308,8 @@ append_relaxations (WeirSqlApplier *applier, const WeirSqlTable *table, const We
 
   for (guint i = 0; i < table->n_columns; i++)
     if (gets_null[i] && table->columns[i].is_required && !table->columns[i].refuses_updates
-        && !is_in_primary_key (table, i))
-      append_statements (
-          sql, applier->session->dialect->allow_null (table, &table->columns[i], applier->arena));
+        && !weir_sql_unique_has (primary, i))
+      append_statements (sql, dialect->allow_null (table, &table->columns[i], applier->arena));
 }
 
 const char *
@@ -349,7 +363,13 @@ weir_sql_alter_table (WeirSqlApplier *applier, WeirSqlTarget *target, const char
   WeirSqlSession *session = applier->session;
 
   if (!session->driver->execute (session->connection, alterations, error))
-    return weir_sql_escalate (error, "could not run %s", alterations);
+    {
+      weir_sql_escalate (error, "could not run %s", alterations);
+      if (g_error_matches (*error, WEIR_ERROR, WEIR_ERROR_FATAL))
+        weir_hint (error, "Remove what is in the way, such as a view or a foreign key, or alter "
+                          "the table yourself. Then run again.");
+      return FALSE;
+    }
   if (!weir_context_is_trial (applier->context))
     weir_context_log (applier->context, WEIR_LOG_INFO, "ran %s", alterations);
   return weir_sql_reload_target (applier, target, error);

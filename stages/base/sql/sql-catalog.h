@@ -26,6 +26,7 @@ typedef struct
   WeirSqlEquality equality;
   gboolean is_required; /* It refuses null. */
   gboolean has_default;
+  gboolean is_identity;
   gboolean is_generated;
   gboolean refuses_updates;
   int storage; /* For the dialect's own use. */
@@ -36,12 +37,17 @@ typedef struct
   guint n_columns; /* 0 for one that is partial, deferred, on expressions or an exclusion. */
   guint *columns;
   gboolean is_primary;
+  const char *name; /* May be NULL. */
 } WeirSqlUnique;
 
 typedef struct
 {
   const char *schema, *name;
   const char *quoted; /* With its schema. */
+  const char *root;   /* The name of the table that it is a partition of, at any depth; or NULL. */
+  const char *detach_sql;     /* What makes a partition a table of its own. */
+  const char *dependents_sql; /* For the dialect: what makes its indexes and triggers again. */
+  const char *steady_trigger; /* One that fires whether or not rules are bypassed; or NULL. */
   guint n_columns, n_uniques;
   WeirSqlColumn *columns;
   WeirSqlUnique *uniques;
@@ -52,6 +58,34 @@ typedef struct
   /* Triggers, foreign keys from or to it, and anything else that ties a write to other rows. */
   gboolean has_rules, has_rules_when_bypassed;
 } WeirSqlTable;
+
+static inline const WeirSqlUnique *
+weir_sql_get_primary_key (const WeirSqlTable *table)
+{
+  for (guint i = 0; i < table->n_uniques; i++)
+    if (table->uniques[i].is_primary)
+      return &table->uniques[i];
+  return NULL;
+}
+
+/* @unique may be NULL. */
+static inline gboolean
+weir_sql_unique_has (const WeirSqlUnique *unique, guint column)
+{
+  for (guint i = 0; unique != NULL && i < unique->n_columns; i++)
+    if (unique->columns[i] == column)
+      return TRUE;
+  return FALSE;
+}
+
+static inline gboolean
+weir_sql_is_in_unique (const WeirSqlTable *table, const WeirSqlColumn *column)
+{
+  for (guint i = 0; i < table->n_uniques; i++)
+    if (weir_sql_unique_has (&table->uniques[i], (guint) (column - table->columns)))
+      return TRUE;
+  return FALSE;
+}
 
 static inline gpointer
 weir_sql_alloc0 (WeirArena *arena, gsize count, gsize size)

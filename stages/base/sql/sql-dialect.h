@@ -27,6 +27,7 @@ typedef struct
   guint max_name_length; /* In bytes. */
   gboolean has_schemas;
   gboolean ignores_case;  /* Two names cannot differ in case alone. */
+  gboolean alters_keys;   /* It can change a primary key and keep the rows. */
   gboolean checks_values; /* The database takes every value that `convert` does. */
 
   void (*append_identifier) (GString *sql, const char *name);
@@ -64,6 +65,21 @@ typedef struct
   /* The statements that let a column hold null, or NULL if the dialect cannot make it. */
   const char *(*allow_null) (const WeirSqlTable *table, const WeirSqlColumn *column,
                              WeirArena *arena);
+  /* The statements that give an empty table this primary key, which may have no columns, in place
+   * of any that it has; or NULL if the dialect cannot. */
+  const char *(*rekey) (const WeirSqlTable *table, const WeirSqlUnique *key, WeirArena *arena);
+
+  /* Optional: whether a column keeps every value of a @type from choose_type. */
+  gboolean (*holds) (const WeirSqlColumn *column, const char *type, WeirArena *arena);
+  /* Optional: the statement that takes away a column's default, or what generates it. */
+  const char *(*drop_default) (const WeirSqlTable *table, const WeirSqlColumn *column,
+                               WeirArena *arena);
+  /* Optional: fails if the table refused a row from a database of its own kind, with @cause, only
+   * because its schema lags behind. @row has the values whose types are the source's. */
+  gboolean (*check_refusal) (WeirSqlConnection *connection, const WeirSqlTable *table,
+                             const WeirValue *row, const GError *cause, GError **error);
+  /* Optional: a query for the name of a table that the user may write, and that has rules. */
+  const char *ruled_table_sql;
 
   /* Optional: moves the sequences that fill the columns of a table past the values in those. */
   gboolean (*advance_sequences) (WeirSqlConnection *connection, const char *quoted, GError **error);

@@ -1,0 +1,118 @@
+#include "commands.h"
+
+#include "checks.h"
+#include "publication.h"
+#include "slot.h"
+
+#define LAG_PATIENCE (2 * G_TIME_SPAN_SECOND)
+
+static void
+report (WeirContext *context, const char *option, GError **error)
+{
+  weir_context_report (context, option, *error);
+  g_clear_error (error);
+}
+
+/* weir makes its publication just before the slot, and drops it just after. */
+static gboolean
+check_slot (const WeirPgSource *source, const WeirPgSlot *slot, GError **error)
+{
+  if (source->config->snapshot == WEIR_PG_SNAPSHOT_ONLY)
+    return TRUE;
+  if (slot->exists || !source->has_publication || !source->owns_publication)
+    return !slot->is_invalidated || weir_pg_slot_check_gap (source, slot, slot->confirmed, error);
+  weir_fail (error, WEIR_ERROR_FATAL, "slot \"%s\" is missing, though the pipeline has run",
+             source->slot);
+  return weir_hint (error, "Copy every table again with `weir snapshot P.yaml '*'`.");
+}
+
+void
+weir_pg_origin_check (WeirContext *context)
+{
+  g_auto (WeirPgSource) source = { 0 };
+  g_autoptr (WeirPgSurvey) survey = NULL;
+  GError *error = NULL;
+  WeirPgSlot slot = { 0 };
+
+  if (!weir_pg_check_options (context) || !weir_context_may_connect (context))
+    return;
+  if (weir_pg_source_open (&source, context, &error))
+    survey = weir_pg_survey_take (&source, &error);
+  if (survey == NULL)
+    {
+      report (context, "url", &error);
+      return;
+    }
+
+  if (!weir_pg_check_server (&source, &error))
+    report (context, "url", &error);
+  else if (source.config->snapshot != WEIR_PG_SNAPSHOT_ONLY
+           && (!weir_pg_slot_inspect (&source, &slot, &error)
+               || !check_slot (&source, &slot, &error)))
+    report (context, "slot", &error);
+  if (!weir_pg_check_names (&source, survey, &error))
+    report (context, "tables", &error);
+  if (!weir_pg_check_tables (survey, &error))
+    report (context, "tables", &error);
+  weir_pg_declare_tables (&source, survey);
+}
+
+static gboolean
+origin_reset (WeirContext *context, GError **error)
+{
+  g_auto (WeirPgSource) source = { 0 };
+
+  /* The publication goes last, because its comment says whose the slot is. */
+  return weir_pg_source_open (&source, context, error) && weir_pg_slot_drop (&source, error)
+         && weir_pg_publication_drop (&source, error);
+}
+
+/* A small lag must not pass for good news while some changes cannot arrive. */
+static gboolean
+warn_of_losses (const WeirPgSource *source, const WeirPgSlot *slot, GError **error)
+{
+  g_autoptr (WeirPgSurvey) survey = weir_pg_survey_take (source, error);
+  g_autoptr (GError) gap = NULL;
+
+  if (!check_slot (source, slot, &gap))
+    weir_context_log (source->context, WEIR_LOG_WARNING, "%s. %s", gap->message,
+                      weir_error_get_hint (gap));
+  for (guint i = 0; survey != NULL && i < survey->tables->len; i++)
+    {
+      const WeirPgTable *table = survey->tables->pdata[i];
+      g_autofree char *warning =
+          table->is_selected && table->is_left_out ? weir_pg_table_explain_absence (table) : NULL;
+
+      if (warning != NULL)
+        weir_context_log (source->context, WEIR_LOG_WARNING, "%s", warning);
+    }
+  return survey != NULL;
+}
+
+static gboolean
+origin_measure_lag (WeirContext *context, WeirLag *lag, GError **error)
+{
+  g_auto (WeirPgSource) source = { 0 };
+  WeirPgSlot slot;
+
+  if (!weir_pg_source_open_within (&source, context, LAG_PATIENCE, error)
+      || !weir_pg_slot_inspect (&source, &slot, error))
+    return FALSE;
+  if (slot.confirmed != 0 && slot.restart != 0 && !slot.is_invalidated)
+    {
+      lag->bytes_behind = (gint64) (slot.log_end - MIN (slot.confirmed, slot.log_end));
+      lag->bytes_retained = (gint64) (slot.log_end - MIN (slot.restart, slot.log_end));
+    }
+  return warn_of_losses (&source, &slot, error);
+}
+
+gconstpointer
+weir_pg_origin_get_interface (const char *name)
+{
+  static const WeirResetInterface reset = { origin_reset };
+  static const WeirLagInterface lag = { origin_measure_lag };
+
+  if (strcmp (name, WEIR_INTERFACE_LAG) == 0)
+    return &lag;
+  return strcmp (name, WEIR_INTERFACE_RESET) == 0 ? &reset : NULL;
+}

@@ -1,0 +1,51 @@
+-- A target that kept its old key would merge rows or refuse them.
+-- schema
+CREATE TABLE widened (id int PRIMARY KEY, k int NOT NULL, v text);
+CREATE TABLE narrowed (id int, k int, PRIMARY KEY (id, k));
+CREATE TABLE unkeyed (id int PRIMARY KEY, v text);
+CREATE TABLE deferred (id int PRIMARY KEY, v text);
+ALTER TABLE deferred REPLICA IDENTITY FULL;
+CREATE TABLE deduplicated (id int, v text);
+ALTER TABLE deduplicated REPLICA IDENTITY FULL;
+CREATE TABLE renamed (id int PRIMARY KEY, v text NOT NULL);
+CREATE TABLE replaced (id int PRIMARY KEY, v text);
+CREATE TABLE remade (id int PRIMARY KEY, v int NOT NULL);
+CREATE TABLE retyped (id int PRIMARY KEY, v int);
+CREATE TABLE indexed (id int PRIMARY KEY, u int NOT NULL UNIQUE);
+ALTER TABLE indexed REPLICA IDENTITY USING INDEX indexed_u_key;
+-- seed
+INSERT INTO widened VALUES (1, 1, 'a'), (2, 1, 'b');
+INSERT INTO narrowed VALUES (1, 1), (2, 1);
+INSERT INTO unkeyed VALUES (1, 'a'), (2, 'b');
+INSERT INTO deferred VALUES (1, 'a'), (2, 'b'), (3, 'c');
+INSERT INTO deduplicated VALUES (1, 'keep'), (1, 'old twin');
+INSERT INTO renamed VALUES (1, 'a');
+INSERT INTO replaced VALUES (1, 'a'), (2, 'b');
+INSERT INTO remade VALUES (1, 1);
+INSERT INTO retyped VALUES (1, 1);
+INSERT INTO indexed VALUES (1, 1), (2, 2), (3, 3);
+-- changes
+ALTER TABLE widened DROP CONSTRAINT widened_pkey, ADD PRIMARY KEY (id, k);
+INSERT INTO widened VALUES (1, 2, 'c'), (2, 2, 'd');
+DELETE FROM widened WHERE id = 2 AND k = 2;
+ALTER TABLE narrowed DROP k, ADD PRIMARY KEY (id);
+INSERT INTO narrowed VALUES (3);
+ALTER TABLE unkeyed REPLICA IDENTITY FULL, DROP CONSTRAINT unkeyed_pkey;
+INSERT INTO unkeyed VALUES (1, 'c'), (2, 'b');
+ALTER TABLE deferred DROP CONSTRAINT deferred_pkey, ADD PRIMARY KEY (id) DEFERRABLE;
+UPDATE deferred SET id = id + 1;
+INSERT INTO deduplicated VALUES (1, 'new twin');
+DELETE FROM deduplicated WHERE v <> 'keep';
+ALTER TABLE deduplicated ADD PRIMARY KEY (id);
+INSERT INTO renamed VALUES (2, 'b');
+ALTER TABLE renamed RENAME id TO number;
+UPDATE renamed SET v = 'z' WHERE number = 1;
+ALTER TABLE replaced ADD number bigserial, DROP id, ADD PRIMARY KEY (number);
+INSERT INTO replaced (v) VALUES ('c');
+DROP TABLE remade;
+CREATE TABLE remade (k text PRIMARY KEY, v text);
+INSERT INTO remade VALUES ('a', NULL), ('b', 'x');
+ALTER TABLE retyped ALTER id TYPE uuid USING md5(id::text)::uuid;
+UPDATE indexed SET id = 12 WHERE id = 2;
+ALTER TABLE indexed REPLICA IDENTITY DEFAULT;
+UPDATE indexed SET u = 13 WHERE id = 3;
