@@ -380,6 +380,13 @@ weir_context_count_conflicts (WeirContext *context, guint count)
   context->counts[WEIR_COUNT_CONFLICTS] += count;
 }
 
+void
+weir_context_count_dead_letter (WeirContext *context, const WeirRecord *record)
+{
+  weir_context_count (context, record, -1);
+  context->counts[WEIR_COUNT_DEAD_LETTERS]++;
+}
+
 gboolean
 weir_context_appends (const WeirContext *context)
 {

@@ -7,8 +7,8 @@
 #define PIPELINE ""
 
 const char *const weir_count_names[] = {
-  "no_operation", "insert", "delete",   "update",   "upsert",    "unsupported", "undelete",
-  "replace",      "merge",  "truncate", "discards", "conflicts", "errors",
+  "no_operation", "insert", "delete",   "update",   "upsert",    "unsupported",  "undelete",
+  "replace",      "merge",  "truncate", "discards", "conflicts", "dead_letters", "errors",
 };
 
 gint64

@@ -202,6 +202,71 @@ run (WeirSqlConnection *base, WeirSqlStep *steps, guint count, guint *n_done, GE
   return TRUE;
 }
 
+static WeirValue
+read_column (sqlite3_stmt *statement, int column)
+{
+  int type = sqlite3_column_type (statement, column);
+  const char *data;
+
+  if (type == SQLITE_INTEGER)
+    return weir_value_integer (sqlite3_column_int64 (statement, column));
+  if (type == SQLITE_FLOAT)
+    return weir_value_double (sqlite3_column_double (statement, column));
+  if (type == SQLITE_NULL)
+    return weir_value_null ();
+
+  data = type == SQLITE_TEXT ? (const char *) sqlite3_column_text (statement, column)
+                             : sqlite3_column_blob (statement, column);
+  return type == SQLITE_TEXT
+             ? weir_value_text (WEIR_TYPE_STRING, data,
+                                (gsize) sqlite3_column_bytes (statement, column))
+             : weir_value_bytes (data, (gsize) sqlite3_column_bytes (statement, column));
+}
+
+static gboolean
+fetch_rows (Connection *connection, sqlite3_stmt *statement, WeirSqlFetch *fetch, GError **error)
+{
+  gint64 changes_before = sqlite3_total_changes64 (connection->db);
+  int result = SQLITE_OK;
+
+  for (guint i = 0; i < fetch->n_parameters && result == SQLITE_OK; i++)
+    {
+      WeirValue value = fetch->parameters[i];
+
+      if (value.type > WEIR_TYPE_NULL
+          && !weir_sqlite_dialect.convert (&(WeirSqlColumn){ .storage = WEIR_SQLITE_AS_GIVEN },
+                                           &value, FALSE, fetch->arena, error))
+        return FALSE;
+      result = bind (statement, (int) i + 1, &value);
+    }
+
+  fetch->n_columns = (guint) sqlite3_column_count (statement);
+  fetch->names = weir_sql_alloc0 (fetch->arena, fetch->n_columns, sizeof *fetch->names);
+  for (guint i = 0; i < fetch->n_columns; i++)
+    fetch->names[i] = weir_arena_strdup (fetch->arena, sqlite3_column_name (statement, (int) i));
+
+  for (; (result == SQLITE_OK || result == SQLITE_ROW)
+         && (result = sqlite3_step (statement)) == SQLITE_ROW;
+       fetch->affected++)
+    for (guint i = 0; i < fetch->n_columns; i++)
+      if (!weir_sql_fetch_add (fetch, read_column (statement, (int) i), error))
+        return FALSE;
+  if (sqlite3_total_changes64 (connection->db) != changes_before)
+    fetch->affected = (guint64) sqlite3_changes64 (connection->db);
+  return result == SQLITE_DONE || fail (connection, error);
+}
+
+static gboolean
+fetch_all (WeirSqlConnection *base, const char *sql, WeirSqlFetch *fetch, GError **error)
+{
+  sqlite3_stmt *statement = prepare (base, sql, error);
+  gboolean succeeded =
+      statement != NULL && fetch_rows ((Connection *) base, statement, fetch, error);
+
+  sqlite3_finalize (statement);
+  return succeeded;
+}
+
 /* PRAGMA foreign_keys does nothing inside a transaction; these do. */
 static gboolean
 bypass_rules (WeirSqlConnection *base, gboolean bypass, GError **error)
@@ -286,6 +351,7 @@ static const WeirSqlDriver driver = {
   .close = close_connection,
   .execute = execute,
   .query = query,
+  .fetch = fetch_all,
   .prepare = prepare,
   .unprepare = unprepare,
   .run = run,

@@ -130,7 +130,8 @@ def test_database_gives_rows_of_each_table_and_is_left_as_it_was(project, source
     assert "no table" in project.weir("preview", "p.yaml", "--table", "c", status=2).stderr
     assert (
         source.query(
-            "SELECT 1 FROM pg_replication_slots WHERE database = current_database() UNION ALL SELECT 1 FROM pg_publication"
+            "SELECT 1 FROM pg_replication_slots WHERE database = current_database()"
+            " UNION ALL SELECT 1 FROM pg_publication"
         )
         == []
     )

@@ -17,13 +17,14 @@ fuzz_targets = {
   'json': ['json.c', 'decoder.c'],
   'pgoutput': ['pgoutput.c'],
   'pipeline': ['pipeline.c'],
+  'sql-text': ['sql-text.c', '../../stages/base/sql/sql-text.c'],
 }
 
 foreach name, sources : fuzz_targets
   plugin_dep = name in ['copy-text', 'pgoutput'] ? postgres_decoder_dep : []
   test('fuzz/' + name,
     executable('fuzz-' + name, sources,
-      dependencies: [weir_private_dep, plugin_dep, fuzz_driver_dep],
+      dependencies: [weir_private_dep, plugin_dep, sql_interface_dep, fuzz_driver_dep],
     ),
     args: [get_option('fuzzers') ? '-runs=0' : [], meson.current_source_dir() / 'corpus' / name],
     depends: plugin_links,

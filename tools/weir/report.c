@@ -36,7 +36,7 @@ append_stage (GString *out, const WeirStageReport *stage, int id_width)
       g_string_append_c (out, ')');
     }
   for (guint i = WEIR_COUNT_DISCARDS; i < WEIR_N_COUNTS; i++)
-    if (is_destination || stage->counts[i] != 0)
+    if ((is_destination && i != WEIR_COUNT_DEAD_LETTERS) || stage->counts[i] != 0)
       g_string_append_printf (out, ", %s %" G_GINT64_FORMAT, weir_count_names[i], stage->counts[i]);
 
   if (stage->position != NULL)
@@ -77,6 +77,7 @@ stage_to_value (const WeirStageReport *stage, WeirArena *arena)
       { "operations", weir_object_new (arena, operations, G_N_ELEMENTS (operations)) },
       { "discards", weir_value_integer (stage->counts[WEIR_COUNT_DISCARDS]) },
       { "conflicts", weir_value_integer (stage->counts[WEIR_COUNT_CONFLICTS]) },
+      { "dead_letters", weir_value_integer (stage->counts[WEIR_COUNT_DEAD_LETTERS]) },
       { "errors", weir_value_integer (stage->counts[WEIR_COUNT_ERRORS]) },
       { "position", weir_value_optional (stage->position) }, { "lag_seconds", lag });
 }

@@ -6,6 +6,9 @@
 
 #define NO_MATCH G_MAXUINT
 
+/* As in {id: 1, ...}, which is a mapping with this key. */
+#define ELLIPSIS "..."
+
 /* Items that are as expected are shown only among this few. */
 #define MAX_CONTEXT 10
 
@@ -41,12 +44,15 @@ map_matches (const WeirValue *expected, const WeirValue *actual, gboolean absent
              WeirArena *arena)
 {
   const WeirMap *both = weir_view_merge (expected, actual, arena).as.map;
+  gboolean is_partial = weir_view_get (expected, ELLIPSIS).type == WEIR_TYPE_NULL;
 
   for (gsize i = 0; i < both->count; i++)
     {
       const char *name = weir_shape_get_names (both->shape)[i].data;
       WeirValue wanted = weir_view_get (expected, name), got = weir_view_get (actual, name);
 
+      if (is_partial && (wanted.type == WEIR_TYPE_ABSENT || strcmp (name, ELLIPSIS) == 0))
+        continue;
       if (!(is_nothing (&wanted, absent_is_null) && is_nothing (&got, absent_is_null))
           && !value_matches (&wanted, &got, arena))
         return FALSE;

@@ -97,6 +97,8 @@ void weir_context_set_saved_state (WeirContext *context, const char *state);
 gboolean weir_context_converges (const WeirContext *context, const WeirRecord *record);
 /* Counts conflicts that converged. */
 void weir_context_count_conflicts (WeirContext *context, guint count);
+/* Counts a record that the destination has set aside in its own store, rather than applied. */
+void weir_context_count_dead_letter (WeirContext *context, const WeirRecord *record);
 /* `mode: append`. Every record then arrives as an insert. */
 gboolean weir_context_appends (const WeirContext *context);
 

@@ -86,6 +86,8 @@ typedef struct
   guint8 has_conflict; /* One that was dealt with already. */
 } WeirSqlChange;
 
+typedef struct WeirSqlDeadLetters WeirSqlDeadLetters;
+
 struct WeirSqlApplier
 {
   WeirContext *context;
@@ -93,6 +95,8 @@ struct WeirSqlApplier
   WeirSqlDemands demands;
   WeirSqlSession *session;
   WeirSqlOffsets *offsets;
+  WeirSqlDeadLetters *dead_letters; /* May be NULL. */
+  gboolean is_in_script;            /* A refusal is then for the script to deal with. */
   gboolean has_warned_of_field;
   GPtrArray *column_paths; /* For each entry of `columns`. */
 
@@ -147,6 +151,10 @@ weir_sql_forget_values (WeirSqlApplier *applier)
   applier->n_values = 0;
 }
 
+/* applier.c: the default write. */
+gboolean weir_sql_apply (WeirSqlApplier *applier, const WeirRecord *const *records, guint count,
+                         GError **error);
+
 /* target.c */
 WeirSqlTarget *weir_sql_target_new (void);
 /* Takes @arena, in which @table lives. Routes and statements are forgotten. */
@@ -172,6 +180,8 @@ gboolean weir_sql_name_target (WeirSqlApplier *applier, const WeirRecord *record
 /* Sets @target to NULL if the table is missing, and then @name to what it would be called. */
 gboolean weir_sql_find_target (WeirSqlApplier *applier, const WeirRecord *record,
                                WeirSqlTarget **target, WeirSqlName *name, GError **error);
+/* No change may be waiting. */
+void weir_sql_forget_targets (WeirSqlApplier *applier);
 gboolean weir_sql_reload_target (WeirSqlApplier *applier, WeirSqlTarget *target, GError **error);
 WeirSqlRoute *weir_sql_route_new (WeirSqlApplier *applier, WeirSqlTarget *target,
                                   const WeirTable *source, GError **error);
@@ -225,6 +235,26 @@ const char *weir_sql_plan_alterations (WeirSqlApplier *applier, const WeirSqlTab
                                        GError **error);
 gboolean weir_sql_alter_table (WeirSqlApplier *applier, WeirSqlTarget *target,
                                const char *alterations, GError **error);
+
+/* plain.c */
+/* Finds the table, or makes it. */
+WeirSqlTarget *weir_sql_open_plain (WeirSqlApplier *applier, const WeirTable *table,
+                                    GError **error);
+/* It leaves out fields that have no column. */
+gboolean weir_sql_make_plain_insert (WeirSqlApplier *applier, WeirSqlTarget *target,
+                                     const WeirMap *row, WeirArena *arena, WeirSqlStep *step,
+                                     GError **error);
+
+/* dead-letters.c */
+void weir_sql_check_dead_letters (WeirContext *context);
+gboolean weir_sql_open_dead_letters (WeirSqlApplier *applier, GError **error);
+void weir_sql_close_dead_letters (WeirSqlApplier *applier);
+/* Like weir_context_reject(), but it keeps a dead letter for the end of the write. */
+gboolean weir_sql_reject (WeirSqlApplier *applier, const WeirRecord *record, const GError *cause,
+                          GError **error);
+gboolean weir_sql_write_dead_letters (WeirSqlApplier *applier, GError **error);
+/* The database's, or else the one that stands for the error's code. */
+const char *weir_sql_get_sqlstate (const GError *error);
 
 /* trial.c */
 extern const WeirExplainInterface weir_sql_explain_interface;

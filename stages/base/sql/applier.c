@@ -290,23 +290,16 @@ try_load (WeirSqlApplier *applier, const WeirRecord *const *records, guint count
 }
 
 gboolean
-weir_sql_write (WeirContext *context, const WeirBatch *batch, GError **error)
+weir_sql_apply (WeirSqlApplier *applier, const WeirRecord *const *records, guint count,
+                GError **error)
 {
-  WeirSqlApplier *applier = weir_sql_get_applier (context);
-  const WeirRecord *const *records = weir_batch_get_records (batch);
-  guint count = weir_batch_get_count (batch);
-
-  if (!weir_sql_begin (applier->session, error))
-    return FALSE;
-
-  g_hash_table_remove_all (applier->missing);
   for (guint i = 0, next_try = 0; i < count; i++)
     {
       g_autoptr (GError) cause = NULL;
       guint n_alike = 0, n_loaded = 0;
 
       if (!take_record (applier, records + i, count - i, &cause)
-          && !weir_context_reject (context, records[i], cause, error))
+          && !weir_sql_reject (applier, records[i], cause, error))
         return FALSE;
       if (i < next_try)
         continue;
@@ -316,4 +309,16 @@ weir_sql_write (WeirContext *context, const WeirBatch *batch, GError **error)
       i += n_loaded;
     }
   return flush_and_tidy (applier, NULL, error);
+}
+
+gboolean
+weir_sql_write (WeirContext *context, const WeirBatch *batch, GError **error)
+{
+  WeirSqlApplier *applier = weir_sql_get_applier (context);
+
+  g_hash_table_remove_all (applier->missing);
+  return weir_sql_begin (applier->session, error)
+         && weir_sql_apply (applier, weir_batch_get_records (batch), weir_batch_get_count (batch),
+                            error)
+         && weir_sql_write_dead_letters (applier, error);
 }

@@ -32,6 +32,8 @@ typedef struct
   WeirSqlTargetRules target_rules;
   gboolean set_wise;
   gint64 timeout;
+  char *dead_letter_table, *dead_letter_schema;
+  GPtrArray *dead_letter_sqlstates;
 } WeirSqlConfig;
 
 extern const WeirOption weir_sql_options[];

@@ -55,6 +55,21 @@ const WeirOption weir_sql_options[] = {
     .choices = (const char *const[]){ "auto", "enforce", "bypass", NULL },
     .summary = "The target's foreign keys and triggers. `auto` bypasses them for records from "
                "PostgreSQL, whose log holds their effects already." },
+  { .name = "dead_letter_table",
+    .type = WEIR_OPTION_STRING,
+    .offset = G_STRUCT_OFFSET (WeirSqlConfig, dead_letter_table),
+    .summary = "A table that takes refused rows and their errors in place of the error store, in "
+               "the same transaction as the other rows. It is made if it is missing." },
+  { .name = "dead_letter_schema",
+    .type = WEIR_OPTION_STRING,
+    .offset = G_STRUCT_OFFSET (WeirSqlConfig, dead_letter_schema),
+    .summary = "That table's schema, if it is not the default one." },
+  { .name = "dead_letter_sqlstates",
+    .type = WEIR_OPTION_STRING,
+    .flags = WEIR_OPTION_LIST | WEIR_OPTION_NOT_EMPTY,
+    .offset = G_STRUCT_OFFSET (WeirSqlConfig, dead_letter_sqlstates),
+    .summary = "The errors that go there, by SQLSTATE or by its first two characters. By default "
+               "all; others follow `on_record_error`." },
   { .name = "timeout",
     .type = WEIR_OPTION_DURATION,
     .default_value = "10m",
@@ -117,6 +132,7 @@ weir_sql_check (WeirContext *context)
     check_right_to_bypass (session, &error);
   if (error != NULL)
     weir_context_report (context, "url", error);
+  weir_sql_check_dead_letters (context);
 
   for (guint i = 0; i < config->columns->len; i++)
     {
@@ -180,12 +196,6 @@ weir_sql_open (WeirContext *context, WeirSqlDemands demands, GError **error)
   return TRUE;
 }
 
-static void
-free_target (gpointer name, gpointer target, gpointer applier)
-{
-  weir_sql_target_free (applier, target);
-}
-
 void
 weir_sql_close (WeirContext *context)
 {
@@ -195,12 +205,13 @@ weir_sql_close (WeirContext *context)
     return;
 
   g_ptr_array_unref (applier->changes);
-  g_hash_table_foreach (applier->targets, free_target, applier);
+  weir_sql_forget_targets (applier);
   g_hash_table_unref (applier->targets);
   g_hash_table_unref (applier->by_name);
   g_hash_table_unref (applier->by_source);
   g_hash_table_unref (applier->missing);
   g_ptr_array_unref (applier->column_paths);
+  weir_sql_close_dead_letters (applier);
   g_clear_pointer (&applier->offsets, weir_sql_offsets_free);
   weir_sql_session_close (applier->session);
   weir_arena_unref (applier->arena);
@@ -213,7 +224,7 @@ weir_sql_recover (WeirContext *context, WeirCheckpoint *stored, GError **error)
   WeirSqlApplier *applier = weir_sql_get_applier (context);
 
   applier->offsets = weir_sql_offsets_open (applier->session, stored, error);
-  return applier->offsets != NULL;
+  return applier->offsets != NULL && weir_sql_open_dead_letters (applier, error);
 }
 
 gboolean

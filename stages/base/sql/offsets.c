@@ -1,5 +1,7 @@
 #include "offsets.h"
 
+#include "sql-text.h"
+
 #define VERSION 1
 
 #define KIND_EPOCH "epoch"
@@ -78,8 +80,8 @@ weir_sql_offsets_free (WeirSqlOffsets *offsets)
 static char *
 spell (const WeirSqlOffsets *offsets, const char *sql)
 {
-  g_autofree char *numbered = weir_sql_number_placeholders (offsets->session, sql);
-  GString *spelt = g_string_new (numbered);
+  g_auto (WeirSqlText) numbered = weir_sql_text_scan (sql, offsets->session->dialect->placeholder);
+  GString *spelt = g_string_new (numbered.sql);
 
   g_string_replace (spelt, "%s", offsets->quoted, 0);
   return g_string_free (spelt, FALSE);
@@ -144,6 +146,7 @@ put_row (WeirSqlOffsets *offsets, const char *kind, const WeirMark *mark, GError
   WeirSqlSession *session = offsets->session;
   guint n_done;
 
+  session->has_changed_setup = TRUE;
   if (!session->driver->run (session->connection, &step, 1, &n_done, error))
     return FALSE;
   step.prepared = offsets->insert;
@@ -318,6 +321,22 @@ weir_sql_offsets_add_feed (WeirSqlOffsets *offsets, const WeirTable *source,
                      &(WeirMark){ .partition = name, .source = from, .state = target->quoted },
                      error)
          || weir_sql_escalate (error, "could not write to %s", offsets->quoted);
+}
+
+gboolean
+weir_sql_offsets_reload_feeds (WeirSqlOffsets *offsets, GError **error)
+{
+  g_autoptr (WeirArena) arena = weir_arena_new ();
+  WeirSqlRows rows;
+
+  if (!query (offsets,
+              "SELECT partition_name FROM %s WHERE " OWN_ROWS " AND kind = '" KIND_FEED "'", NULL,
+              arena, &rows, error))
+    return weir_sql_escalate (error, "could not read %s", offsets->quoted);
+  g_hash_table_remove_all (offsets->feeds);
+  for (guint i = 0; i < rows.n_rows; i++)
+    g_hash_table_add (offsets->feeds, g_strdup (rows.cells[i]));
+  return TRUE;
 }
 
 gboolean

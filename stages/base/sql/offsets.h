@@ -23,6 +23,8 @@ gboolean weir_sql_offsets_add_feed (WeirSqlOffsets *offsets, const WeirTable *so
 /* Whether it has done so before, to the table of this quoted name. */
 gboolean weir_sql_offsets_has_feed (const WeirSqlOffsets *offsets, const WeirTable *source,
                                     const char *quoted);
+/* After a rollback. */
+gboolean weir_sql_offsets_reload_feeds (WeirSqlOffsets *offsets, GError **error);
 /* Sets @other to a description of something else that feeds @target, or to NULL. */
 gboolean weir_sql_offsets_find_other_feed (WeirSqlOffsets *offsets, const WeirTable *source,
                                            const WeirSqlTable *target, WeirArena *arena,

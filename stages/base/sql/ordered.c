@@ -254,7 +254,7 @@ settle (Window *window, WeirSqlChange *change, const WeirSqlStep *steps, guint n
 
   if (change->failure != NULL)
     return weir_sql_check_refusal (window->applier, change, error)
-           && weir_context_reject (context, change->record, change->failure, error);
+           && weir_sql_reject (window->applier, change->record, change->failure, error);
   weir_context_count_conflicts (context, has_conflict || change->has_conflict);
   return TRUE;
 }

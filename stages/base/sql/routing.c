@@ -142,6 +142,22 @@ weir_sql_find_target (WeirSqlApplier *applier, const WeirRecord *record, WeirSql
   return TRUE;
 }
 
+static gboolean
+free_target (gpointer name, gpointer target, gpointer applier)
+{
+  weir_sql_target_free (applier, target);
+  return TRUE;
+}
+
+void
+weir_sql_forget_targets (WeirSqlApplier *applier)
+{
+  g_hash_table_foreach_remove (applier->targets, free_target, applier);
+  g_hash_table_remove_all (applier->by_name);
+  g_hash_table_remove_all (applier->by_source);
+  g_hash_table_remove_all (applier->missing);
+}
+
 gboolean
 weir_sql_reload_target (WeirSqlApplier *applier, WeirSqlTarget *target, GError **error)
 {

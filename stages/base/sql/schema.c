@@ -221,6 +221,7 @@ weir_sql_create_table (WeirSqlApplier *applier, WeirSqlName name, const WeirReco
       g_prefix_error (error, "cannot make table %s: ", quoted);
       return FALSE;
     }
+  session->has_changed_setup = TRUE;
   if (!session->dialect->create_table (session->connection, name.schema, quoted, definitions->str,
                                        FALSE, error))
     return weir_sql_escalate (error, "could not make table %s", quoted);
@@ -362,6 +363,7 @@ weir_sql_alter_table (WeirSqlApplier *applier, WeirSqlTarget *target, const char
 {
   WeirSqlSession *session = applier->session;
 
+  session->has_changed_setup = TRUE;
   if (!session->driver->execute (session->connection, alterations, error))
     {
       weir_sql_escalate (error, "could not run %s", alterations);

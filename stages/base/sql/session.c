@@ -123,27 +123,34 @@ weir_sql_undo (WeirSqlSession *session, GError **error)
 }
 
 gboolean
+weir_sql_enter_savepoint (WeirSqlSession *session, const char *name, GError **error)
+{
+  g_autofree char *sql = g_strconcat ("SAVEPOINT ", name, NULL);
+  gboolean had_one = session->has_savepoint;
+
+  session->has_savepoint = FALSE;
+  return (!had_one || execute_soon (session, "RELEASE SAVEPOINT weir", error))
+         && execute_soon (session, sql, error);
+}
+
+gboolean
+weir_sql_leave_savepoint (WeirSqlSession *session, const char *name, gboolean keep, GError **error)
+{
+  g_autofree char *undo = g_strconcat ("ROLLBACK TO SAVEPOINT ", name, NULL);
+  g_autofree char *release = g_strconcat ("RELEASE SAVEPOINT ", name, NULL);
+
+  session->has_savepoint = FALSE;
+  return (keep || execute (session, undo, error)) && execute_soon (session, release, error);
+}
+
+gboolean
 weir_sql_bypass_rules (WeirSqlSession *session, gboolean bypass, GError **error)
 {
   if (bypass == session->bypasses_rules)
     return TRUE;
   session->bypasses_rules = bypass;
+  session->has_changed_setup = TRUE;
   return session->driver->bypass_rules (session->connection, bypass, error);
-}
-
-char *
-weir_sql_number_placeholders (const WeirSqlSession *session, const char *sql)
-{
-  GString *numbered = g_string_new (NULL);
-
-  for (guint count = 0; *sql != '\0'; sql++)
-    {
-      if (*sql == '?')
-        g_string_append_printf (numbered, "%s%u", session->dialect->placeholder, ++count);
-      else
-        g_string_append_c (numbered, *sql);
-    }
-  return g_string_free (numbered, FALSE);
 }
 
 const char *

@@ -11,6 +11,7 @@ typedef struct
   WeirSqlConnection *connection; /* NULL if the database does not exist. */
   gpointer commit;
   gboolean is_in_transaction, has_savepoint, bypasses_rules;
+  gboolean has_changed_setup; /* A table, a feed or a setting; which a rollback would undo. */
 } WeirSqlSession;
 
 /* Finds the driver and has it judge the URL. */
@@ -34,10 +35,12 @@ gboolean weir_sql_roll_back (WeirSqlSession *session, GError **error);
 gboolean weir_sql_save (WeirSqlSession *session, GError **error);
 gboolean weir_sql_undo (WeirSqlSession *session, GError **error);
 
-gboolean weir_sql_bypass_rules (WeirSqlSession *session, gboolean bypass, GError **error);
+/* Savepoints that hold any number of uses of that one. Without @keep, their work is undone. */
+gboolean weir_sql_enter_savepoint (WeirSqlSession *session, const char *name, GError **error);
+gboolean weir_sql_leave_savepoint (WeirSqlSession *session, const char *name, gboolean keep,
+                                   GError **error);
 
-/* In @sql, each ? becomes the next placeholder, so it must hold no name or text of a user's. */
-char *weir_sql_number_placeholders (const WeirSqlSession *session, const char *sql);
+gboolean weir_sql_bypass_rules (WeirSqlSession *session, gboolean bypass, GError **error);
 
 /* @schema may be NULL. */
 const char *weir_sql_quote_table (const WeirSqlSession *session, const char *schema,

@@ -34,6 +34,35 @@ weir_sql_cell (const WeirSqlRows *rows, guint row, guint column)
   return rows->cells[row * rows->n_columns + column];
 }
 
+/* A user's statement, with its values and its result. */
+typedef struct
+{
+  const WeirValue *parameters;
+  guint n_parameters;
+  WeirArena *arena;
+  gsize max_bytes; /* A larger result is a record error. */
+
+  guint64 affected; /* The rows changed, or selected. */
+  guint n_columns;
+  const char **names;
+  GArray *cells; /* The caller's, to which the driver appends a WeirValue for each, row by row. */
+  gsize n_bytes;
+} WeirSqlFetch;
+
+/* For drivers. It copies the value's text. */
+static inline gboolean
+weir_sql_fetch_add (WeirSqlFetch *fetch, WeirValue value, GError **error)
+{
+  fetch->n_bytes += sizeof value + value.length;
+  if (fetch->n_bytes > fetch->max_bytes)
+    return weir_fail_record (error, "too_large", "the query's result is larger than %zu bytes",
+                             fetch->max_bytes);
+  if (value.encoding == WEIR_ENCODING_TEXT || value.type == WEIR_TYPE_BYTES)
+    value.as.text = weir_arena_copy (fetch->arena, value.as.text, value.length);
+  g_array_append_val (fetch->cells, value);
+  return TRUE;
+}
+
 /* One run of a prepared statement. */
 typedef struct
 {
@@ -89,6 +118,10 @@ struct WeirSqlDriver
   /* One statement. @parameters ends with NULL. */
   gboolean (*query) (WeirSqlConnection *connection, const char *sql, const char *const *parameters,
                      WeirArena *arena, WeirSqlRows *rows, GError **error);
+
+  /* One statement, whose values need no `convert`. */
+  gboolean (*fetch) (WeirSqlConnection *connection, const char *sql, WeirSqlFetch *fetch,
+                     GError **error);
 
   gpointer (*prepare) (WeirSqlConnection *connection, const char *sql, GError **error);
   void (*unprepare) (WeirSqlConnection *connection, gpointer prepared);

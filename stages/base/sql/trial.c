@@ -108,87 +108,46 @@ execute (WeirContext *context, const char *sql, GError **error)
          || weir_sql_escalate (error, "could not run the test's SQL in SQLite");
 }
 
-static gboolean
-create_for_rows (WeirSqlSession *session, const WeirTable *table, const WeirValue *rows,
-                 WeirArena *arena, GError **error)
+/* Each column gets the type that holds its values. */
+static const WeirTable *
+infer_types (const WeirTable *table, const WeirValue *rows)
 {
-  g_autoptr (GString) sql = g_string_new (NULL);
-
   for (guint i = 0; i < table->n_columns; i++)
     {
-      WeirSqlWanted wanted = { 0 };
+      WeirColumn column = table->columns[i];
 
       for (guint j = 0; j < rows->length; j++)
         {
-          const WeirValue *value =
-              weir_map_lookup (rows->as.items[j].as.map, table->columns[i].name);
+          const WeirValue *value = weir_map_lookup (rows->as.items[j].as.map, column.name);
 
-          wanted.type =
-              weir_sql_join_types (wanted.type, value != NULL ? value->type : WEIR_TYPE_ABSENT);
+          column.type =
+              weir_sql_join_types (column.type, value != NULL ? value->type : WEIR_TYPE_ABSENT);
         }
-      session->dialect->append_identifier (g_string_append (sql, i > 0 ? ", " : ""),
-                                           table->columns[i].name);
-      g_string_append_printf (
-          sql, " %s", session->dialect->choose_type (session->connection, wanted, arena, NULL));
+      table = weir_table_with_column (table, &column);
     }
-  for (guint i = 0; i < table->n_key; i++)
-    session->dialect->append_identifier (g_string_append (sql, i > 0 ? ", " : ", PRIMARY KEY ("),
-                                         table->key[i]);
-  g_string_append (sql, table->n_key > 0 ? ")" : "");
-  return session->dialect->create_table (session->connection, NULL,
-                                         weir_sql_quote_table (session, NULL, table->name, arena),
-                                         sql->str, FALSE, error);
+  return table;
 }
 
-static gboolean
-insert_row (WeirSqlApplier *applier, WeirSqlTarget *target, const WeirMap *row, GError **error)
-{
-  const WeirSqlSession *session = applier->session;
-  const WeirSqlTable *table = target->table;
-  WeirValue *values = weir_sql_alloc0 (applier->arena, table->n_columns, sizeof *values);
-  WeirSqlStep step;
-  guint n_done;
-
-  for (gsize i = 0; i < row->count; i++)
-    {
-      const char *name = weir_shape_get_names (row->shape)[i].data;
-      int column = weir_sql_find_column (table, name);
-
-      if (column == WEIR_SQL_NO_COLUMN)
-        return weir_fail (error, WEIR_ERROR_FATAL, "it has no column \"%s\"", name);
-      values[column] = row->values[i];
-      if (values[column].type != WEIR_TYPE_NULL
-          && !session->dialect->convert (&table->columns[column], &values[column], FALSE,
-                                         applier->arena, error))
-        return FALSE;
-    }
-  return weir_sql_make_step (
-             applier, target,
-             &(WeirSqlForm){ WEIR_SQL_INSERT, weir_sql_columns_present (target, values) },
-             (const WeirValue *[]){ values }, values, applier->arena, &step, error)
-         && session->driver->run (session->connection, &step, 1, &n_done, error);
-}
-
-/* These rows are the target's own, so none of the stage's options apply to them. */
 static gboolean
 load (WeirContext *context, const WeirTable *table, const WeirValue *rows, GError **error)
 {
   WeirSqlApplier *applier = weir_sql_get_applier (context);
-  g_autoptr (WeirArena) arena = weir_arena_new ();
-  WeirSqlTable *found = NULL;
-  WeirSqlTarget *target;
+  const WeirSqlSession *session = applier->session;
+  WeirSqlTarget *target = weir_sql_open_plain (applier, infer_types (table, rows), error);
   gboolean succeeded = TRUE;
+  WeirSqlStep step;
+  guint n_done;
 
-  if (!weir_sql_describe (applier->session, NULL, table->name, arena, &found, error)
-      || (found == NULL
-          && !(create_for_rows (applier->session, table, rows, arena, error)
-               && weir_sql_describe (applier->session, NULL, table->name, arena, &found, error))))
-    return weir_sql_escalate (error, "could not make table \"%s\"", table->name);
-
-  target = weir_sql_target_new ();
-  weir_sql_target_load (applier, target, g_steal_pointer (&arena), found);
+  if (target == NULL)
+    return FALSE;
+  for (guint i = 0; succeeded && i < table->n_columns; i++)
+    succeeded =
+        weir_sql_find_column (target->table, table->columns[i].name) != WEIR_SQL_NO_COLUMN
+        || weir_fail (error, WEIR_ERROR_FATAL, "it has no column \"%s\"", table->columns[i].name);
   for (guint i = 0; succeeded && i < rows->length; i++)
-    succeeded = insert_row (applier, target, rows->as.items[i].as.map, error);
+    succeeded = weir_sql_make_plain_insert (applier, target, rows->as.items[i].as.map,
+                                            applier->arena, &step, error)
+                && session->driver->run (session->connection, &step, 1, &n_done, error);
   weir_sql_target_free (applier, target);
   return succeeded || weir_sql_escalate (error, "could not fill table \"%s\"", table->name);
 }

@@ -1,0 +1,95 @@
+#include "sql-text.h"
+
+#include <string.h>
+
+static gboolean
+is_in_word (char c)
+{
+  return g_ascii_isalnum (c) || c == '_' || (guchar) c >= 0x80;
+}
+
+static const char *
+skip_past (const char *p, const char *closing)
+{
+  const char *found = strstr (p, closing);
+
+  return found != NULL ? found + strlen (closing) : p + strlen (p);
+}
+
+/* Returns @p if no comment or space starts there. */
+static const char *
+skip_blank (const char *p)
+{
+  if (p[0] == '-' && p[1] == '-')
+    return skip_past (p, "\n");
+  return p[0] == '/' && p[1] == '*' ? skip_past (p + 2, "*/") : p + g_ascii_isspace (*p);
+}
+
+/* PostgreSQL's E'...', in which a backslash escapes. */
+static const char *
+skip_escaped_string (const char *p)
+{
+  for (p += 2; *p != '\0' && (*p != '\'' || p[1] == '\''); p++)
+    p += (*p == '\\' || *p == '\'') && p[1] != '\0';
+  return p + (*p != '\0');
+}
+
+static const char *
+skip_token (const char *p)
+{
+  const char *end = p + 1;
+
+  if (*p == '\'' || *p == '"' || *p == '`')
+    return skip_past (end, (const char[]){ *p, '\0' });
+  if (g_ascii_tolower (*p) == 'e' && *end == '\'')
+    return skip_escaped_string (p);
+  if (*p != '$' && !is_in_word (*p))
+    return end;
+
+  while (is_in_word (*end) || (*end == '$' && *p != '$'))
+    end++;
+  if (*p == '$' && *end == '$')
+    {
+      g_autofree char *tag = g_strndup (p, (gsize) (end + 1 - p));
+
+      return skip_past (end + 1, tag);
+    }
+  return end;
+}
+
+WeirSqlText
+weir_sql_text_scan (const char *sql, const char *placeholder)
+{
+  GString *out = g_string_new (NULL);
+  WeirSqlText text = { 0 };
+  guint n_tokens = 0; /* Of this statement. */
+
+  for (const char *p = sql, *end; *p != '\0'; p = end)
+    {
+      gboolean is_blank = skip_blank (p) > p;
+
+      end = is_blank ? skip_blank (p) : skip_token (p);
+      if (*p == '?' && *end != '?')
+        g_string_append_printf (out, "%s%u", placeholder, ++text.n_placeholders);
+      else
+        g_string_append_len (out, p, end - p);
+      end += *p == '?' && *end == '?';
+
+      if (*p == ';')
+        n_tokens = 0;
+      if (is_blank || *p == ';')
+        continue;
+      text.n_statements += n_tokens == 0;
+      for (gsize i = 0; text.n_statements == 1 && n_tokens < G_N_ELEMENTS (text.words) && p + i < end && i + 1 < sizeof *text.words; i++)
+        text.words[n_tokens][i] = g_ascii_tolower (p[i]);
+      n_tokens++;
+    }
+  text.sql = g_string_free (out, FALSE);
+  return text;
+}
+
+void
+weir_sql_text_clear (WeirSqlText *text)
+{
+  g_free (text->sql);
+}

@@ -1,0 +1,17 @@
+/* SQL with a ? for each parameter, whatever the database. */
+#pragma once
+
+#include <glib.h>
+
+typedef struct
+{
+  char *sql; /* With the dialect's placeholders, and ? for ??. */
+  guint n_placeholders;
+  guint n_statements;
+  char words[2][16]; /* The first two, in lower case; each may be empty or cut short. */
+} WeirSqlText;
+
+/* It leaves strings, quoted names and comments alone. @placeholder is as in WeirSqlDialect. */
+WeirSqlText weir_sql_text_scan (const char *sql, const char *placeholder);
+void weir_sql_text_clear (WeirSqlText *text);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (WeirSqlText, weir_sql_text_clear)
