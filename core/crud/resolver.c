@@ -107,6 +107,16 @@ find_operation (const WeirRecord *record, WeirArena *arena, WeirOperation *opera
   return FALSE;
 }
 
+WeirOperation
+weir_record_find_operation (const WeirRecord *record, WeirArena *arena)
+{
+  WeirOperation operation;
+  const char *text;
+
+  find_operation (record, arena, &operation, &text);
+  return operation;
+}
+
 static void
 fail_unsupported (WeirOperation operation, const char *text, guint supported, GError **error)
 {
@@ -159,7 +169,8 @@ choose_operation (const WeirCrudConfig *config, guint supported, const WeirRecor
   if (!find_operation (record, arena, &operation, &text))
     return config->default_operation;
   if ((supported & (1u << operation)) != 0
-      || (operation == WEIR_OPERATION_UPSERT && (record->flags & WEIR_RECORD_SNAPSHOT) != 0))
+      || (operation == WEIR_OPERATION_UPSERT
+          && (record->flags & (WEIR_RECORD_SNAPSHOT | WEIR_RECORD_FILTERED)) != 0))
     return operation;
 
   if (config->unsupported_operation == WEIR_UNSUPPORTED_TO_ERROR)
@@ -192,6 +203,8 @@ weir_crud_resolve (const WeirCrudConfig *config, guint supported, const WeirReco
 gboolean
 weir_crud_converges (const WeirCrudConfig *config, const WeirRecord *record)
 {
+  if ((record->flags & WEIR_RECORD_FILTERED) != 0)
+    return TRUE;
   return config->on_conflict == WEIR_CONFLICT_AUTO ? (record->flags & WEIR_RECORD_FROM_LOG) != 0
                                                    : config->on_conflict == WEIR_CONFLICT_CONVERGE;
 }

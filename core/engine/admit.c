@@ -4,8 +4,8 @@
 #include "formats.h"
 #include "value-private.h"
 
-static gboolean
-takes_table (WeirContext *context, const WeirTable *table)
+gboolean
+weir_context_takes_table (WeirContext *context, const WeirTable *table)
 {
   const GPtrArray *globs = context->config->tables;
   gpointer choice = NULL;
@@ -67,7 +67,7 @@ weir_context_admit (WeirContext *context, const WeirRecord *record, WeirArena *a
   GError *cause = NULL;
   gboolean holds = TRUE;
 
-  if (!takes_table (context, record->table))
+  if (!weir_context_takes_table (context, record->table))
     return WEIR_ADMIT_PASS_BY;
   if (config->when != NULL
       && !weir_expression_test (config->when, record, arena, &holds, NULL, &cause))

@@ -119,7 +119,18 @@ is_read (const WeirEngine *engine, WeirInput output)
 static void
 check_outputs (WeirContext *context)
 {
-  for (guint lane = context->lanes->len > 1; lane < context->lanes->len; lane++)
+  guint first = context->lanes->len > 1, end = context->lanes->len;
+
+  /* Then it is enough that some lane is read. */
+  if ((context->flags & WEIR_STAGE_OPTIONAL_LANES) != 0)
+    {
+      for (guint lane = 1; lane < end; lane++)
+        if (is_read (context->engine, (WeirInput){ context, lane }))
+          return;
+      first = 0;
+      end = 1;
+    }
+  for (guint lane = first; lane < end; lane++)
     if (!is_read (context->engine, (WeirInput){ context, lane }))
       weir_diagnostics_add (
           context->engine->pipeline->diagnostics, weir_stage_config_locate (context->config, NULL),
@@ -173,44 +184,126 @@ weir_engine_list_edges (const WeirEngine *engine)
   return edges;
 }
 
-gboolean
-weir_graph_find_table (const WeirEngine *engine, const char *glob, GError **error)
+static gboolean
+find_table (const WeirEngine *engine, const GPtrArray *tables, const char *glob, GError **error)
 {
   g_autoptr (GPtrArray) known = g_ptr_array_new_with_free_func (g_free);
+  gboolean are_renamed = tables != engine->source_tables;
   g_autofree char *hint = NULL;
 
-  for (guint i = 0; i < engine->source_tables->len; i++)
+  for (guint i = 0; i < tables->len; i++)
     {
-      const WeirTable *table = engine->source_tables->pdata[i];
+      const WeirTable *table = tables->pdata[i];
 
       if (weir_table_matches (table, glob))
         return TRUE;
       g_ptr_array_add (known, strchr (glob, '.') != NULL ? weir_table_describe (table)
                                                          : g_strdup (table->name));
     }
-  hint = weir_suggest_hint (glob, known, "It reads");
-  weir_fail (error, WEIR_ERROR_INVALID, "the origin reads no table \"%s\"", glob);
+  hint = weir_suggest_hint (glob, known, are_renamed ? "The stage gets" : "It reads");
+  weir_fail (error, WEIR_ERROR_INVALID, "%s no table \"%s\"",
+             are_renamed ? "after the renaming, there is" : "the origin reads", glob);
   return weir_hint (error, "%s", hint);
+}
+
+gboolean
+weir_graph_find_table (const WeirEngine *engine, const char *glob, GError **error)
+{
+  return find_table (engine, engine->source_tables, glob, error);
+}
+
+static void
+add_distinct (GPtrArray *tables, const GPtrArray *more)
+{
+  for (guint i = 0; i < more->len; i++)
+    if (!g_ptr_array_find (tables, more->pdata[i], NULL))
+      g_ptr_array_add (tables, more->pdata[i]);
+}
+
+/* @given has the tables that each stage passes on, where they are known.
+ * Returns: (transfer container) (nullable) */
+static GPtrArray *
+list_tables_in (const WeirContext *context, GHashTable *given)
+{
+  g_autoptr (GPtrArray) tables = NULL;
+
+  for (guint i = 0; i < context->inputs->len; i++)
+    {
+      GPtrArray *more =
+          g_hash_table_lookup (given, g_array_index (context->inputs, WeirInput, i).stage);
+      g_autoptr (GPtrArray) earlier = g_steal_pointer (&tables);
+
+      if (more == NULL)
+        return NULL;
+      if (earlier == NULL || earlier == more)
+        {
+          tables = g_ptr_array_ref (more);
+          continue;
+        }
+      tables = g_ptr_array_new ();
+      add_distinct (tables, earlier);
+      add_distinct (tables, more);
+    }
+  return tables != NULL ? g_steal_pointer (&tables)
+                        : g_ptr_array_ref (context->engine->source_tables);
+}
+
+/* Returns: (transfer container) (nullable) */
+static GPtrArray *
+list_tables_out (WeirContext *context, GPtrArray *tables)
+{
+  const WeirRenameInterface *renamer;
+  g_autoptr (GPtrArray) taken = NULL;
+  GPtrArray *given;
+
+  if ((context->flags & WEIR_STAGE_RENAMES_TABLES) == 0)
+    return g_ptr_array_ref (tables);
+  renamer = weir_context_find_interface (context, WEIR_INTERFACE_RENAME);
+  if (renamer == NULL || context->config->has_mistakes)
+    return NULL;
+
+  taken = g_ptr_array_new ();
+  given = g_ptr_array_new ();
+  for (guint i = 0; i < tables->len; i++)
+    {
+      gboolean is_taken = weir_context_takes_table (context, tables->pdata[i]);
+
+      if (is_taken)
+        g_ptr_array_add (taken, tables->pdata[i]);
+      if (!is_taken || context->config->when != NULL)
+        g_ptr_array_add (given, tables->pdata[i]);
+    }
+  renamer->rename (context, taken);
+  add_distinct (given, taken);
+  return given;
 }
 
 void
 weir_graph_check_tables (WeirEngine *engine, WeirDiagnostics *diagnostics)
 {
+  g_autoptr (GHashTable) given =
+      g_hash_table_new_full (NULL, NULL, NULL, (GDestroyNotify) g_ptr_array_unref);
+
   for (guint i = 0; engine->source_tables->len > 0 && i < engine->stages->len; i++)
     {
       WeirContext *context = engine->stages->pdata[i];
       const GPtrArray *names = context->config->tables;
+      g_autoptr (GPtrArray) tables = list_tables_in (context, given);
+      GPtrArray *out;
 
+      if (tables == NULL)
+        continue;
       for (guint j = 0; names != NULL && j < names->len; j++)
         {
           g_autoptr (GError) error = NULL;
 
           if (strpbrk (names->pdata[j], "*?") == NULL
-              && !weir_graph_find_table (engine, names->pdata[j], &error))
+              && !find_table (engine, tables, names->pdata[j], &error))
             weir_diagnostics_add_error (diagnostics, locate_item (context, "tables", j), error);
         }
-      if ((context->flags & WEIR_STAGE_RENAMES_TABLES) != 0)
-        return;
+      out = list_tables_out (context, tables);
+      if (out != NULL)
+        g_hash_table_insert (given, context, out);
     }
 }
 

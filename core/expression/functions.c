@@ -34,11 +34,14 @@ is_bare_key (const WeirRecord *record, const WeirMap *map)
   return sent != NULL && source->table->n_key > 0;
 }
 
-/* Where a source lists no columns, a bare key may be short of any. */
+/* Where a source lists no columns, a bare key may be short of any. So may a filter's idea of an
+ * old row. */
 static gboolean
 may_have_column (const WeirRecord *record, const WeirMap *map, const char *column)
 {
   return weir_table_find_column (record->table, column) != NULL
+         || ((record->flags & WEIR_RECORD_FILTERED) != 0
+             && (record->operation == WEIR_OPERATION_DELETE || record->row == record->old))
          || (record->source->table->n_columns == 0 && is_bare_key (record, map));
 }
 
@@ -185,6 +188,17 @@ meta_schema (const WeirCall *call, WeirValue *result, GError **error)
 }
 
 static gboolean
+meta_source_table (const WeirCall *call, WeirValue *result, GError **error)
+{
+  return give (result, string_or_null (call->record->source->table->name));
+}
+static gboolean
+meta_source_schema (const WeirCall *call, WeirValue *result, GError **error)
+{
+  return give (result, string_or_null (call->record->source->table->schema));
+}
+
+static gboolean
 meta_op (const WeirCall *call, WeirValue *result, GError **error)
 {
   return give (result, call->record->operation != WEIR_OPERATION_NONE
@@ -246,13 +260,14 @@ meta_transaction (const WeirCall *call, WeirValue *result, GError **error)
 }
 
 const WeirFunction weir_row_function = { "row", 0, TRUE, WEIR_READS_FIELDS, record_value };
-const WeirFunction weir_old_function = { "old", 0, TRUE, WEIR_READS_FIELDS, old_value };
+const WeirFunction weir_old_function = { "old", 0, TRUE, WEIR_READS_FIELDS | WEIR_READS_OLD,
+                                         old_value };
 
 const WeirFunction weir_functions[] = {
   { "record:value", 1, TRUE, WEIR_READS_FIELDS, record_value },
   { "record:valueOrDefault", 2, TRUE, WEIR_READS_FIELDS, record_value_or_default },
-  { "record:exists", 1, TRUE, WEIR_READS_FIELDS, record_exists },
-  { "record:type", 1, TRUE, WEIR_READS_FIELDS, record_type },
+  { "record:exists", 1, TRUE, WEIR_READS_FIELDS | WEIR_READS_PRESENCE, record_exists },
+  { "record:type", 1, TRUE, WEIR_READS_FIELDS | WEIR_READS_PRESENCE, record_type },
   { "record:attribute", 1, FALSE, WEIR_READS_OTHER, record_attribute },
   { "record:attributeOrDefault", 2, FALSE, WEIR_READS_OTHER, record_attribute_or_default },
   { "record:eventType", 0, FALSE, WEIR_READS_OTHER, record_event_type },
@@ -262,6 +277,8 @@ const WeirFunction weir_functions[] = {
   { "meta.table", 0, FALSE, WEIR_READS_TABLE, meta_table },
   { "meta.schema", 0, FALSE, WEIR_READS_TABLE, meta_schema },
   { "meta.key", 0, FALSE, WEIR_READS_TABLE, meta_key },
+  { "meta.source_table", 0, FALSE, WEIR_READS_OTHER, meta_source_table },
+  { "meta.source_schema", 0, FALSE, WEIR_READS_OTHER, meta_source_schema },
   { "meta.op", 0, FALSE, WEIR_READS_OTHER, meta_op },
   { "meta.attributes", 0, FALSE, WEIR_READS_OTHER, meta_attributes },
   { "meta.snapshot", 0, FALSE, WEIR_READS_OTHER, meta_snapshot },

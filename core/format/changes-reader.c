@@ -294,6 +294,8 @@ read_source (Reader *reader, const WeirMap *source, WeirRecord *record)
     fail (reader, "\"time\" must be ISO 8601");
   if (get_flag (reader, source, "snapshot"))
     record->flags |= WEIR_RECORD_SNAPSHOT;
+  if (get_flag (reader, source, "filtered"))
+    record->flags |= WEIR_RECORD_FILTERED;
   weir_record_edit_extra (record, reader->arena)->upstream = upstream;
 }
 

@@ -1,4 +1,4 @@
-#include <weir/weir.h>
+#include "route.h"
 
 typedef struct
 {
@@ -36,7 +36,7 @@ selector_check (WeirContext *context)
 /* Every condition is tested first, so that a record that fails one goes to no lane. */
 static gboolean
 choose_lanes (const SelectorConfig *config, const WeirRecord *record, WeirArena *arena,
-              gboolean *chosen, GError **error)
+              gboolean *chosen, gboolean *is_guess, GError **error)
 {
   chosen[WEIR_DEFAULT_LANE] = TRUE;
   for (guint i = 0; i < config->lanes->len; i++)
@@ -44,9 +44,10 @@ choose_lanes (const SelectorConfig *config, const WeirRecord *record, WeirArena 
       const WeirOptionEntry *lane = config->lanes->pdata[i];
       gboolean undecided;
 
-      if (!weir_expression_test (lane->value, record, arena, &chosen[i + 1], &undecided, error))
+      if (!weir_route_test (lane->value, record, arena, &chosen[i + 1], &undecided, error))
         return FALSE;
       chosen[WEIR_DEFAULT_LANE] &= undecided || !chosen[i + 1];
+      *is_guess |= undecided;
     }
   return TRUE;
 }
@@ -56,17 +57,21 @@ selector_process (WeirContext *context, const WeirBatch *batch, GError **error)
 {
   const SelectorConfig *config = weir_context_get_config (context);
   const WeirRecord *const *records = weir_batch_get_records (batch);
+  WeirArena *arena = weir_batch_get_arena (batch);
   g_autofree gboolean *chosen = g_new0 (gboolean, config->lanes->len + 1);
 
   for (guint i = 0; i < weir_batch_get_count (batch); i++)
     {
       g_autoptr (GError) cause = NULL;
+      gboolean is_guess = FALSE;
 
-      if (choose_lanes (config, records[i], weir_batch_get_arena (batch), chosen, &cause))
+      if (choose_lanes (config, records[i], arena, chosen, &is_guess, &cause))
         {
+          const WeirRecord *record = is_guess ? weir_route_mark (records[i], arena) : records[i];
+
           for (guint lane = 0; lane <= config->lanes->len; lane++)
             if (chosen[lane])
-              weir_context_emit (context, lane, records[i]);
+              weir_context_emit (context, lane, record);
         }
       else if (!weir_context_reject (context, records[i], cause, error))
         return FALSE;
@@ -74,16 +79,15 @@ selector_process (WeirContext *context, const WeirBatch *batch, GError **error)
   return TRUE;
 }
 
-static const WeirStageDescriptor selector = {
+const WeirStageDescriptor weir_selector_processor = {
   WEIR_DESCRIPTOR (WeirStageDescriptor, WEIR_KIND_PROCESSOR, "selector"),
   .head.aliases = (const char *const[]){ "stream_selector", NULL },
   .summary = "Copies each record to every lane whose condition holds, or else to the lane "
              "`default`.\n\nA truncate, or a delete that lacks a column which a condition reads, "
-             "goes to every lane that its rows may be on.",
+             "goes to every lane that its rows may be on. An update does not remove its row from "
+             "the lane that it was on before; `filter` does that.",
   .options = selector_options,
   .config_size = sizeof (SelectorConfig),
   .check = selector_check,
   .process = selector_process,
 };
-
-WEIR_PLUGIN_DEFINE (&selector)

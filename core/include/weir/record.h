@@ -36,6 +36,9 @@ typedef enum
 {
   WEIR_RECORD_FROM_LOG = 1 << 0, /* From a change log or envelope, so conflicts converge. */
   WEIR_RECORD_SNAPSHOT = 1 << 1, /* An upsert that every CRUD destination takes. */
+  /* An upsert, update or delete of a row that a filter or a selector may have kept from the target.
+   * Every CRUD destination takes it, and it is no conflict if the row is not there. */
+  WEIR_RECORD_FILTERED = 1 << 2,
 } WeirRecordFlags;
 
 typedef struct WeirRecord WeirRecord;
@@ -89,6 +92,8 @@ void weir_record_set_table (WeirRecord *record, const WeirTable *table);
 /* The table that the origin gave the record, before any processor. */
 const WeirTable *weir_record_get_source_table (const WeirRecord *record);
 WeirOperation weir_record_get_operation (const WeirRecord *record);
+/* The same, or else what an older attribute such as oracle.cdc.operation names. */
+WeirOperation weir_record_find_operation (const WeirRecord *record, WeirArena *arena);
 void weir_record_set_operation (WeirRecord *record, WeirOperation operation);
 WeirRecordFlags weir_record_get_flags (const WeirRecord *record);
 void weir_record_set_flags (WeirRecord *record, WeirRecordFlags flags);

@@ -27,6 +27,8 @@ typedef enum
   /* An origin that `weir preview` may read, as it then changes nothing in its source. One with no
    * `seek` and no `acknowledge` needs no flag. See weir_context_get_sample_size(). */
   WEIR_STAGE_GIVES_SAMPLES = 1 << 6,
+  /* A processor whose named lanes may go unread. */
+  WEIR_STAGE_OPTIONAL_LANES = 1 << 7,
 } WeirStageFlags;
 
 #define WEIR_SUPPORTS(operation) (1u << WEIR_OPERATION_##operation)
@@ -38,7 +40,7 @@ typedef struct
   WeirStageFlags flags;
 
   /* WEIR_SUPPORTS() bits make a destination a CRUD destination. It gets the options that those
-   * share, and sees only records with these codes, snapshot upserts and events. */
+   * share, and sees only records with these codes, weir's own upserts and events. */
   guint operations;
 
   const WeirOption *options;
@@ -116,6 +118,16 @@ typedef struct
 {
   gboolean (*measure) (WeirContext *context, WeirLag *lag, GError **error);
 } WeirLagInterface;
+
+/* For a stage with WEIR_STAGE_RENAMES_TABLES that can tell the new names in advance, so that those
+ * in later stages' `tables` are still checked. It is called like `check`, with no state. */
+#define WEIR_INTERFACE_RENAME "rename"
+
+typedef struct
+{
+  /* Replaces each of the @tables (WeirTable) that reach the stage with what it becomes. */
+  void (*rename) (WeirContext *context, GPtrArray *tables);
+} WeirRenameInterface;
 
 /* `weir preview`: what a destination would do with a record. The stage is opened first only if it
  * has a stand-in, but `close` follows. */

@@ -131,6 +131,12 @@ weir_sql_may_create (const WeirSqlApplier *applier)
          || weir_context_is_trial (applier->context);
 }
 
+static inline gboolean
+weir_sql_is_filtered (const WeirSqlChange *change)
+{
+  return (weir_record_get_flags (change->record) & WEIR_RECORD_FILTERED) != 0;
+}
+
 /* Inserts need no net effect: in their order they mean the same in bulk. Where the table would
  * refuse a second row with the key, an upsert is worth trying as one. */
 static inline gboolean
@@ -139,6 +145,7 @@ weir_sql_goes_as_insert (const WeirSqlChange *change)
   return (change->where == NULL || change->route->key_is_unique)
          && (change->operation == WEIR_OPERATION_INSERT
              || (change->operation == WEIR_OPERATION_UPSERT && change->match == NULL
+                 && change->where == change->route->key
                  && !change->route->target->upserts_collide));
 }
 

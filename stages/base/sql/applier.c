@@ -195,11 +195,33 @@ refuse_truncate (const WeirRecord *record, const char *reason, const char *remed
   return weir_hint (error, "%s, or set \"on_truncate: ignore\".", remedy);
 }
 
+/* Whether `scope` may differ between two tables of this pipeline. A constant does not, and a name
+ * that a processor gave may be that of several. */
+static gboolean
+scope_tells_tables_apart (const WeirSqlApplier *applier, const WeirRecord *record)
+{
+  WeirRecord *unrenamed = weir_record_copy (applier->arena, record);
+
+  weir_record_set_table (unrenamed, weir_record_get_source_table (record));
+  for (guint i = 0; i < applier->config->scope->len; i++)
+    {
+      WeirExpression *scope = ((const WeirOptionEntry *) applier->config->scope->pdata[i])->value;
+
+      if (weir_expression_get_reads (scope) != 0
+          && g_strcmp0 (weir_expression_evaluate_text (scope, record, applier->arena, NULL),
+                        weir_expression_evaluate_text (scope, unrenamed, applier->arena, NULL))
+                 == 0)
+        return TRUE;
+    }
+  return FALSE;
+}
+
 /* As a DELETE, which readers with an older snapshot do not see early. */
 static gboolean
 truncate_table (WeirSqlApplier *applier, const WeirRecord *record, GError **error)
 {
   WeirSqlSession *session = applier->session;
+  gboolean has_scope = applier->config->scope->len > 0;
   const char *other = NULL;
   WeirSqlTarget *target;
   WeirSqlName name;
@@ -215,15 +237,19 @@ truncate_table (WeirSqlApplier *applier, const WeirRecord *record, GError **erro
   if (target == NULL)
     return TRUE;
 
-  if (applier->config->scope->len == 0
+  if (!scope_tells_tables_apart (applier, record)
       && !weir_sql_offsets_find_other_feed (applier->offsets, weir_record_get_source_table (record),
-                                            target->table, applier->arena, &other, error))
+                                            target->table, has_scope, applier->arena, &other,
+                                            error))
     return FALSE;
   if (other != NULL)
     return refuse_truncate (record,
                             weir_arena_printf (applier->arena, "table %s also has rows from %s",
                                                target->table->quoted, other),
-                            "Name this source's rows with \"scope\"", error);
+                            has_scope
+                                ? "Have \"scope\" read meta.source_table or meta.source_schema"
+                                : "Name this source's rows with \"scope\"",
+                            error);
 
   scope = weir_sql_alloc0 (applier->arena, target->table->n_columns, sizeof *scope);
   if (flush (applier, error) && choose_rules (applier, target->table, record, error)

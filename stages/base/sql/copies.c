@@ -63,7 +63,7 @@ weir_sql_check_first_copy (WeirSqlApplier *applier, const WeirSqlChange *change,
     return TRUE;
   if (!has_rows (applier, change, &has, error)
       || (has
-          && !weir_sql_offsets_find_other_feed (applier->offsets, source, target->table,
+          && !weir_sql_offsets_find_other_feed (applier->offsets, source, target->table, FALSE,
                                                 applier->arena, &other, error)))
     return FALSE;
   if (other != NULL)

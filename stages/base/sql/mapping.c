@@ -374,7 +374,8 @@ locate_without_key (WeirSqlApplier *applier, WeirSqlChange *change, WeirValue *o
   const WeirSqlTable *table = route->target->table;
 
   if (change->operation == WEIR_OPERATION_INSERT
-      || (weir_record_get_flags (change->record) & WEIR_RECORD_SNAPSHOT) != 0)
+      || (weir_record_get_flags (change->record) & WEIR_RECORD_SNAPSHOT) != 0
+      || (change->operation == WEIR_OPERATION_UPSERT && weir_sql_is_filtered (change)))
     return TRUE;
 
   if (change->operation == WEIR_OPERATION_DELETE)
@@ -399,8 +400,9 @@ locate_by_key (WeirSqlApplier *applier, WeirSqlChange *change, WeirValue *old, G
   const WeirSqlRoute *route = change->route;
   const WeirSqlTable *table = route->target->table;
   gboolean has_fixed_key = (applier->demands & WEIR_SQL_FIXED_KEY) != 0;
-  gboolean needs_row =
-      change->operation == WEIR_OPERATION_UPDATE || change->operation == WEIR_OPERATION_DELETE;
+  gboolean needs_row = change->operation == WEIR_OPERATION_UPDATE
+                       || change->operation == WEIR_OPERATION_DELETE
+                       || weir_sql_is_filtered (change);
   const WeirValue *sent = change->operation == WEIR_OPERATION_DELETE ? change->row : old;
   const char *unset;
 

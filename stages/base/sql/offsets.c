@@ -341,8 +341,8 @@ weir_sql_offsets_reload_feeds (WeirSqlOffsets *offsets, GError **error)
 
 gboolean
 weir_sql_offsets_find_other_feed (WeirSqlOffsets *offsets, const WeirTable *source,
-                                  const WeirSqlTable *target, WeirArena *arena, const char **other,
-                                  GError **error)
+                                  const WeirSqlTable *target, gboolean only_own, WeirArena *arena,
+                                  const char **other, GError **error)
 {
   g_autofree char *from = weir_table_describe (source);
   WeirSqlRows rows;
@@ -355,7 +355,8 @@ weir_sql_offsets_find_other_feed (WeirSqlOffsets *offsets, const WeirTable *sour
     return weir_sql_escalate (error, "could not read %s", offsets->quoted);
 
   for (guint i = 0; i < rows.n_rows; i++)
-    if (weir_sql_cell (&rows, i, 2) == NULL || g_strcmp0 (weir_sql_cell (&rows, i, 0), from) != 0)
+    if (weir_sql_cell (&rows, i, 2) == NULL ? !only_own
+                                            : g_strcmp0 (weir_sql_cell (&rows, i, 0), from) != 0)
       *other = weir_arena_printf (arena, "table \"%s\" of pipeline \"%s\"",
                                   weir_sql_cell (&rows, i, 0), weir_sql_cell (&rows, i, 1));
   return TRUE;

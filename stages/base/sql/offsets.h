@@ -25,10 +25,11 @@ gboolean weir_sql_offsets_has_feed (const WeirSqlOffsets *offsets, const WeirTab
                                     const char *quoted);
 /* After a rollback. */
 gboolean weir_sql_offsets_reload_feeds (WeirSqlOffsets *offsets, GError **error);
-/* Sets @other to a description of something else that feeds @target, or to NULL. */
+/* Sets @other to a description of something else that feeds @target, or to NULL. With @only_own,
+ * other pipelines and destinations do not count. */
 gboolean weir_sql_offsets_find_other_feed (WeirSqlOffsets *offsets, const WeirTable *source,
-                                           const WeirSqlTable *target, WeirArena *arena,
-                                           const char **other, GError **error);
+                                           const WeirSqlTable *target, gboolean only_own,
+                                           WeirArena *arena, const char **other, GError **error);
 
 /* The quoted name of each table that this destination has written to, in any run. */
 gboolean weir_sql_offsets_list_fed (WeirSqlOffsets *offsets, WeirArena *arena, WeirSqlRows *tables,

@@ -217,6 +217,15 @@ fail_on_conflict (const Window *window, WeirSqlChange *change)
                  "To overwrite such rows, set \"on_conflict: converge\" or send upserts.");
       return;
     }
+  if (weir_sql_is_filtered (change))
+    {
+      weir_fail_record (&change->failure, "missing_row",
+                        "the row with %s enters table %s through a filter, which takes all of its "
+                        "columns (in PostgreSQL: REPLICA IDENTITY FULL)",
+                        key, table->quoted);
+      weir_hint (&change->failure, "Have the source send whole rows, then run `weir snapshot`.");
+      return;
+    }
   weir_fail_record (&change->failure, "missing_row", "table %s has no row with %s to %s",
                     table->quoted, key, weir_operation_get_name (change->operation));
   weir_hint (&change->failure, "%s",
@@ -255,7 +264,8 @@ settle (Window *window, WeirSqlChange *change, const WeirSqlStep *steps, guint n
   if (change->failure != NULL)
     return weir_sql_check_refusal (window->applier, change, error)
            && weir_sql_reject (window->applier, change->record, change->failure, error);
-  weir_context_count_conflicts (context, has_conflict || change->has_conflict);
+  if (!weir_sql_is_filtered (change))
+    weir_context_count_conflicts (context, has_conflict || change->has_conflict);
   return TRUE;
 }
 

@@ -276,9 +276,21 @@ compare_rows (gconstpointer left, gconstpointer right, gpointer column)
              : 0;
 }
 
+/* A filter's delete may well find none. */
 static gboolean
-write_net (Run *run, const WeirNetEffect *effect, GError **error)
+expects_rows (WeirSqlChange *const *changes, guint count)
 {
+  for (guint i = 0; i < count; i++)
+    if (changes[i]->operation == WEIR_OPERATION_UPDATE
+        || (changes[i]->operation == WEIR_OPERATION_DELETE && !weir_sql_is_filtered (changes[i])))
+      return TRUE;
+  return FALSE;
+}
+
+static gboolean
+write_net (Run *run, const WeirNetEffect *effect, gboolean counts_deletes, GError **error)
+{
+  guint64 deleted;
   g_autoptr (GPtrArray) there = g_ptr_array_new ();
   g_autoptr (GPtrArray) not_there = g_ptr_array_new ();
   guint count;
@@ -297,7 +309,8 @@ write_net (Run *run, const WeirNetEffect *effect, GError **error)
         g_ptr_array_add (not_there, net[i].values);
     }
   return write_expecting (run, WEIR_SQL_DELETE, NULL, not_there, 0, error)
-         && write_expecting (run, WEIR_SQL_DELETE, NULL, there, there->len, error)
+         && (counts_deletes ? write_expecting (run, WEIR_SQL_DELETE, NULL, there, there->len, error)
+                            : write_set (run, WEIR_SQL_DELETE, NULL, there, &deleted, error))
          && write_action (run, WEIR_NET_UPDATE, net, count, error)
          && write_action (run, WEIR_NET_UPSERT, net, count, error)
          && write_action (run, WEIR_NET_INSERT, net, count, error);
@@ -321,7 +334,7 @@ write_run (WeirSqlApplier *applier, WeirSqlChange *const *changes, guint count, 
     return TRUE;
 
   if (!weir_sql_save (applier->session, error)
-      || !(n_netted > n_inserts ? write_net (&run, effect, error)
+      || !(n_netted > n_inserts ? write_net (&run, effect, expects_rows (changes, n_netted), error)
                                 : write_inserts (&run, changes, n_inserts, error)))
     return FALSE;
   if (!run.is_spoilt)
