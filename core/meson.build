@@ -22,7 +22,7 @@ layers = [
   ['expression', ['evaluate', 'functions', 'operators', 'parser']],
   ['format', [
     'changes-reader', 'changes-writer', 'csv-layout', 'csv-reader', 'csv-writer', 'formats',
-    'json', 'json-reader',
+    'json', 'json-reader', 'encoding', 'spelling', 'spelt-numbers', 'spelt-times',
   ]],
   ['crud', ['net-effect', 'resolver']],
   ['plugin', ['loader', 'registry']],

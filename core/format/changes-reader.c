@@ -166,6 +166,7 @@ read_table (Reader *reader, const WeirMap *change, const WeirMap *source, const 
     draft.n_key = fallback->n_key;
   draft.key = fallback != NULL && key == NULL ? fallback->key : key_names;
   draft.columns = columns;
+  draft.spelling = fallback != NULL && draft.system == NULL ? fallback->spelling : NULL;
   return weir_table_intern (&draft);
 }
 

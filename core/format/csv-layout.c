@@ -1,7 +1,8 @@
 /* A CSV text's delimiter and columns, from the options or from its header. */
 #include "csv.h"
 #include "shape-private.h"
-#include "text.h"
+#include "spelling-private.h"
+#include "value-private.h"
 
 gboolean
 weir_csv_get_delimiter (const WeirFormatConfig *config, char *delimiter, GError **error)
@@ -63,8 +64,8 @@ weir_csv_guess_style (WeirSpan text, char delimiter)
 }
 
 const WeirShape *
-weir_csv_name_columns (const WeirValue *cells, gsize count, WeirArena *arena, gsize *n_spare,
-                       GError **error)
+weir_csv_name_columns (const WeirValue *cells, gsize count, gboolean may_be_title, WeirArena *arena,
+                       gsize *n_spare, GError **error)
 {
   WeirSpan *names = weir_arena_alloc (arena, count * sizeof *names);
   gsize n_named = 0, last_named = 0;
@@ -72,7 +73,8 @@ weir_csv_name_columns (const WeirValue *cells, gsize count, WeirArena *arena, gs
 
   for (gsize i = 0; i < count; i++)
     {
-      const char *name = g_strstrip (weir_arena_copy (arena, cells[i].as.text, cells[i].length));
+      WeirSpan trimmed = weir_span_trim (weir_value_span (&cells[i]));
+      const char *name = weir_arena_copy (arena, trimmed.data, trimmed.length);
 
       n_named += *name != '\0';
       last_named = *name != '\0' ? i : last_named;
@@ -82,14 +84,14 @@ weir_csv_name_columns (const WeirValue *cells, gsize count, WeirArena *arena, gs
   *n_spare = count - last_named - 1;
 
   /* A title fills the first cell alone, and the headings of groups of columns leave gaps. */
-  if (2 * n_named <= count && (last_named == 0 || (last_named >= n_named && cells[0].length > 0)))
+  if (may_be_title && 2 * n_named <= count
+      && (last_named == 0 || (last_named >= n_named && cells[0].length > 0)))
     {
       weir_fail (error, WEIR_ERROR_FATAL,
                  "cannot read CSV: the header names only %" G_GSIZE_FORMAT " of %" G_GSIZE_FORMAT
                  " columns",
                  n_named, count);
-      weir_hint (error,
-                 "If this line is a title, remove it. If not, list the names under \"columns\".");
+      weir_hint (error, WEIR_CSV_TITLE_HINT "If not, list the names under \"columns\".");
       return NULL;
     }
   shape = weir_shape_get (NULL, names, count);
@@ -100,4 +102,45 @@ weir_csv_name_columns (const WeirValue *cells, gsize count, WeirArena *arena, gs
              weir_shape_get_repeat (shape));
   weir_hint (error, "Give each column a name of its own under \"columns\".");
   return NULL;
+}
+
+gboolean
+weir_csv_looks_like_header (const WeirValue *cells, gsize count)
+{
+  for (gsize i = 0; i < count; i++)
+    if (cells[i].length == 0 || !g_unichar_isalpha (g_utf8_get_char (cells[i].as.text)))
+      return FALSE;
+  return TRUE;
+}
+
+/* The only column with a name like @name, or else @name. */
+static const char *
+find_alike (const WeirShape *columns, const char *name)
+{
+  const char *found = name;
+  guint count = 0;
+
+  for (guint i = 0; i < columns->count; i++)
+    if (weir_names_are_alike (columns->names[i].data, name))
+      {
+        found = columns->names[i].data;
+        count++;
+      }
+  return count == 1 ? found : name;
+}
+
+const WeirTable *
+weir_csv_describe_table (const WeirTable *table, const WeirShape *columns, char delimiter)
+{
+  WeirTable draft = table != NULL ? *table : (WeirTable){ 0 };
+  g_autofree const char **key = g_new (const char *, draft.n_key);
+
+  for (guint i = 0; i < draft.n_key; i++)
+    key[i] = find_alike (columns, draft.key[i]);
+  draft.key = key;
+
+  /* Spreadsheets write semicolons where the comma is taken, and there 1.234 is a thousand. */
+  if (delimiter == ';')
+    draft.spelling = weir_spelling_doubt_point (draft.spelling);
+  return weir_table_intern (&draft);
 }

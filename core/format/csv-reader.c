@@ -27,11 +27,14 @@ typedef struct
   char delimiter;
   WeirSpan null_text;
   gboolean wants_header;
-  gboolean is_padded;
+  gboolean is_padded, is_ragged;
+  gboolean may_have_title; /* The user has not said where the header is. */
+  gint64 lines_to_skip;
   guint rows_of_doubt; /* How many more may show that the header was a title. */
   const WeirShape *shape;
-  gsize n_spare; /* Columns at the end that only trailing delimiters made. */
-  Skip skip;     /* Where it is in a row that is too large. */
+  const WeirTable *table, *given_table; /* The first is made from the second at the first row. */
+  gsize n_spare;                        /* Columns at the end that only trailing delimiters made. */
+  Skip skip;                            /* Where it is in a row that is too large. */
 
   /* The row last scanned. */
   WeirValue *cells;
@@ -51,6 +54,9 @@ static gpointer
 csv_decoder_new (const WeirFormatConfig *config, GError **error)
 {
   CsvDecoder decoder = { .wants_header = config->header,
+                         .is_ragged = config->ragged_rows,
+                         .may_have_title = config->header_row == 0,
+                         .lines_to_skip = MAX (config->header_row - 1, 0),
                          .null_text =
                              weir_span (config->null_text != NULL ? config->null_text : "") };
 
@@ -262,23 +268,48 @@ take_header (CsvDecoder *decoder, WeirSpan text, WeirArena *arena, GError **erro
       return WEIR_DECODED_FAILED;
     }
   if (decoder->shape == NULL)
-    decoder->shape =
-        weir_csv_name_columns (decoder->cells, decoder->count, arena, &decoder->n_spare, error);
+    decoder->shape = weir_csv_name_columns (decoder->cells, decoder->count, decoder->may_have_title,
+                                            arena, &decoder->n_spare, error);
   return decoder->shape != NULL ? WEIR_DECODED_NOTHING : WEIR_DECODED_FAILED;
+}
+
+/* An unquoted delimiter also makes a row longer, so only the user can allow that. */
+static gboolean
+fit_row (CsvDecoder *decoder, GError **error)
+{
+  gsize count = decoder->count, wanted = decoder->shape->count;
+
+  while (count > wanted && decoder->cells[count - 1].length == 0)
+    count--;
+  if (count <= wanted
+      && (decoder->is_ragged || (decoder->count < wanted && count >= wanted - decoder->n_spare)))
+    {
+      for (decoder->count = count; decoder->count < wanted;)
+        push_cell (decoder, weir_value_null ());
+      return TRUE;
+    }
+
+  weir_fail_record (error, "malformed",
+                    "cannot read CSV: the row has %" G_GSIZE_FORMAT " cell%s, but should have %u",
+                    decoder->count, decoder->count == 1 ? "" : "s", decoder->shape->count);
+  return weir_hint (error, "%sQuote cells that hold the delimiter.%s",
+                    decoder->table == NULL ? WEIR_CSV_TITLE_HINT : "",
+                    count <= wanted ? " If rows differ only in the empty cells at their ends, set "
+                                      "\"ragged_rows: true\"."
+                                    : "");
 }
 
 /* Judges a row that was scanned to its end. */
 static WeirDecoded
-take_row (CsvDecoder *decoder, WeirSpan text, const WeirFormatInput *input, WeirRecord **record,
-          GError **error)
+take_row (CsvDecoder *decoder, WeirSpan text, char delimiter, const WeirFormatInput *input,
+          WeirRecord **record, GError **error)
 {
   WeirMap *row;
 
   if ((decoder->high_bits & WEIR_EACH_BYTE (0x80)) != 0 && !weir_utf8_validate (text))
     {
       weir_fail_record (error, "malformed", "cannot read CSV: the text is not UTF-8");
-      weir_hint (error,
-                 "Save the file as UTF-8, or name its encoding with the option \"encoding\".");
+      weir_hint (error, WEIR_ENCODING_HINT);
       return WEIR_DECODED_MALFORMED;
     }
   if (decoder->count > MAX_COLUMNS)
@@ -289,15 +320,20 @@ take_row (CsvDecoder *decoder, WeirSpan text, const WeirFormatInput *input, Weir
     }
   if (decoder->wants_header)
     return take_header (decoder, text, input->arena, error);
-  if (decoder->count != decoder->shape->count)
+  if (decoder->count != decoder->shape->count && !fit_row (decoder, error))
+    return WEIR_DECODED_MALFORMED;
+  if (decoder->table == NULL && decoder->may_have_title && decoder->n_spare > 0
+      && weir_csv_looks_like_header (decoder->cells, decoder->count))
     {
-      weir_fail_record (error, "malformed",
-                        "cannot read CSV: the row has %" G_GSIZE_FORMAT
-                        " cell%s, but should have %u",
-                        decoder->count, decoder->count == 1 ? "" : "s", decoder->shape->count);
-      weir_hint (error,
-                 "Quote cells that hold the delimiter, and see that the first row is the header.");
-      return WEIR_DECODED_MALFORMED;
+      weir_fail (error, WEIR_ERROR_FATAL,
+                 "cannot read CSV: this row looks like the header, and the one above like a title");
+      weir_hint (error, "Set \"header_row\" to the header's line.");
+      return WEIR_DECODED_FAILED;
+    }
+  if (decoder->table == NULL || input->table != decoder->given_table)
+    {
+      decoder->given_table = input->table;
+      decoder->table = weir_csv_describe_table (input->table, decoder->shape, delimiter);
     }
 
   row = weir_map_new_unset (input->arena, decoder->shape);
@@ -305,16 +341,41 @@ take_row (CsvDecoder *decoder, WeirSpan text, const WeirFormatInput *input, Weir
   for (gsize i = row->count - decoder->n_spare; i < row->count; i++)
     if (row->values[i].length == 0)
       row->values[i] = (WeirValue){ 0 };
-  *record = weir_record_new (input->arena, input->table, WEIR_OPERATION_NONE, row);
+  *record = weir_record_new (input->arena, decoder->table, WEIR_OPERATION_NONE, row);
   return WEIR_DECODED_RECORD;
 }
 
 /* Excel reads and some programs write "sep=;" as the first line. */
 static gboolean
-names_delimiter (const CsvDecoder *decoder, WeirSpan text)
+take_delimiter (CsvDecoder *decoder, WeirSpan text)
 {
-  return decoder->wants_header && text.length == 5 && memcmp (text.data, "sep=", 4) == 0
-         && (guint8) text.data[4] < 0x80 && text.data[4] != '"';
+  if (text.length != 5 || g_ascii_strncasecmp (text.data, "sep=", 4) != 0
+      || (guint8) text.data[4] >= 0x80 || text.data[4] == '"')
+    return FALSE;
+  if (decoder->delimiter == '\0')
+    decoder->delimiter = text.data[4];
+  return TRUE;
+}
+
+/* A title is not CSV, and its quotes need not pair up. */
+static WeirDecoded
+skip_title_line (CsvDecoder *decoder, const WeirFormatInput *input, gsize *used, GError **error)
+{
+  WeirSpan line = { input->data, weir_line_length (input->data, input->length) };
+
+  if (line.length > input->max_record_size)
+    {
+      weir_refuse_large_record (input->max_record_size, error);
+      return WEIR_DECODED_FAILED;
+    }
+
+  /* A CR may be half of the line break. */
+  if (!input->at_end && input->length < line.length + 2)
+    return WEIR_DECODED_NEED_MORE;
+  take_delimiter (decoder, line);
+  decoder->lines_to_skip--;
+  *used = line.length + weir_line_break_length (input, line.length);
+  return WEIR_DECODED_NOTHING;
 }
 
 /* The delimiter to scan the next row with, or NUL if none is known and the row shows none. */
@@ -342,19 +403,14 @@ decode_row (CsvDecoder *decoder, const WeirFormatInput *input, gsize *used, Weir
   *used = text.length + weir_line_break_length (input, text.length);
   if (end != ROW_COMPLETE || text.length > input->max_record_size)
     return judge_unusable_row (decoder, input, end, text.length, used, error);
-  if (is_blank_row (decoder, text, delimiter))
+  if (is_blank_row (decoder, text, delimiter)
+      || (decoder->wants_header && take_delimiter (decoder, text)))
     return WEIR_DECODED_NOTHING;
-  if (names_delimiter (decoder, text))
-    {
-      decoder->delimiter = (char) (decoder->delimiter != '\0' ? decoder->delimiter : text.data[4]);
-      return WEIR_DECODED_NOTHING;
-    }
   if (decoder->rows_of_doubt > 0 && shown != '\0')
     {
       weir_fail (error, WEIR_ERROR_FATAL,
                  "cannot read CSV: this row has several cells, but the header has one");
-      weir_hint (error,
-                 "If there is a title above the header, remove it. If not, set \"delimiter\".");
+      weir_hint (error, WEIR_CSV_TITLE_HINT "If not, set \"delimiter\".");
       return WEIR_DECODED_FAILED;
     }
 
@@ -362,7 +418,7 @@ decode_row (CsvDecoder *decoder, const WeirFormatInput *input, gsize *used, Weir
     decoder->rows_of_doubt = MAX_TITLE_ROWS;
   else if (decoder->rows_of_doubt == 0 || --decoder->rows_of_doubt == 0)
     decoder->delimiter = delimiter;
-  return take_row (decoder, text, input, record, error);
+  return take_row (decoder, text, delimiter, input, record, error);
 }
 
 static WeirDecoded
@@ -374,6 +430,8 @@ csv_decode (gpointer data, const WeirFormatInput *input, gsize *used, WeirRecord
 
   if (input->length == 0)
     return WEIR_DECODED_NEED_MORE;
+  if (decoder->lines_to_skip > 0)
+    return skip_title_line (decoder, input, used, error);
   if (decoder->skip != SKIP_NOTHING || weir_csv_is_line_break (*input->data))
     {
       *used = decoder->skip != SKIP_NOTHING ? skip_refused_row (decoder, input)
@@ -390,7 +448,7 @@ gboolean
 weir_csv_read_header (WeirSpan text, char delimiter, const WeirShape **columns, GError **error)
 {
   g_autoptr (WeirArena) arena = weir_arena_new ();
-  CsvDecoder decoder = { .delimiter = delimiter, .wants_header = TRUE };
+  CsvDecoder decoder = { .delimiter = delimiter, .wants_header = TRUE, .may_have_title = TRUE };
   WeirFormatInput input = { text.data, text.length, TRUE, text.length, NULL, arena };
   WeirDecoded decoded = WEIR_DECODED_NOTHING;
 

@@ -1,7 +1,10 @@
 #include "csv.h"
 #include "record-private.h"
 #include "shape-private.h"
-#include "text.h"
+#include "spelling-private.h"
+#include "value-private.h"
+
+#define FORMULA_GUARD '\''
 
 typedef struct
 {
@@ -10,6 +13,7 @@ typedef struct
   const WeirShape *columns;
   gboolean columns_are_chosen; /* By the user, who so said that other fields may be left out. */
   gboolean wants_header;
+  gboolean guards_formulas;
   gboolean has_written;
 } CsvEncoder;
 
@@ -45,6 +49,7 @@ weir_csv_encoder_new (const WeirFormatConfig *config, const char *state, GError 
   CsvEncoder encoder = {
     .null_text = weir_span (config->null_text != NULL ? config->null_text : ""),
     .wants_header = config->header,
+    .guards_formulas = config->guard_formulas,
     .has_written = state != NULL,
   };
 
@@ -80,6 +85,43 @@ weir_csv_encoder_save (gpointer data)
   return encoder->has_written ? format_columns (encoder->columns) : NULL;
 }
 
+/* A sign before digits and their separators makes only a number. */
+static gboolean
+is_signed_number (WeirSpan text)
+{
+  gsize i = 1;
+
+  while (i < text.length
+         && (g_ascii_isdigit (text.data[i]) || text.data[i] == ',' || text.data[i] == '.'))
+    i++;
+  return i == text.length || weir_text_is_number (text);
+}
+
+/* Spreadsheets may skip spaces first, and some take the full-width signs too. */
+static gboolean
+is_formula (WeirSpan text)
+{
+  WeirSpan trimmed = weir_span_trim (text);
+  gunichar first = trimmed.length > 0 ? g_utf8_get_char (trimmed.data) : '\0';
+
+  if (first == '+' || first == '-')
+    return !is_signed_number (trimmed);
+  return first == '=' || first == '@'
+         || (first > 0x7f && g_utf8_strchr ("＝＋－＠", -1, first) != NULL)
+         || (text.length > 0 && (*text.data == '\t' || *text.data == '\r'));
+}
+
+static const WeirShape *
+remove_guards (const WeirShape *columns)
+{
+  g_autofree WeirSpan *names = g_memdup2 (columns->names, columns->count * sizeof (WeirSpan));
+
+  for (guint i = 0; i < columns->count; i++)
+    if (*names[i].data == FORMULA_GUARD && is_formula (weir_span (names[i].data + 1)))
+      names[i] = weir_span (names[i].data + 1);
+  return weir_shape_get (NULL, names, columns->count);
+}
+
 gboolean
 weir_csv_find_state (const WeirFormatConfig *config, WeirSpan head, char **state, GError **error)
 {
@@ -89,6 +131,8 @@ weir_csv_find_state (const WeirFormatConfig *config, WeirSpan head, char **state
   if (encoder == NULL
       || (config->header && !weir_csv_read_header (head, encoder->delimiter, &columns, error)))
     return FALSE;
+  if (columns != NULL && config->guard_formulas)
+    columns = remove_guards (columns);
   *state = columns != NULL ? format_columns (columns) : NULL;
   return TRUE;
 }
@@ -112,8 +156,9 @@ is_misleading (WeirSpan text, gboolean shows_delimiter)
 static void
 append_cell (const CsvEncoder *encoder, WeirSpan text, GString *out)
 {
+  gboolean needs_guard = encoder->guards_formulas && is_formula (text);
   gboolean needs_quotes =
-      is_misleading (text, !encoder->has_written || encoder->columns->count == 1)
+      needs_guard || is_misleading (text, !encoder->has_written || encoder->columns->count == 1)
       || weir_span_equal (text, encoder->null_text);
 
   for (gsize i = 0; i < text.length && !needs_quotes; i++)
@@ -126,6 +171,8 @@ append_cell (const CsvEncoder *encoder, WeirSpan text, GString *out)
     }
 
   g_string_append_c (out, '"');
+  if (needs_guard)
+    g_string_append_c (out, FORMULA_GUARD);
   for (gsize i = 0; i < text.length; i++)
     {
       if (text.data[i] == '"')

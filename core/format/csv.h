@@ -6,6 +6,9 @@
 /* The reader tells these delimiters by the header. */
 #define WEIR_CSV_DELIMITERS ",;\t|"
 
+#define WEIR_CSV_TITLE_HINT                                                                        \
+  "If there is a title above the header, set \"header_row\" to the header's line. "
+
 gpointer weir_csv_encoder_new (const WeirFormatConfig *config, const char *state, GError **error);
 gboolean weir_csv_encode (gpointer encoder, const WeirRecord *record, WeirArena *arena,
                           GString *out, GError **error);
@@ -37,6 +40,14 @@ typedef struct
 /* Judges by the first row of @text. If @delimiter is NUL, takes the commonest candidate. */
 WeirCsvStyle weir_csv_guess_style (WeirSpan text, char delimiter);
 
-/* The columns that a header's @cells name. Sets @n_spare to how many at its end have no name. */
-const WeirShape *weir_csv_name_columns (const WeirValue *cells, gsize count, WeirArena *arena,
-                                        gsize *n_spare, GError **error);
+/* The columns that a header's @cells name. Sets @n_spare to how many at its end have no name.
+ * Fails for what looks like a title, if it @may_be_title. */
+const WeirShape *weir_csv_name_columns (const WeirValue *cells, gsize count, gboolean may_be_title,
+                                        WeirArena *arena, gsize *n_spare, GError **error);
+
+/* Whether every one of @cells could be a column's name. */
+gboolean weir_csv_looks_like_header (const WeirValue *cells, gsize count);
+
+/* @table with what the header adds: how it spells the key, and whether points are in doubt. */
+const WeirTable *weir_csv_describe_table (const WeirTable *table, const WeirShape *columns,
+                                          char delimiter);

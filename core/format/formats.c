@@ -1,6 +1,6 @@
 #include "formats.h"
 
-const WeirOption weir_format_options[] = {
+static const WeirOption shared_options[] = {
   { .name = "format",
     .type = WEIR_OPTION_STRING,
     .offset = G_STRUCT_OFFSET (WeirFormatConfig, format),
@@ -27,6 +27,33 @@ const WeirOption weir_format_options[] = {
     .default_value = "",
     .offset = G_STRUCT_OFFSET (WeirFormatConfig, null_text),
     .summary = "CSV: the cell that stands for null when it is not quoted." },
+  { 0 },
+};
+
+const WeirOption weir_format_read_options[] = {
+  { .type = WEIR_OPTION_GROUP, .members = shared_options },
+  { .name = "header_row",
+    .type = WEIR_OPTION_INTEGER,
+    .offset = G_STRUCT_OFFSET (WeirFormatConfig, header_row),
+    .summary = "CSV: the line on which the table starts, from 1. The lines above it, such as a "
+               "title, are skipped." },
+  { .name = "ragged_rows",
+    .type = WEIR_OPTION_BOOLEAN,
+    .default_value = "false",
+    .offset = G_STRUCT_OFFSET (WeirFormatConfig, ragged_rows),
+    .summary = "CSV: whether a row may end early, which makes the rest null, or have empty cells "
+               "past the last column." },
+  { 0 },
+};
+
+const WeirOption weir_format_write_options[] = {
+  { .type = WEIR_OPTION_GROUP, .members = shared_options },
+  { .name = "guard_formulas",
+    .type = WEIR_OPTION_BOOLEAN,
+    .default_value = "false",
+    .offset = G_STRUCT_OFFSET (WeirFormatConfig, guard_formulas),
+    .summary = "CSV: whether to put an apostrophe before each cell that a spreadsheet would run as "
+               "a formula. Numbers stay as they are." },
   { 0 },
 };
 

@@ -8,6 +8,10 @@
 extern const WeirFormatDescriptor weir_csv_format, weir_jsonl_format, weir_json_format,
     weir_changes_format;
 
+#define WEIR_ENCODING_HINT                                                                         \
+  "Save the file as UTF-8, or name its encoding in \"encoding\". Western Windows programs write "  \
+  "WINDOWS-1252."
+
 /* Sets the record error for a record past max_record_size. */
 WeirDecoded weir_refuse_large_record (gsize max_record_size, GError **error);
 

@@ -1,5 +1,6 @@
 #include "json-reader.h"
 
+#include "formats.h"
 #include "shape-private.h"
 #include "text.h"
 
@@ -29,6 +30,8 @@ struct WeirJsonReader
   /* The shape last seen in a place, by a hash of the places above it. */
   const WeirShape *guesses[N_GUESSES];
 };
+
+static const char not_utf8[] = "the text is not UTF-8";
 
 WeirJsonReader *
 weir_json_reader_new (void)
@@ -163,7 +166,7 @@ scan_rest_of_string (WeirJsonReader *reader, const char *start, const char *p, W
       has_escapes |= *p == '\\';
       step = *p == '\\' ? 2 : weir_utf8_sequence_length (p, end);
       if (step == 0)
-        return fail (reader, p, "the text is not UTF-8");
+        return fail (reader, p, not_utf8);
       p += step;
     }
   *text = (WeirSpan){ start, (gsize) (p - start) };
@@ -438,8 +441,9 @@ weir_json_reader_parse (WeirJsonReader *reader, WeirSpan text, guint envelope, W
     return TRUE;
   if (p != NULL)
     fail (reader, p, "more follows the value");
-  return weir_fail_record (error, reader->code, "cannot read JSON at byte %" G_GSIZE_FORMAT ": %s",
-                           (gsize) (reader->problem_at - reader->start) + 1, reader->problem);
+  weir_fail_record (error, reader->code, "cannot read JSON at byte %" G_GSIZE_FORMAT ": %s",
+                    (gsize) (reader->problem_at - reader->start) + 1, reader->problem);
+  return reader->problem == not_utf8 ? weir_hint (error, WEIR_ENCODING_HINT) : FALSE;
 }
 
 const WeirMap *

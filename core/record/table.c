@@ -35,9 +35,10 @@ table_equal (gconstpointer left, gconstpointer right)
   const WeirTable *a = left, *b = right;
 
   if (a->shape != b->shape || a->flags != b->flags || a->n_key != b->n_key
-      || !same (a->name, b->name) || !same (a->schema, b->schema) || !same (a->system, b->system)
-      || !same (a->copy_partition, b->copy_partition) || !same_names (a->unsent, b->unsent)
-      || !same_names (a->retired, b->retired) || !same_names (a->former_keys, b->former_keys))
+      || a->spelling != b->spelling || !same (a->name, b->name) || !same (a->schema, b->schema)
+      || !same (a->system, b->system) || !same (a->copy_partition, b->copy_partition)
+      || !same_names (a->unsent, b->unsent) || !same_names (a->retired, b->retired)
+      || !same_names (a->former_keys, b->former_keys))
     return FALSE;
   for (guint i = 0; i < a->n_key; i++)
     if (!same (a->key[i], b->key[i]))

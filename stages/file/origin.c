@@ -23,12 +23,16 @@ static const WeirOption origin_options[] = {
   { .name = "format",
     .type = WEIR_OPTION_GROUP,
     .offset = G_STRUCT_OFFSET (WeirFileOriginConfig, format),
-    .members = weir_format_options },
+    .members = weir_format_read_options },
+  { .type = WEIR_OPTION_GROUP,
+    .offset = G_STRUCT_OFFSET (WeirFileOriginConfig, spelling),
+    .members = weir_spelling_options },
   { .name = "encoding",
     .type = WEIR_OPTION_STRING,
     .default_value = "UTF-8",
     .offset = G_STRUCT_OFFSET (WeirFileOriginConfig, encoding),
-    .summary = "The encoding of files with no byte order mark, as `iconv -l` names it." },
+    .summary = "The encoding of files with no byte order mark, as `iconv -l` names it, such as "
+               "`WINDOWS-1252`." },
   { .name = "table",
     .type = WEIR_OPTION_STRING,
     .offset = G_STRUCT_OFFSET (WeirFileOriginConfig, table),
@@ -106,10 +110,13 @@ origin_check (WeirContext *context)
 {
   const WeirFileOriginConfig *config = weir_context_get_config (context);
   g_autoptr (GError) encoding_error = NULL;
+  g_autoptr (GError) spelling_error = NULL;
   g_autoptr (GError) error = NULL;
 
   if (!weir_encoding_check (config->encoding, &encoding_error))
     weir_context_report (context, "encoding", encoding_error);
+  if (weir_spelling_get (&config->spelling, &spelling_error) == NULL)
+    weir_context_report (context, "date_format", spelling_error);
   if (config->format.format != NULL && !check_format (&config->format, "", &error))
     weir_context_report (context, "format", error);
   else if (!check_paths (context, &error))

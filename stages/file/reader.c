@@ -300,9 +300,11 @@ describe_table (const WeirFileOriginConfig *config, const char *name)
 {
   g_autofree char *stem = strcmp (name, WEIR_FILE_STANDARD) != 0 ? weir_path_get_stem (name) : NULL;
 
-  return weir_table_intern (&(WeirTable){ .name = config->table != NULL ? config->table : stem,
-                                          .key = (const char *const *) config->key->pdata,
-                                          .n_key = config->key->len });
+  return weir_table_intern (
+      &(WeirTable){ .name = config->table != NULL ? config->table : stem,
+                    .key = (const char *const *) config->key->pdata,
+                    .n_key = config->key->len,
+                    .spelling = weir_spelling_get (&config->spelling, NULL) });
 }
 
 static gboolean

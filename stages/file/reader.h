@@ -4,11 +4,13 @@
 #include "paths.h"
 
 #include <weir/format.h>
+#include <weir/spelling.h>
 
 typedef struct
 {
   GPtrArray *paths;
   WeirFormatConfig format;
+  WeirSpellingConfig spelling;
   char *encoding;
   char *table;
   GPtrArray *key;

@@ -46,16 +46,6 @@ struct WeirStream
   gsize unit; /* The bytes in a code unit of the encoding. */
 };
 
-static const struct
-{
-  WeirSpan bytes;
-  const char *encoding;
-} byte_order_marks[] = {
-  { { "\xef\xbb\xbf", 3 }, NULL },       { { "\xff\xfe\0\0", 4 }, "UTF-32LE" },
-  { { "\0\0\xfe\xff", 4 }, "UTF-32BE" }, { { "\xff\xfe", 2 }, "UTF-16LE" },
-  { { "\xfe\xff", 2 }, "UTF-16BE" },
-};
-
 static WeirSpan
 get_held (const Layer *layer)
 {
@@ -252,18 +242,15 @@ weir_encoding_check (const char *encoding, GError **error)
 static gboolean
 detect_encoding (WeirStream *stream, GError **error)
 {
-  const char *encoding = stream->encoding;
+  const char *encoding;
+  gsize mark_length;
 
-  for (gsize i = 0; i < G_N_ELEMENTS (byte_order_marks); i++)
-    {
-      if (may_become (stream->top, byte_order_marks[i].bytes))
-        return hold_more (stream, stream->top, error);
-      if (!starts_with (stream->top, byte_order_marks[i].bytes))
-        continue;
-      stream->top->start += byte_order_marks[i].bytes.length;
-      encoding = byte_order_marks[i].encoding;
-      break;
-    }
+  if (!weir_encoding_detect (get_held (stream->top), stream->top->has_ended, &encoding,
+                             &mark_length))
+    return hold_more (stream, stream->top, error);
+  if (mark_length == 0 && !is_utf8 (stream->encoding))
+    encoding = stream->encoding;
+  stream->top->start += mark_length;
   stream->knows_encoding = TRUE;
   if (is_utf8 (encoding))
     return TRUE;

@@ -105,7 +105,7 @@ def test_malformed_csv_row_spoils_no_other(project, line, complaint, following):
         ('a,"b\n1,2\n', "never closed"),
         ("Sales\na;b\n1;2\n", "title"),
         ("Sales,,\na,b,c\n1,2,3\n", "title"),
-        ("a,b\n1,2\n".encode("utf-16-le"), "UTF-16"),
+        ("ab,\0c\n1,2\n", "NUL"),
     ],
 )
 def test_csv_with_no_usable_header_stops_the_run(project, content, complaint):

@@ -175,8 +175,12 @@ def test_postgres_gets_in_bulk_what_it_reads_from_text(project, postgres, column
     )
     postgres.execute("CREATE TABLE other (id int)")
 
+    # Only a database's text reaches the driver as it is spelt.
+    source = {"system": "another"}
     for table, set_wise in ("sets", True), ("ordered", False):
-        renamed = [{**line, "table": table} if line["row"] else line for line in lines]
+        renamed = [
+            {**line, "table": table, "source": source} if line["row"] else line for line in lines
+        ]
         project.write_lines(f"{table}.changes", renamed)
         project.pipeline(
             origin={"type": "file", "path": f"{table}.changes"},

@@ -14,10 +14,13 @@ typedef struct
   gboolean header;
   GPtrArray *columns;
   char *null_text;
-  gpointer reserved[16];
+  gint64 header_row; /* 0 if it is not given. */
+  gboolean ragged_rows;
+  gboolean guard_formulas;
+  gpointer reserved[14];
 } WeirFormatConfig;
 
-extern const WeirOption weir_format_options[];
+extern const WeirOption weir_format_read_options[], weir_format_write_options[];
 
 /* What is left to decode. */
 typedef struct
@@ -78,6 +81,11 @@ gboolean weir_json_parse (WeirSpan text, WeirArena *arena, WeirValue *value, GEr
 void weir_json_append (GString *out, const WeirValue *value);
 /* @text is UTF-8. */
 void weir_json_append_string (GString *out, WeirSpan text);
+
+/* Sets @encoding to what the @head of a text shows, or to NULL, and @mark_length to the length of
+ * its byte order mark. Returns FALSE if only more of the text can tell, unless it @is_whole. */
+gboolean weir_encoding_detect (WeirSpan head, gboolean is_whole, const char **encoding,
+                               gsize *mark_length);
 
 /* Whether @text is UTF-8. Unlike GLib, this allows NUL. */
 gboolean weir_utf8_validate (WeirSpan text);

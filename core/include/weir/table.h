@@ -30,6 +30,9 @@ typedef enum
   WEIR_TABLE_REKEYED = 1 << 1,           /* In a snapshot: it had other keys before, or none. */
 } WeirTableFlags;
 
+/* How a file spells its numbers and dates: see spelling.h. */
+typedef struct WeirSpelling WeirSpelling;
+
 /* Any of the strings may be NULL, and a file's table has no columns. */
 typedef struct
 {
@@ -48,6 +51,7 @@ typedef struct
   /* Both end with NULL, and may be NULL. */
   const char *const *retired;     /* The names that its columns have had. */
   const char *const *former_keys; /* In a snapshot: each lost key's columns, then an empty name. */
+  const WeirSpelling *spelling;   /* Of the strings in its rows. May be NULL. */
   gpointer reserved[1];
 } WeirTable;
 

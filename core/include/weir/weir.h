@@ -14,6 +14,7 @@
 #include <weir/option.h>
 #include <weir/plugin.h>
 #include <weir/record.h>
+#include <weir/spelling.h>
 #include <weir/stage.h>
 #include <weir/table.h>
 #include <weir/value.h>

@@ -51,6 +51,8 @@ typedef struct
   int column;
   gboolean is_verbatim; /* Source and column have the same native type. */
   gboolean may_widen;   /* For a value that does not fit. */
+  gboolean is_spelt;    /* By a person or a file, for a column of numbers, times or booleans. */
+  const WeirSpelling *spelling;
 } WeirSqlInput;
 
 /* How one source table's records go to one target. */
@@ -209,6 +211,17 @@ WeirSqlChange *weir_sql_bind (WeirSqlApplier *applier, WeirSqlRoute *route,
 /* Sets the columns of `scope` that are absent from @values. */
 gboolean weir_sql_bind_scope (WeirSqlApplier *applier, const WeirSqlTable *table,
                               const WeirRecord *record, WeirValue *values, GError **error);
+
+/* spelt.c */
+/* The only column whose name is like @name, as "Order ID" is like order_id. */
+int weir_sql_find_alike (const WeirSqlTable *table, const char *name);
+/* Fails if the text that was @sent is a whole number, which as @bound would be rounded. */
+gboolean weir_sql_check_digits (const WeirSqlColumn *column, const WeirValue *sent,
+                                const WeirValue *bound, GError **error);
+
+/* A double holds every integer up to this, and so every one of this many digits. */
+#define WEIR_SQL_MAX_EXACT_INTEGER (G_GINT64_CONSTANT (1) << 53)
+#define WEIR_SQL_EXACT_DIGITS 15
 
 /* inference.c */
 typedef struct

@@ -4,16 +4,13 @@
 
 #define MAX_RECORDS_STUDIED 5000
 
-/* A double holds every integer up to this. */
-#define MAX_EXACT_INTEGER (G_GINT64_CONSTANT (1) << 53)
-
 static gboolean
 is_large_integer (const WeirValue *value)
 {
   gint64 integer;
 
   return value->type == WEIR_TYPE_INTEGER && weir_value_get_integer (value, &integer)
-         && (integer > MAX_EXACT_INTEGER || integer < -MAX_EXACT_INTEGER);
+         && (integer > WEIR_SQL_MAX_EXACT_INTEGER || integer < -WEIR_SQL_MAX_EXACT_INTEGER);
 }
 
 gboolean

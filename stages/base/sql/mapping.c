@@ -78,6 +78,16 @@ assign_columns (const WeirSqlApplier *applier, GArray *inputs, const WeirTable *
 
       if (input->column == WEIR_SQL_NO_COLUMN)
         input->column = find_loosely (applier, inputs, source, table, input->name);
+    }
+  for (guint i = 0; i < inputs->len; i++)
+    {
+      WeirSqlInput *input = &g_array_index (inputs, WeirSqlInput, i);
+      int alike = input->column == WEIR_SQL_NO_COLUMN && source->system == NULL
+                      ? weir_sql_find_alike (table, input->name)
+                      : WEIR_SQL_NO_COLUMN;
+
+      if (alike != WEIR_SQL_NO_COLUMN && !is_taken (inputs, source, table, alike))
+        input->column = alike;
       if (input->column == WEIR_SQL_NO_COLUMN)
         continue;
       input->is_verbatim =
@@ -85,6 +95,12 @@ assign_columns (const WeirSqlApplier *applier, GArray *inputs, const WeirTable *
           && g_strcmp0 (input->source->native_type, table->columns[input->column].native_type) == 0;
       input->may_widen =
           widens && (input->source == NULL || input->source->type == WEIR_TYPE_ABSENT);
+
+      /* Text stays text in weir's own tables, where the database lets it. */
+      input->is_spelt = source->system == NULL
+                        && weir_spelling_reads (table->columns[input->column].type)
+                        && !(input->may_widen && applier->session->dialect->checks_values);
+      input->spelling = source->spelling;
     }
 
   /* The table works these out itself. */
@@ -212,7 +228,7 @@ get_plan (WeirSqlApplier *applier, WeirSqlRoute *route, const WeirMap *row)
   return route->last_plan;
 }
 
-static gboolean
+static inline gboolean
 convert (WeirSqlApplier *applier, const WeirSqlColumn *column, WeirValue *value, GError **error)
 {
   return value->type == WEIR_TYPE_NULL
@@ -220,14 +236,36 @@ convert (WeirSqlApplier *applier, const WeirSqlColumn *column, WeirValue *value,
              column, value, (applier->demands & WEIR_SQL_TYPED) != 0, applier->arena, error);
 }
 
+/* Left to itself, each database would read "1,5" or "01/02/03" in a way of its own. */
+static inline gboolean
+convert_input (WeirSqlApplier *applier, const WeirSqlInput *input, const WeirSqlColumn *column,
+               WeirValue *value, GError **error)
+{
+  WeirValue sent;
+
+  if (!input->is_spelt)
+    return input->is_verbatim || convert (applier, column, value, error);
+  if (value->type == WEIR_TYPE_STRING
+      && !weir_spelling_read (input->spelling, column->type, value, applier->arena, error))
+    {
+      g_prefix_error (error, "column \"%s\" of type %s: ", column->name, column->native_type);
+      return FALSE;
+    }
+  if (value->length <= WEIR_SQL_EXACT_DIGITS || value->type > WEIR_TYPE_DECIMAL)
+    return convert (applier, column, value, error);
+  sent = *value;
+  return convert (applier, column, value, error)
+         && weir_sql_check_digits (column, &sent, value, error);
+}
+
 /* The column could not be widened for this value. It may still keep it, but not as another text. */
 static gboolean
-convert_misfit (WeirSqlApplier *applier, const WeirSqlColumn *column, WeirValue *value,
-                GError **error)
+convert_misfit (WeirSqlApplier *applier, const WeirSqlInput *input, const WeirSqlColumn *column,
+                WeirValue *value, GError **error)
 {
   WeirValue sent = *value;
 
-  return convert (applier, column, value, error)
+  return convert_input (applier, input, column, value, error)
          && (sent.type != WEIR_TYPE_STRING
              || weir_span_compare (weir_value_get_text (&sent, applier->arena),
                                    weir_value_get_text (value, applier->arena))
@@ -290,10 +328,10 @@ bind_row (WeirSqlApplier *applier, WeirSqlChange *change, gboolean may_wait, GEr
           if (may_wait && (*tried & 1u << value.type) == 0)
             return NEEDS_ALTERATION;
           *tried |= 1u << value.type;
-          if (!convert_misfit (applier, column, &value, error))
+          if (!convert_misfit (applier, input, column, &value, error))
             return FAILED;
         }
-      else if (!input->is_verbatim && !convert (applier, column, &value, error))
+      else if (!convert_input (applier, input, column, &value, error))
         return FAILED;
       change->is_sure &=
           value.type == WEIR_TYPE_NULL ? !column->is_required : checks_values || input->is_verbatim;
@@ -319,8 +357,8 @@ bind_identity (WeirSqlApplier *applier, WeirSqlRoute *route, const WeirMap *row,
       if (route->key->count > 0 && !route->key->has[input->column]
           && (route->old_key == NULL || !route->old_key->has[input->column]))
         continue;
-      if (!input->is_verbatim
-          && !convert (applier, &route->target->table->columns[input->column], &value, error))
+      if (!convert_input (applier, input, &route->target->table->columns[input->column], &value,
+                          error))
         return FALSE;
       values[input->column] = value;
     }

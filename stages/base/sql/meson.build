@@ -5,7 +5,7 @@ sql_dep = declare_dependency(
   link_with: static_library('sql',
     'applier.c', 'copies.c', 'dead-letters.c', 'destination.c', 'inference.c', 'keys.c', 'load.c',
     'mapping.c', 'offsets.c', 'ordered.c', 'plain.c', 'routing.c', 'schema.c',
-    'script-transaction.c', 'session.c', 'set-wise.c', 'sql-text.c', 'statement.c', 'target.c',
+    'script-transaction.c', 'session.c', 'set-wise.c', 'sql-text.c', 'spelt.c', 'statement.c', 'target.c',
     'trial.c',
     dependencies: weir_dep,
     gnu_symbol_visibility: 'hidden',

@@ -194,6 +194,8 @@ find_chosen_key (WeirSqlApplier *applier, WeirSqlTarget *target, GError **error)
       int column = weir_sql_find_column (target->table, name);
 
       if (column == WEIR_SQL_NO_COLUMN)
+        column = weir_sql_find_alike (target->table, name);
+      if (column == WEIR_SQL_NO_COLUMN)
         {
           weir_fail (error, WEIR_ERROR_FATAL, "table %s has no column \"%s\", which \"key\" names",
                      target->table->quoted, name);

@@ -72,7 +72,7 @@ find_key_column (GArray *needs, const char *name, gboolean is_field)
 
       if (strcmp (own, name) == 0)
         return need;
-      if (g_ascii_strcasecmp (own, name) == 0)
+      if (weir_names_are_alike (own, name))
         found = need;
     }
   return found;
