@@ -21,7 +21,7 @@ write_as_steps (Run *run, WeirSqlForm form, const WeirValue *const *rows, guint 
 {
   WeirSqlSession *session = run->applier->session;
   guint most =
-      form.verb == WEIR_SQL_INSERT
+      form.verb == WEIR_SQL_INSERT && form.columns != NULL
           ? CLAMP (session->dialect->max_parameters / form.columns->count, 1, MAX_ROWS_PER_INSERT)
           : 1;
 
