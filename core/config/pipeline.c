@@ -143,6 +143,27 @@ look_up_parameter (const char *name, gpointer data)
   return value != NULL ? value : g_getenv (name);
 }
 
+const WeirMap *
+weir_pipeline_list_parameters (WeirPipeline *pipeline, WeirArena *arena)
+{
+  g_autoptr (GList) names =
+      g_list_sort (g_list_concat (g_hash_table_get_keys (pipeline->parameters),
+                                  g_hash_table_get_keys (pipeline->overrides)),
+                   (GCompareFunc) strcmp);
+  WeirSpan *distinct = weir_arena_alloc (arena, g_list_length (names) * sizeof *distinct);
+  guint count = 0;
+  WeirMap *map;
+
+  for (const GList *each = names; each != NULL; each = each->next)
+    if (look_up_parameter (each->data, pipeline) != NULL
+        && (each->prev == NULL || strcmp (each->prev->data, each->data) != 0))
+      distinct[count++] = (WeirSpan){ each->data, strlen (each->data) };
+  map = weir_map_new (arena, weir_shape_get (arena, distinct, count));
+  for (guint i = 0; i < count; i++)
+    map->values[i] = weir_value_string (look_up_parameter (distinct[i].data, pipeline));
+  return map;
+}
+
 /* Each may use those before it. One with no value must come from elsewhere. */
 static void
 read_parameters (WeirPipeline *pipeline, const WeirYaml *node)
@@ -159,7 +180,10 @@ read_parameters (WeirPipeline *pipeline, const WeirYaml *node)
       char *value;
 
       if (weir_yaml_is_null (node->values[i]) || g_hash_table_contains (pipeline->overrides, name))
-        continue;
+        {
+          g_hash_table_insert (pipeline->parameters, (gpointer) name, NULL);
+          continue;
+        }
       value = weir_option_reader_get_text (&pipeline->reader, node->values[i], name);
       g_hash_table_insert (pipeline->parameters, (gpointer) name,
                            value != NULL ? value : (gpointer) "");

@@ -76,6 +76,7 @@ WeirPipeline *weir_pipeline_parse (const char *path, WeirSpan bytes,
 /* Fails only if the file cannot be read. */
 WeirPipeline *weir_pipeline_load (const char *path, const WeirPipelineSettings *settings,
                                   GError **error);
+const WeirMap *weir_pipeline_list_parameters (WeirPipeline *pipeline, WeirArena *arena);
 void weir_pipeline_free (WeirPipeline *pipeline);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (WeirPipeline, weir_pipeline_free)
 

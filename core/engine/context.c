@@ -161,6 +161,12 @@ weir_context_resolve_path (const WeirContext *context, const char *path)
   return g_canonicalize_filename (path, context->engine->pipeline->folder);
 }
 
+const WeirMap *
+weir_context_get_parameters (const WeirContext *context, WeirArena *arena)
+{
+  return weir_pipeline_list_parameters (context->engine->pipeline, arena);
+}
+
 void
 weir_context_log (const WeirContext *context, WeirLogLevel level, const char *format, ...)
 {

@@ -51,7 +51,3 @@ const WeirTransaction *weir_record_get_first_transaction (const WeirRecord *reco
 gboolean weir_operation_parse_number (const char *text, gint64 *number);
 /* Reads a name in any case. Returns WEIR_OPERATION_NONE if it is none. */
 WeirOperation weir_operation_parse_name (const char *text);
-
-/* Every attribute as a map of strings, but for an operation that is simply its code. */
-const WeirMap *weir_record_collect_attributes (const WeirRecord *record, gboolean with_incidental,
-                                               WeirArena *arena);

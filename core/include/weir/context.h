@@ -16,6 +16,8 @@ gsize weir_context_get_max_record_size (const WeirContext *context);
 /* `weir preview`, `test` or `graph`: nothing outside the process may change. A parameter with no
  * value is left as it is written in a destination's options. */
 gboolean weir_context_is_trial (const WeirContext *context);
+/* The pipeline's `parameters` and those given with -p, as strings in the order of their names. */
+const WeirMap *weir_context_get_parameters (const WeirContext *context, WeirArena *arena);
 /* Makes a path absolute, starting at the pipeline file's folder. Returns: (transfer full) */
 char *weir_context_resolve_path (const WeirContext *context, const char *path);
 

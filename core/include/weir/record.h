@@ -106,6 +106,9 @@ const WeirRecordError *weir_record_get_error (const WeirRecord *record);
 /* Returns NULL if there is no such attribute. */
 const char *weir_record_get_attribute (const WeirRecord *record, const char *name,
                                        WeirArena *arena);
+/* Every attribute as a map of strings, but for an operation that is simply its code. */
+const WeirMap *weir_record_collect_attributes (const WeirRecord *record, gboolean with_incidental,
+                                               WeirArena *arena);
 /* Borrows both strings. A NULL @value removes the attribute. */
 void weir_record_set_attribute (WeirRecord *record, WeirArena *arena, const char *name,
                                 const char *value);

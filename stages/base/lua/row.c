@@ -1,0 +1,397 @@
+/* The proxy for a row or a nested map. It converts a field when that is read, and keeps what is
+ * written beside the map, which never changes. */
+#include "script-private.h"
+
+const char weir_lua_row_kind[] = "weir.row";
+
+typedef struct
+{
+  WeirLuaEdit edit;
+  int anchor;          /* A table or proxy, which may yet change and is converted last. */
+  gboolean is_written; /* Otherwise it is here only for its anchor. */
+} Slot;
+
+typedef struct
+{
+  const char *kind;
+  guint64 call_number; /* All that follows is valid only in that call. */
+  const WeirMap *base;
+  const WeirTable *table;
+  WeirLuaRowFlags flags;
+  guint n_slots, capacity;
+  Slot *slots;
+  guint32 *slot_numbers; /* For each field of the base, counted from 1. */
+} Proxy;
+
+void
+weir_lua_push_row (lua_State *L, const WeirMap *row, const WeirTable *table, WeirLuaRowFlags flags)
+{
+  WeirLua *script = weir_lua_get (L);
+
+  if (row == NULL)
+    {
+      lua_pushnil (L);
+      return;
+    }
+  *(Proxy *) lua_newuserdatauv (L, sizeof (Proxy), 0) =
+      (Proxy){ weir_lua_row_kind, script->call_number, row, table, flags };
+  lua_rawgeti (L, LUA_REGISTRYINDEX, script->row_metatable);
+  lua_setmetatable (L, -2);
+  if ((flags & WEIR_LUA_ROW_IS_SOURCE) != 0)
+    script->call.source = row;
+}
+
+static Proxy *
+get_proxy (lua_State *L, int index)
+{
+  Proxy *proxy = lua_touserdata (L, index);
+
+  if (G_UNLIKELY (proxy->call_number != weir_lua_get (L)->call_number))
+    luaL_error (L, "a row is used after its call has ended; keep a weir.copy of it instead");
+  return proxy;
+}
+
+/* Sets @index to the field's place in the base, or -1. */
+static Slot *
+find_slot (lua_State *L, const Proxy *proxy, WeirSpan name, int *index)
+{
+  *index = weir_shape_find (proxy->base->shape, name);
+  if (proxy->n_slots == 0)
+    return NULL;
+  if (*index >= 0)
+    return proxy->slot_numbers[*index] > 0 ? &proxy->slots[proxy->slot_numbers[*index] - 1] : NULL;
+
+  weir_lua_charge (L, proxy->n_slots / 32);
+  for (guint i = 0; i < proxy->n_slots; i++)
+    if (proxy->slots[i].edit.name.length == name.length
+        && memcmp (proxy->slots[i].edit.name.data, name.data, name.length) == 0)
+      return &proxy->slots[i];
+  return NULL;
+}
+
+static Slot *
+add_slot (lua_State *L, Proxy *proxy, WeirSpan name, int index)
+{
+  if (proxy->capacity == 0)
+    {
+      gsize size = proxy->base->count * sizeof *proxy->slot_numbers;
+
+      proxy->slot_numbers = memset (weir_lua_alloc (L, size), 0, size);
+    }
+  if (proxy->n_slots == proxy->capacity)
+    {
+      guint capacity = MAX (2 * proxy->capacity, 2);
+      Slot *slots = weir_lua_alloc (L, capacity * sizeof *slots);
+
+      if (proxy->n_slots > 0)
+        memcpy (slots, proxy->slots, proxy->n_slots * sizeof *slots);
+      proxy->slots = slots;
+      proxy->capacity = capacity;
+    }
+
+  proxy->slots[proxy->n_slots] = (Slot){ .edit = { .name = name, .index = index } };
+  if (index >= 0)
+    proxy->slot_numbers[index] = proxy->n_slots + 1;
+  return &proxy->slots[proxy->n_slots++];
+}
+
+static gboolean
+is_present (const Proxy *proxy, const Slot *slot, int index)
+{
+  if (slot != NULL)
+    return slot->anchor > 0 || slot->edit.value.type != WEIR_TYPE_ABSENT;
+  return index >= 0 && proxy->base->values[index].type != WEIR_TYPE_ABSENT;
+}
+
+/* Of a field that is present. */
+static void
+push_member (lua_State *L, Proxy *proxy, const Slot *slot, int index)
+{
+  const WeirValue *value;
+  WeirSpan name;
+  int anchor;
+
+  if (slot != NULL && slot->anchor > 0)
+    weir_lua_push_anchored (L, slot->anchor);
+  else if (slot != NULL)
+    weir_lua_push_field (L, &slot->edit.value, slot->edit.source);
+  if (slot != NULL)
+    return;
+
+  value = &proxy->base->values[index];
+  name = weir_shape_get_names (proxy->base->shape)[index];
+  weir_lua_push_field (L, value, (proxy->flags & WEIR_LUA_ROW_IS_SOURCE) != 0 ? name.data : NULL);
+  if (value->type < WEIR_TYPE_LIST || (proxy->flags & WEIR_LUA_ROW_READ_ONLY) != 0)
+    return;
+
+  if ((proxy->flags & WEIR_LUA_ROW_IS_SOURCE) == 0)
+    weir_lua_remember (L, value, NULL, NULL);
+  lua_pushvalue (L, -1);
+  anchor = weir_lua_anchor (L);
+  add_slot (L, proxy, name, index)->anchor = anchor;
+}
+
+static void
+note_unsent (lua_State *L, const WeirTable *table, const char *name)
+{
+  WeirLua *script = weir_lua_get (L);
+  const WeirColumn *column = weir_table_find_column (table, name);
+  WeirLuaUnsent *read;
+
+  if (column == NULL)
+    return;
+  read = weir_lua_alloc (L, sizeof *read);
+  *read = (WeirLuaUnsent){
+    .table = table,
+    .column = column->name,
+    .number = script->call.unsent != NULL ? script->call.unsent->number + 1 : 1,
+    .line = weir_lua_note_line (script),
+    .previous = script->call.unsent,
+  };
+  script->call.unsent = read;
+}
+
+static int
+proxy_index (lua_State *L)
+{
+  Proxy *proxy = get_proxy (L, 1);
+  const Slot *slot;
+  WeirSpan name;
+  int index;
+
+  if (lua_type (L, 2) != LUA_TSTRING)
+    return 0;
+  name.data = lua_tolstring (L, 2, &name.length);
+  slot = find_slot (L, proxy, name, &index);
+  if (is_present (proxy, slot, index))
+    {
+      push_member (L, proxy, slot, index);
+      return 1;
+    }
+  if (proxy->table != NULL && (slot == NULL || slot->edit.source != NULL))
+    note_unsent (L, proxy->table, slot != NULL ? slot->edit.source : name.data);
+  return 0;
+}
+
+int
+weir_lua_has (lua_State *L)
+{
+  const Proxy *proxy;
+  const Slot *slot;
+  WeirSpan name;
+  int index;
+
+  name.data = luaL_checklstring (L, 2, &name.length);
+  if (weir_lua_test_kind (L, 1, weir_lua_row_kind) == NULL)
+    {
+      lua_pushboolean (L, !lua_isnil (L, 1) && lua_getfield (L, 1, name.data) != LUA_TNIL);
+      return 1;
+    }
+  proxy = get_proxy (L, 1);
+  slot = find_slot (L, proxy, name, &index);
+  lua_pushboolean (L, is_present (proxy, slot, index));
+  return 1;
+}
+
+/* Removing a field that was never there means nothing, unless the nil is an unsent column's. */
+static const char *
+take_unsent (lua_State *L, int line)
+{
+  for (WeirLuaUnsent *read = weir_lua_get (L)->call.unsent; read != NULL && read->line == line;
+       read = read->previous)
+    {
+      weir_lua_charge (L, 1);
+      if (!read->is_moved)
+        {
+          read->is_moved = TRUE;
+          return read->column;
+        }
+    }
+  return NULL;
+}
+
+static int
+proxy_newindex (lua_State *L)
+{
+  WeirLua *script = weir_lua_get (L);
+  Proxy *proxy = get_proxy (L, 1);
+  WeirLuaEdit edit = { .index = -1 };
+  Slot *slot = NULL;
+  int anchor = 0;
+
+  if ((proxy->flags & WEIR_LUA_ROW_READ_ONLY) != 0)
+    return luaL_error (L, "this row is read-only");
+  if (lua_type (L, 2) == LUA_TSTRING)
+    {
+      edit.name.data = lua_tolstring (L, 2, &edit.name.length);
+      slot = find_slot (L, proxy, edit.name, &edit.index);
+    }
+  if (edit.index >= 0)
+    {
+      edit.name = weir_shape_get_names (proxy->base->shape)[edit.index];
+      edit.value = proxy->base->values[edit.index];
+    }
+  else
+    edit.name = slot != NULL ? slot->edit.name : weir_lua_check_name (L, 2);
+  if (script->call.unsent != NULL)
+    {
+      edit.n_unsent = script->call.unsent->number;
+      edit.line = weir_lua_note_line (script);
+    }
+
+  if (lua_istable (L, 3) || weir_lua_test_kind (L, 3, weir_lua_row_kind) != NULL)
+    anchor = weir_lua_anchor (L);
+  else
+    weir_lua_convert (L, 3, 1, &edit);
+  if (edit.n_unsent > 0 && anchor == 0 && edit.value.type == WEIR_TYPE_ABSENT && edit.index < 0
+      && slot == NULL
+      && (proxy->table == NULL || weir_table_find_column (proxy->table, edit.name.data) == NULL))
+    edit.source = take_unsent (L, edit.line);
+
+  if (slot == NULL)
+    slot = add_slot (L, proxy, edit.name, edit.index);
+  *slot = (Slot){ edit, anchor, TRUE };
+  return 0;
+}
+
+/* Its upvalues are the proxy, the next place among the base's fields and then the slots, and the
+ * last place: fields that the loop adds are not visited. */
+static int
+next_member (lua_State *L)
+{
+  Proxy *proxy = get_proxy (L, lua_upvalueindex (1));
+  int count = (int) proxy->base->count, end = (int) lua_tointeger (L, lua_upvalueindex (3));
+
+  for (int at = (int) lua_tointeger (L, lua_upvalueindex (2)); at < end; at++)
+    {
+      guint number = at >= count          ? (guint) (at - count + 1)
+                     : proxy->n_slots > 0 ? proxy->slot_numbers[at]
+                                          : 0;
+      const Slot *slot = number > 0 ? &proxy->slots[number - 1] : NULL;
+      WeirSpan name;
+
+      if ((at >= count && slot != NULL && slot->edit.index >= 0) || !is_present (proxy, slot, at))
+        continue;
+      name = slot != NULL ? slot->edit.name : weir_shape_get_names (proxy->base->shape)[at];
+      lua_pushinteger (L, at + 1);
+      lua_replace (L, lua_upvalueindex (2));
+      lua_pushlstring (L, name.data, name.length);
+      push_member (L, proxy, slot, at);
+      return 2;
+    }
+  return 0;
+}
+
+static int
+proxy_pairs (lua_State *L)
+{
+  const Proxy *proxy = get_proxy (L, 1);
+
+  lua_settop (L, 1);
+  lua_pushinteger (L, 0);
+  lua_pushinteger (L, (lua_Integer) (proxy->base->count + proxy->n_slots));
+  lua_pushcclosure (L, next_member, 3);
+  return 1;
+}
+
+static int
+proxy_to_string (lua_State *L)
+{
+  lua_pushcfunction (L, weir_lua_encode_json);
+  lua_pushvalue (L, 1);
+  lua_call (L, 1, 1);
+  return 1;
+}
+
+void
+weir_lua_open_rows (lua_State *L)
+{
+  static const luaL_Reg methods[] = { { "__index", proxy_index },
+                                      { "__newindex", proxy_newindex },
+                                      { "__pairs", proxy_pairs },
+                                      { "__tostring", proxy_to_string },
+                                      { 0 } };
+
+  weir_lua_get (L)->row_metatable = weir_lua_new_metatable (L, weir_lua_row_kind, methods);
+}
+
+static gboolean
+is_given_up (lua_State *L, const Proxy *proxy, const char *name)
+{
+  int index;
+  const Slot *slot = find_slot (L, proxy, (WeirSpan){ name, strlen (name) }, &index);
+
+  return slot != NULL && slot->is_written;
+}
+
+void
+weir_lua_read_proxy (lua_State *L, int index, guint depth, WeirLuaRow *row)
+{
+  const Proxy *proxy = get_proxy (L, index);
+  const WeirLuaUnsent *unsent = weir_lua_get (L)->call.unsent;
+
+  *row = (WeirLuaRow){ proxy->base, weir_lua_alloc (L, proxy->n_slots * sizeof *row->edits) };
+  for (guint i = 0; i < proxy->n_slots; i++)
+    {
+      const Slot *slot = &proxy->slots[i];
+      WeirLuaEdit *edit = &row->edits[row->n_edits];
+
+      *edit = slot->edit;
+      if (slot->anchor > 0)
+        {
+          weir_lua_push_anchored (L, slot->anchor);
+          weir_lua_convert (L, -1, depth + 1, edit);
+          lua_pop (L, 1);
+          if (!slot->is_written && edit->value.length == proxy->base->values[edit->index].length
+              && edit->value.as.text == proxy->base->values[edit->index].as.text)
+            continue;
+          edit->n_unsent = unsent != NULL ? unsent->number : 0;
+        }
+      edit->is_rename = edit->source != NULL && (proxy->flags & WEIR_LUA_ROW_IS_SOURCE) != 0
+                        && is_given_up (L, proxy, edit->source);
+      row->n_edits++;
+    }
+}
+
+static G_NORETURN void
+refuse_unsent (lua_State *L, const WeirLuaUnsent *read, const WeirLuaEdit *edit)
+{
+  char *table = weir_table_describe (read->table);
+  GError *error = NULL;
+
+  weir_fail_record (&error, WEIR_CODE_UNSENT_COLUMN,
+                    "%sthe source did not send \"%s\" of table \"%s\", and the script read it "
+                    "before it %s%s%s",
+                    weir_lua_describe_line (weir_lua_get (L), read->line), read->column, table,
+                    edit != NULL ? "set \"" : "dropped the record",
+                    edit != NULL ? edit->name.data : "", edit != NULL ? "\"" : "");
+  weir_hint (&error,
+             "Test weir.has(row, \"%s\") first, or have the source send whole rows (in "
+             "PostgreSQL: ALTER TABLE ... REPLICA IDENTITY FULL).",
+             read->column);
+  g_free (table);
+  weir_lua_abort (L, error);
+}
+
+void
+weir_lua_check_unsent (lua_State *L, const WeirLuaRow *row)
+{
+  for (const WeirLuaUnsent *read = weir_lua_get (L)->call.unsent; read != NULL;
+       read = read->previous)
+    {
+      weir_lua_charge (L, 1 + (row != NULL ? row->n_edits / 16 : 0));
+      if (read->is_moved)
+        continue;
+      if (row == NULL)
+        refuse_unsent (L, read, NULL);
+      for (guint i = 0; i < row->n_edits; i++)
+        {
+          const WeirLuaEdit *edit = &row->edits[i];
+
+          /* On the read's own line, even another field's value is a stand-in for it. */
+          if (edit->value.type != WEIR_TYPE_ABSENT && edit->n_unsent >= read->number
+              && (!edit->is_rename || edit->line == read->line))
+            refuse_unsent (L, read, edit);
+        }
+    }
+}

@@ -1,0 +1,157 @@
+#pragma once
+
+#include "script.h"
+
+/* Copying or scanning this many bytes counts as a step. */
+#define WEIR_LUA_BYTES_PER_STEP 256
+#define WEIR_LUA_N_BUCKETS 1024
+
+typedef struct WeirLuaOrigin WeirLuaOrigin;
+typedef struct WeirLuaUnsent WeirLuaUnsent;
+
+/* A read of a column that the source did not send. */
+struct WeirLuaUnsent
+{
+  const WeirTable *table;
+  const char *column;
+  guint number;
+  int line;
+  gboolean is_moved; /* Its nil went straight into another field. */
+  WeirLuaUnsent *previous;
+};
+
+/* Each call starts with this zeroed. */
+typedef struct
+{
+  gint64 steps, steps_left, next_look;
+  gint64 looked_at, clock_start;
+  gsize held; /* Bytes of the scratch arena. */
+  gsize refused_size;
+  gconstpointer refused_block;
+  int line; /* The last that is known to have run. */
+  int n_anchors;
+  gboolean is_over_limit;
+  GError *failure; /* Set for good by an abort. */
+  GError *raised;
+  const WeirMap *source;
+  WeirLuaUnsent *unsent;
+} WeirLuaCall;
+
+struct WeirLua
+{
+  lua_State *L;
+  WeirContext *context;
+  const WeirLuaConfig *config;
+  char *name, *text;
+  const char *const *handler_names;
+  int *handlers;
+  WeirLuaFunc prepare;
+  gpointer prepare_data;
+  GHashTable *hints, *zones;
+  gboolean is_loading;
+
+  /* References into the registry. */
+  int null, row_metatable, list_metatable, decimal_metatable, anchors;
+
+  gsize used; /* By Lua itself. */
+  WeirArena *scratch;
+  gsize scratch_used;
+  guint64 call_number;
+  WeirLuaCall call;
+  struct
+  {
+    guint64 call_number;
+    WeirLuaOrigin *latest;
+  } origins[WEIR_LUA_N_BUCKETS];
+};
+
+static inline WeirLua *
+weir_lua_get (lua_State *L)
+{
+  return *(WeirLua **) lua_getextraspace (L);
+}
+
+/* Each of this library's userdata starts with the address of its kind's name. */
+static inline gpointer
+weir_lua_test_kind (lua_State *L, int index, const char *kind)
+{
+  const char **block = lua_touserdata (L, index);
+
+  return block != NULL && lua_rawlen (L, index) >= sizeof *block && *block == kind ? block : NULL;
+}
+
+extern const char weir_lua_null_kind[], weir_lua_row_kind[], weir_lua_decimal_kind[];
+
+/* limits.c */
+gpointer weir_lua_allocate (gpointer script, gpointer block, size_t old_size, size_t size);
+void weir_lua_start_limits (WeirLua *script, guint scale);
+/* Aborts if the call has failed for good. */
+void weir_lua_check_limits (lua_State *L);
+/* Aborts unless @size more bytes could fit. */
+void weir_lua_check_size (lua_State *L, double size);
+void weir_lua_fail_for_memory (WeirLua *script);
+/* The script's line that is running, or else the last that was. */
+int weir_lua_note_line (WeirLua *script);
+/* "script:3: ", in the scratch arena. */
+const char *weir_lua_describe_line (WeirLua *script, int line);
+
+/* sandbox.c and strings.c */
+void weir_lua_open_sandbox (lua_State *L);
+extern const luaL_Reg weir_lua_pattern_functions[];
+
+/* origins.c: where the values that a script has read came from. */
+struct WeirLuaOrigin
+{
+  WeirValue value;
+  const char *column;
+  gboolean is_taken;
+  int kind; /* This and the next two are what Lua sees. */
+  guint64 bits;
+  const char *bytes;
+  WeirLuaOrigin *previous;
+};
+
+/* Notes that the top of the stack stands for @value. A string's @bytes last as long as that. */
+void weir_lua_remember (lua_State *L, const WeirValue *value, const char *bytes,
+                        const char *column);
+/* What the value at @index was read from, if it seems to be only moved to the field @name. */
+WeirLuaOrigin *weir_lua_recall (lua_State *L, int index, const char *name);
+
+/* What the script's text shows to be assigned to a name. */
+typedef struct
+{
+  gboolean is_computed; /* Always a literal or a calculation. */
+  char *source;         /* Always starts with this field; or NULL. */
+  gboolean is_plain;    /* And is nothing more. */
+} WeirLuaHint;
+
+GHashTable *weir_lua_find_hints (const char *text);
+
+/* values.c */
+void weir_lua_open_values (lua_State *L);
+void weir_lua_push_field (lua_State *L, const WeirValue *value, const char *column);
+/* Replaces the value and the source of @edit, whose name may be unset. Bytes stay bytes. */
+void weir_lua_convert (lua_State *L, int index, guint depth, WeirLuaEdit *edit);
+void weir_lua_read_table (lua_State *L, int index, guint depth, WeirLuaRow *row);
+gboolean weir_lua_is_list (lua_State *L, int index);
+WeirSpan weir_lua_check_name (lua_State *L, int index);
+
+typedef struct
+{
+  const char *kind;
+  gsize length;
+  char text[];
+} WeirLuaDecimal;
+
+void weir_lua_push_decimal (lua_State *L, WeirSpan text);
+
+/* row.c */
+void weir_lua_open_rows (lua_State *L);
+void weir_lua_read_proxy (lua_State *L, int index, guint depth, WeirLuaRow *row);
+int weir_lua_has (lua_State *L);
+
+/* Each of these adds to the table on the stack; the first makes it. */
+void weir_lua_open_module (lua_State *L);
+void weir_lua_open_decimal (lua_State *L);
+void weir_lua_open_time (lua_State *L);
+int weir_lua_encode_json (lua_State *L);

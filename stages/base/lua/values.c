@@ -1,0 +1,483 @@
+/* weir's values as Lua's, and back. */
+#include "script-private.h"
+
+#include <float.h>
+#include <stdlib.h>
+
+const char weir_lua_null_kind[] = "weir.null";
+const char weir_lua_decimal_kind[] = "weir.decimal";
+
+static int
+null_to_string (lua_State *L)
+{
+  lua_pushliteral (L, "null");
+  return 1;
+}
+
+void
+weir_lua_open_values (lua_State *L)
+{
+  static const luaL_Reg null_methods[] = { { "__tostring", null_to_string }, { 0 } };
+  WeirLua *script = weir_lua_get (L);
+
+  *(const char **) lua_newuserdatauv (L, sizeof (char *), 0) = weir_lua_null_kind;
+  lua_rawgeti (L, LUA_REGISTRYINDEX, weir_lua_new_metatable (L, weir_lua_null_kind, null_methods));
+  lua_setmetatable (L, -2);
+  script->null = luaL_ref (L, LUA_REGISTRYINDEX);
+  script->list_metatable = weir_lua_new_metatable (L, "weir.list", (const luaL_Reg[]){ { 0 } });
+}
+
+void
+weir_lua_push_decimal (lua_State *L, WeirSpan text)
+{
+  WeirLuaDecimal *decimal = lua_newuserdatauv (L, sizeof *decimal + text.length, 0);
+
+  *decimal = (WeirLuaDecimal){ weir_lua_decimal_kind, text.length };
+  memcpy (decimal->text, text.data, text.length);
+  lua_rawgeti (L, LUA_REGISTRYINDEX, weir_lua_get (L)->decimal_metatable);
+  lua_setmetatable (L, -2);
+}
+
+/* Whether a double gives the digits back, but for zeros at either end. */
+static gboolean
+fits_double (WeirSpan text, double real)
+{
+  gsize first = 0, last = 0, count = 0;
+
+  if (text.length <= DBL_DIG && (real >= DBL_MIN || real <= -DBL_MIN))
+    return TRUE;
+  for (gsize i = 0; i < text.length && (text.data[i] | 0x20) != 'e'; i++)
+    {
+      count += g_ascii_isdigit (text.data[i]);
+      if (text.data[i] >= '1' && text.data[i] <= '9')
+        {
+          first = first == 0 ? count : first;
+          last = count;
+        }
+    }
+  return first == 0 || (last - first < DBL_DIG && (real >= DBL_MIN || real <= -DBL_MIN));
+}
+
+static void
+push_number (lua_State *L, const WeirValue *value)
+{
+  WeirSpan text = { value->as.text, value->length };
+  gboolean is_double = value->type == WEIR_TYPE_DOUBLE;
+  gint64 integer;
+  double real;
+
+  if (!is_double && (value->type == WEIR_TYPE_INTEGER || !memchr (text.data, '.', text.length))
+      && weir_value_get_integer (value, &integer))
+    lua_pushinteger (L, integer);
+  else if (weir_value_get_double (value, &real) && (is_double || fits_double (text, real)))
+    lua_pushnumber (L, real);
+  else
+    weir_lua_push_decimal (L, text);
+}
+
+/* From the last item, so that the first is the latest read, which an equal value is taken for. */
+static void
+push_list (lua_State *L, const WeirValue *list)
+{
+  luaL_checkstack (L, 8, NULL);
+  lua_createtable (L, (int) list->length, 0);
+  for (guint i = list->length; i > 0; i--)
+    {
+      weir_lua_push_value (L, &list->as.items[i - 1]);
+      lua_rawseti (L, -2, i);
+    }
+  lua_rawgeti (L, LUA_REGISTRYINDEX, weir_lua_get (L)->list_metatable);
+  lua_setmetatable (L, -2);
+}
+
+void
+weir_lua_push_field (lua_State *L, const WeirValue *value, const char *column)
+{
+  gboolean loses_nothing = value->type == WEIR_TYPE_INTEGER || value->type <= WEIR_TYPE_BOOLEAN
+                           || value->type == WEIR_TYPE_STRING || value->type >= WEIR_TYPE_LIST;
+  WeirSpan text = { 0 };
+
+  switch (value->type)
+    {
+    case WEIR_TYPE_ABSENT:
+      lua_pushnil (L);
+      return;
+    case WEIR_TYPE_NULL:
+      lua_rawgeti (L, LUA_REGISTRYINDEX, weir_lua_get (L)->null);
+      break;
+    case WEIR_TYPE_BOOLEAN:
+      lua_pushboolean (L, value->as.boolean);
+      break;
+    case WEIR_TYPE_INTEGER:
+    case WEIR_TYPE_DOUBLE:
+    case WEIR_TYPE_DECIMAL:
+      push_number (L, value);
+      break;
+    case WEIR_TYPE_LIST:
+      push_list (L, value);
+      break;
+    case WEIR_TYPE_MAP:
+      weir_lua_push_row (L, value->as.map, NULL, 0);
+      break;
+    default:
+      text = (WeirSpan){ value->as.text, value->length };
+      if (value->type == WEIR_TYPE_BYTES && value->encoding == WEIR_ENCODING_TEXT)
+        text = weir_value_get_bytes (value, weir_lua_reserve (L, value->length / 2));
+      lua_pushlstring (L, text.data, text.length);
+    }
+  if (column != NULL || !loses_nothing)
+    weir_lua_remember (L, value, text.data, column);
+}
+
+void
+weir_lua_push_value (lua_State *L, const WeirValue *value)
+{
+  weir_lua_push_field (L, value, NULL);
+}
+
+WeirSpan
+weir_lua_check_name (lua_State *L, int index)
+{
+  WeirSpan name;
+
+  if (lua_type (L, index) != LUA_TSTRING)
+    luaL_error (L, "a field's name must be a string, not a %s", luaL_typename (L, index));
+  name = weir_lua_copy_string (L, index);
+  if (!weir_utf8_validate (name))
+    luaL_error (L, "a field's name must be UTF-8");
+  return name;
+}
+
+gboolean
+weir_lua_is_list (lua_State *L, int index)
+{
+  gboolean is_marked = FALSE;
+
+  if (lua_getmetatable (L, index))
+    {
+      lua_rawgeti (L, LUA_REGISTRYINDEX, weir_lua_get (L)->list_metatable);
+      is_marked = lua_rawequal (L, -1, -2);
+      lua_pop (L, 2);
+    }
+  return is_marked || lua_rawlen (L, index) > 0;
+}
+
+static guint
+count_members (lua_State *L, int index)
+{
+  guint count = 0;
+
+  for (lua_pushnil (L); lua_next (L, index) != 0; lua_pop (L, 1))
+    count++;
+  weir_lua_charge (L, 1 + (gint64) count);
+  return count;
+}
+
+static WeirValue
+convert_list (lua_State *L, int index, guint depth)
+{
+  guint count = count_members (L, index);
+  WeirValue *items = weir_lua_alloc (L, count * sizeof *items);
+
+  for (guint i = 0; i < count; i++)
+    {
+      WeirLuaEdit item = { 0 };
+
+      if (lua_rawgeti (L, index, i + 1) == LUA_TNIL)
+        luaL_error (L, "a list cannot have gaps or named members; use weir.null or table.remove");
+      weir_lua_convert (L, -1, depth + 1, &item);
+      items[i] = item.value;
+      lua_pop (L, 1);
+    }
+  return weir_value_list (items, count);
+}
+
+static int
+compare_edits (gconstpointer left, gconstpointer right)
+{
+  const WeirLuaEdit *a = left, *b = right;
+
+  if (a->index != b->index)
+    return (guint) a->index < (guint) b->index ? -1 : 1;
+  return weir_span_compare (a->name, b->name);
+}
+
+/* A constructor such as {body = row.text} leaves no trace of a nil, but its text does. */
+static void
+add_unsent_moves (lua_State *L, WeirLuaRow *row)
+{
+  WeirLua *script = weir_lua_get (L);
+  GHashTableIter hints;
+  gpointer name, value;
+
+  g_hash_table_iter_init (&hints, script->hints);
+  while (g_hash_table_iter_next (&hints, &name, &value))
+    {
+      const WeirLuaHint *hint = value;
+      WeirLuaUnsent *read = hint->is_plain ? script->call.unsent : NULL;
+
+      for (guint i = 0; read != NULL && i < row->n_edits; i++)
+        if (strcmp (row->edits[i].name.data, name) == 0)
+          read = NULL;
+      while (read != NULL && (read->is_moved || strcmp (read->column, hint->source) != 0))
+        read = read->previous;
+      if (read == NULL)
+        continue;
+      read->is_moved = TRUE;
+      row->edits[row->n_edits++] = (WeirLuaEdit){
+        .name = { name, strlen (name) }, .source = read->column, .index = -1, .is_rename = TRUE
+      };
+    }
+}
+
+void
+weir_lua_read_table (lua_State *L, int index, guint depth, WeirLuaRow *row)
+{
+  const WeirLua *script = weir_lua_get (L);
+  const WeirMap *source = depth == 0 ? script->call.source : NULL;
+  guint n_unsent = script->call.unsent != NULL ? script->call.unsent->number : 0;
+
+  *row = (WeirLuaRow){
+    .base = weir_map_empty (),
+    .edits = weir_lua_alloc (L, (count_members (L, index) + n_unsent) * sizeof *row->edits),
+  };
+  for (lua_pushnil (L); lua_next (L, index) != 0; lua_pop (L, 1))
+    {
+      WeirSpan name = weir_lua_check_name (L, -2);
+
+      row->edits[row->n_edits++] =
+          (WeirLuaEdit){ .name = name,
+                         .index = source != NULL ? weir_shape_find (source->shape, name) : -1,
+                         .n_unsent = n_unsent };
+    }
+  qsort (row->edits, row->n_edits, sizeof *row->edits, compare_edits);
+
+  for (guint i = 0; i < row->n_edits; i++)
+    {
+      WeirLuaEdit *edit = &row->edits[i];
+      const WeirLuaHint *hint = g_hash_table_lookup (script->hints, edit->name.data);
+
+      lua_pushlstring (L, edit->name.data, edit->name.length);
+      lua_rawget (L, index);
+      weir_lua_convert (L, -1, depth + 1, edit);
+      lua_pop (L, 1);
+      edit->index = -1;
+      edit->is_rename =
+          edit->source != NULL
+          && (hint == NULL || hint->source == NULL || strcmp (hint->source, edit->source) == 0);
+    }
+  if (source != NULL && n_unsent > 0)
+    add_unsent_moves (L, row);
+}
+
+static void
+read_row (lua_State *L, int index, guint depth, WeirLuaRow *row)
+{
+  if (depth >= WEIR_MAX_DEPTH)
+    luaL_error (L, "a value contains itself, or is nested too deeply");
+  luaL_checkstack (L, 8, NULL);
+  if (weir_lua_test_kind (L, index, weir_lua_row_kind) != NULL)
+    weir_lua_read_proxy (L, index, depth, row);
+  else if (lua_istable (L, index) && !weir_lua_is_list (L, index))
+    weir_lua_read_table (L, index, depth, row);
+  else
+    luaL_error (L, "a row must be a table of named fields, not a %s",
+                lua_istable (L, index) ? "list" : luaL_typename (L, index));
+}
+
+void
+weir_lua_to_row (lua_State *L, int index, WeirLuaRow *row)
+{
+  read_row (L, lua_absindex (L, index), 0, row);
+}
+
+gsize
+weir_lua_measure (lua_State *L, const WeirValue *value)
+{
+  gsize size = sizeof *value;
+
+  if (value->type == WEIR_TYPE_LIST)
+    for (guint i = 0; i < value->length; i++)
+      size += weir_lua_measure (L, &value->as.items[i]);
+  else if (value->type == WEIR_TYPE_MAP)
+    {
+      const WeirMap *map = value->as.map;
+
+      weir_lua_charge (L, 1 + (gint64) map->count / 16);
+      for (gsize i = 0; i < map->count; i++)
+        size += weir_shape_get_names (map->shape)[i].length + weir_lua_measure (L, &map->values[i]);
+    }
+  else
+    size += value->length;
+  return size;
+}
+
+static const WeirMap *
+convert_map (lua_State *L, int index, guint depth)
+{
+  const WeirShape *shape;
+  WeirArena *arena;
+  WeirSpan *names;
+  WeirLuaRow row;
+  WeirMap *map;
+  gsize count;
+
+  read_row (L, index, depth, &row);
+
+  /* One proxy in many places is copied for each of them in the end. */
+  if (depth > 0)
+    weir_lua_reserve (L, weir_lua_measure (L, &(WeirValue){ WEIR_TYPE_MAP, .as.map = row.base }));
+  if (row.n_edits == 0)
+    return row.base;
+
+  count = row.base->count;
+  names = weir_lua_alloc (L, (count + row.n_edits) * sizeof *names);
+  for (gsize i = 0; i < count; i++)
+    names[i] = weir_shape_get_names (row.base->shape)[i];
+  for (guint i = 0; i < row.n_edits; i++)
+    if (row.edits[i].index < 0)
+      {
+        row.edits[i].index = (int) count;
+        names[count++] = row.edits[i].name;
+      }
+
+  arena = weir_lua_reserve (L, 64 + count * 64);
+  shape = count > row.base->count ? weir_shape_get (arena, names, count) : row.base->shape;
+  map = weir_map_new (arena, shape);
+  memcpy (map->values, row.base->values, row.base->count * sizeof *map->values);
+  for (guint i = 0; i < row.n_edits; i++)
+    map->values[row.edits[i].index] = row.edits[i].value;
+  return map;
+}
+
+const WeirMap *
+weir_lua_to_map (lua_State *L, int index)
+{
+  return convert_map (L, lua_absindex (L, index), 0);
+}
+
+static WeirValue
+convert_new (lua_State *L, int index, guint depth, const WeirLuaEdit *edit)
+{
+  const WeirLuaDecimal *decimal;
+  WeirSpan text;
+
+  switch (lua_type (L, index))
+    {
+    case LUA_TNONE:
+    case LUA_TNIL:
+      return (WeirValue){ 0 };
+    case LUA_TBOOLEAN:
+      return weir_value_boolean (lua_toboolean (L, index));
+    case LUA_TNUMBER:
+      return lua_isinteger (L, index) ? weir_value_integer (lua_tointeger (L, index))
+                                      : weir_value_double (lua_tonumber (L, index));
+    case LUA_TSTRING:
+      if (lua_rawlen (L, index) > G_MAXINT32)
+        luaL_error (L, "a string is too long for a field");
+      text = weir_lua_copy_string (L, index);
+      if (edit->value.type == WEIR_TYPE_BYTES)
+        return weir_value_bytes (text.data, text.length);
+      if (!weir_utf8_validate (text))
+        luaL_error (L, "a string is not UTF-8; cut text with utf8.offset, or use weir.bytes");
+      return weir_value_text (WEIR_TYPE_STRING, text.data, text.length);
+    case LUA_TTABLE:
+      luaL_checkstack (L, 8, NULL);
+      return depth < WEIR_MAX_DEPTH && weir_lua_is_list (L, index)
+                 ? convert_list (L, index, depth)
+                 : weir_value_map (convert_map (L, index, depth));
+    default:
+      break;
+    }
+
+  if (weir_lua_test_kind (L, index, weir_lua_null_kind) != NULL)
+    return weir_value_null ();
+  if (weir_lua_test_kind (L, index, weir_lua_row_kind) != NULL)
+    return weir_value_map (convert_map (L, index, depth));
+  decimal = weir_lua_test_kind (L, index, weir_lua_decimal_kind);
+  if (decimal == NULL)
+    {
+      luaL_error (L, "a field cannot hold a %s", luaL_typename (L, index));
+      g_assert_not_reached ();
+    }
+  return weir_value_text (
+      WEIR_TYPE_DECIMAL,
+      weir_arena_copy (weir_lua_reserve (L, decimal->length + 8), decimal->text, decimal->length),
+      decimal->length);
+}
+
+/* Whether converting @read gave it back as it was. */
+static gboolean
+is_unchanged (const WeirValue *read, const WeirValue *value)
+{
+  if (read->type != value->type)
+    return FALSE;
+  if (read->type == WEIR_TYPE_MAP)
+    return read->as.map == value->as.map;
+  if (read->type != WEIR_TYPE_LIST)
+    return weir_value_equal (read, value);
+
+  for (guint i = 0; read->length == value->length && i < read->length; i++)
+    if (!is_unchanged (&read->as.items[i], &value->as.items[i]))
+      return FALSE;
+  return read->length == value->length;
+}
+
+void
+weir_lua_convert (lua_State *L, int index, guint depth, WeirLuaEdit *edit)
+{
+  int type = lua_type (L, index);
+  gboolean may_differ = type == LUA_TTABLE || type == LUA_TUSERDATA;
+  WeirLuaOrigin *origin;
+
+  index = lua_absindex (L, index);
+  origin = type > LUA_TNIL ? weir_lua_recall (L, index, edit->name.data) : NULL;
+  if (origin == NULL || may_differ)
+    edit->value = convert_new (L, index, depth, edit);
+  else if (type == LUA_TSTRING)
+    weir_lua_reserve (L, origin->value.length);
+
+  edit->source = NULL;
+  if (origin == NULL || (may_differ && !is_unchanged (&origin->value, &edit->value)))
+    return;
+  origin->is_taken = TRUE;
+  edit->value = origin->value;
+  edit->source = origin->column;
+}
+
+WeirValue
+weir_lua_to_value (lua_State *L, int index)
+{
+  WeirLuaEdit edit = { 0 };
+
+  weir_lua_convert (L, index, 1, &edit);
+  return edit.value;
+}
+
+WeirValue
+weir_lua_keep_value (const WeirValue *value, WeirArena *arena)
+{
+  WeirValue kept = *value;
+
+  if (value->type == WEIR_TYPE_LIST)
+    {
+      WeirValue *items = weir_arena_alloc (arena, value->length * sizeof *items);
+
+      for (guint i = 0; i < value->length; i++)
+        items[i] = weir_lua_keep_value (&value->as.items[i], arena);
+      kept.as.items = items;
+    }
+  else if (value->type == WEIR_TYPE_MAP)
+    {
+      const WeirMap *from = value->as.map;
+      WeirMap *map = weir_map_new (
+          arena, weir_shape_get (arena, weir_shape_get_names (from->shape), from->count));
+
+      for (gsize i = 0; i < from->count; i++)
+        map->values[i] = weir_lua_keep_value (&from->values[i], arena);
+      kept.as.map = map;
+    }
+  else if (value->encoding == WEIR_ENCODING_TEXT || value->type == WEIR_TYPE_BYTES)
+    kept.as.text = weir_arena_copy (arena, value->as.text, value->length);
+  return kept;
+}
