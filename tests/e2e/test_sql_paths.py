@@ -203,8 +203,8 @@ def test_long_run_of_inserts_survives_each_kind_of_odd_record(project, postgres)
     postgres.execute("CREATE TABLE t (id int PRIMARY KEY, v numeric CHECK (v >= 0) DEFAULT 0)")
     rows = [{"id": number, "v": number} for number in range(5000)]
     odd = {"refused": {"v": -1}, "duplicate": {"id": 3}, "extra": {"w": 1}, "text": {"v": "1e2"}}
-    for name, change in {**odd, "partial": None}.items():
-        row = {"id": 3000} if change is None else rows[3000] | change
+    for name, edit in {**odd, "partial": None}.items():
+        row = {"id": 3000} if edit is None else rows[3000] | edit
         project.write_lines(f"{name}.jsonl", rows[:3000] + [row] + rows[3001:])
         project.pipeline(
             name=name,

@@ -30,6 +30,15 @@ weir_lua_describe_line (WeirLua *script, int line)
                   : weir_arena_printf (script->scratch, "%s: ", script->name);
 }
 
+void
+weir_lua_abort_at_line (lua_State *L, GError *cause)
+{
+  WeirLua *script = weir_lua_get (L);
+
+  g_prefix_error (&cause, "%s", weir_lua_describe_line (script, weir_lua_note_line (script)));
+  weir_lua_abort (L, cause);
+}
+
 static void
 count_instructions (lua_State *L, lua_Debug *frame)
 {

@@ -45,6 +45,8 @@ gboolean weir_lua_call (WeirLua *script, guint scale, WeirLuaFunc body, gpointer
 
 /* Ends the call with @cause, which is taken over, whatever pcall() the script is in. */
 G_NORETURN void weir_lua_abort (lua_State *L, GError *cause);
+/* The same, after putting the line that is running before its message. */
+G_NORETURN void weir_lua_abort_at_line (lua_State *L, GError *cause);
 /* Raises the message of @cause, which is freed, as an ordinary error. */
 G_NORETURN void weir_lua_raise (lua_State *L, GError *cause);
 

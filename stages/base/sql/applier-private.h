@@ -89,6 +89,7 @@ typedef struct
 } WeirSqlChange;
 
 typedef struct WeirSqlDeadLetters WeirSqlDeadLetters;
+typedef struct WeirSqlScript WeirSqlScript;
 
 struct WeirSqlApplier
 {
@@ -98,6 +99,7 @@ struct WeirSqlApplier
   WeirSqlSession *session;
   WeirSqlOffsets *offsets;
   WeirSqlDeadLetters *dead_letters; /* May be NULL. */
+  WeirSqlScript *script;            /* May be NULL. */
   gboolean is_in_script;            /* A refusal is then for the script to deal with. */
   gboolean has_warned_of_field;
   GPtrArray *column_paths; /* For each entry of `columns`. */
@@ -275,6 +277,13 @@ gboolean weir_sql_reject (WeirSqlApplier *applier, const WeirRecord *record, con
 gboolean weir_sql_write_dead_letters (WeirSqlApplier *applier, GError **error);
 /* The database's, or else the one that stands for the error's code. */
 const char *weir_sql_get_sqlstate (const GError *error);
+
+/* on-write.c. With no @applier, the script is only checked. */
+WeirSqlScript *weir_sql_script_new (WeirContext *context, WeirSqlApplier *applier, GError **error);
+void weir_sql_script_free (WeirSqlScript *script);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (WeirSqlScript, weir_sql_script_free)
+gboolean weir_sql_script_write (WeirSqlScript *script, const WeirRecord *const *records,
+                                guint count, GError **error);
 
 /* trial.c */
 extern const WeirExplainInterface weir_sql_explain_interface;

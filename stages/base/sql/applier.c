@@ -341,10 +341,13 @@ gboolean
 weir_sql_write (WeirContext *context, const WeirBatch *batch, GError **error)
 {
   WeirSqlApplier *applier = weir_sql_get_applier (context);
+  const WeirRecord *const *records = weir_batch_get_records (batch);
+  guint count = weir_batch_get_count (batch);
 
   g_hash_table_remove_all (applier->missing);
   return weir_sql_begin (applier->session, error)
-         && weir_sql_apply (applier, weir_batch_get_records (batch), weir_batch_get_count (batch),
-                            error)
+         && (applier->script != NULL
+                 ? weir_sql_script_write (applier->script, records, count, error)
+                 : weir_sql_apply (applier, records, count, error))
          && weir_sql_write_dead_letters (applier, error);
 }

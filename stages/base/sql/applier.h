@@ -2,6 +2,8 @@
  * defaults. */
 #pragma once
 
+#include "script.h"
+
 #include <weir/weir.h>
 
 typedef enum
@@ -34,6 +36,7 @@ typedef struct
   gint64 timeout;
   char *dead_letter_table, *dead_letter_schema;
   GPtrArray *dead_letter_sqlstates;
+  WeirLuaConfig lua;
 } WeirSqlConfig;
 
 extern const WeirOption weir_sql_options[];

@@ -70,6 +70,9 @@ const WeirOption weir_sql_options[] = {
     .offset = G_STRUCT_OFFSET (WeirSqlConfig, dead_letter_sqlstates),
     .summary = "The errors that go there, by SQLSTATE or by its first two characters. By default "
                "all; others follow `on_record_error`." },
+  { .type = WEIR_OPTION_GROUP,
+    .offset = G_STRUCT_OFFSET (WeirSqlConfig, lua),
+    .members = weir_lua_options },
   { .name = "timeout",
     .type = WEIR_OPTION_DURATION,
     .default_value = "10m",
@@ -118,6 +121,19 @@ check_right_to_bypass (WeirSqlSession *session, GError **error)
   return TRUE;
 }
 
+static void
+check_script (WeirContext *context)
+{
+  const WeirSqlConfig *config = weir_context_get_config (context);
+  const char *option = weir_lua_config_get_option (&config->lua);
+  g_autoptr (GError) error = NULL;
+  g_autoptr (WeirSqlScript) script =
+      option != NULL ? weir_sql_script_new (context, NULL, &error) : NULL;
+
+  if (error != NULL)
+    weir_context_report (context, option, error);
+}
+
 void
 weir_sql_check (WeirContext *context)
 {
@@ -133,6 +149,7 @@ weir_sql_check (WeirContext *context)
   if (error != NULL)
     weir_context_report (context, "url", error);
   weir_sql_check_dead_letters (context);
+  check_script (context);
 
   for (guint i = 0; i < config->columns->len; i++)
     {
@@ -193,7 +210,10 @@ weir_sql_open (WeirContext *context, WeirSqlDemands demands, GError **error)
     g_ptr_array_add (
         applier->column_paths,
         parse_field (((const WeirOptionEntry *) config->columns->pdata[i])->value, NULL));
-  return TRUE;
+  if (weir_lua_config_get_option (&config->lua) == NULL)
+    return TRUE;
+  applier->script = weir_sql_script_new (context, applier, error);
+  return applier->script != NULL;
 }
 
 void
@@ -212,6 +232,7 @@ weir_sql_close (WeirContext *context)
   g_hash_table_unref (applier->missing);
   g_ptr_array_unref (applier->column_paths);
   weir_sql_close_dead_letters (applier);
+  g_clear_pointer (&applier->script, weir_sql_script_free);
   g_clear_pointer (&applier->offsets, weir_sql_offsets_free);
   weir_sql_session_close (applier->session);
   weir_arena_unref (applier->arena);

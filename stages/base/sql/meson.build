@@ -4,11 +4,11 @@ sql_interface_dep = declare_dependency(include_directories: '.', dependencies: w
 sql_dep = declare_dependency(
   link_with: static_library('sql',
     'applier.c', 'copies.c', 'dead-letters.c', 'destination.c', 'inference.c', 'keys.c', 'load.c',
-    'mapping.c', 'offsets.c', 'ordered.c', 'plain.c', 'routing.c', 'schema.c',
-    'script-transaction.c', 'session.c', 'set-wise.c', 'sql-text.c', 'spelt.c', 'statement.c', 'target.c',
-    'trial.c',
-    dependencies: weir_dep,
+    'mapping.c', 'offsets.c', 'on-write.c', 'ordered.c', 'plain.c', 'routing.c', 'schema.c',
+    'script-ops.c', 'script-transaction.c', 'session.c', 'set-wise.c', 'spelt.c', 'sql-text.c',
+    'statement.c', 'target.c', 'trial.c',
+    dependencies: lua_dep,
     gnu_symbol_visibility: 'hidden',
   ),
-  dependencies: sql_interface_dep,
+  dependencies: [sql_interface_dep, lua_dep],
 )

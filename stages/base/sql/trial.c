@@ -82,6 +82,8 @@ explain (WeirContext *context, const WeirRecord *record, WeirArena *arena, GStri
   if (!explain_scope (applier, record, arena, finds_row || is_truncate ? keys : values, error))
     return FALSE;
 
+  if (applier->script != NULL && !is_truncate)
+    g_string_append (out, "ask on_write to ");
   g_string_append_printf (
       out, "%s table \"%s\"",
       is_truncate                          ? "delete all rows of"
