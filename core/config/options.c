@@ -163,10 +163,13 @@ read_expression (WeirOptionReader *reader, const WeirYaml *node, const char *nam
 }
 
 static WeirFieldPath *
-read_field (WeirOptionReader *reader, const WeirYaml *node, const char *text)
+read_field (WeirOptionReader *reader, const WeirYaml *node, const WeirOption *option,
+            const char *text)
 {
   g_autoptr (GError) error = NULL;
-  WeirFieldPath *path = weir_field_path_parse (text, &error);
+  WeirFieldPath *path = (option->flags & WEIR_OPTION_WILDCARDS) != 0
+                            ? weir_field_path_parse_pattern (text, &error)
+                            : weir_field_path_parse (text, &error);
 
   if (path == NULL)
     weir_diagnostics_add_error (reader->diagnostics, node->place, error);
@@ -251,7 +254,7 @@ convert (WeirOptionReader *reader, const WeirYaml *node, const WeirOption *optio
     case WEIR_OPTION_CHOICE:
       return parse_choice (text, option->choices, target);
     case WEIR_OPTION_FIELD:
-      *(WeirFieldPath **) target = read_field (reader, node, text);
+      *(WeirFieldPath **) target = read_field (reader, node, option, text);
       return NULL;
     default:
       if ((option->flags & WEIR_OPTION_SECRET) != 0)
@@ -322,7 +325,7 @@ read_map (WeirOptionReader *reader, const WeirYaml *node, const WeirOption *opti
 
       entry->key = weir_option_reader_get_text (reader, node->keys[i], option->name);
       if (entry->key != NULL && (option->flags & WEIR_OPTION_FIELD_KEYS) != 0)
-        entry->field = read_field (reader, node->keys[i], entry->key);
+        entry->field = read_field (reader, node->keys[i], option, entry->key);
       read_one (reader, node->values[i], option, &entry->value);
       g_ptr_array_add (map, entry);
     }

@@ -18,6 +18,7 @@ typedef struct
 {
   WeirSpan name; /* NULL data: this step is an index. */
   guint index;
+  gboolean is_wild; /* The name is a glob, or the index is any. */
   Remembered remembered[N_REMEMBERED];
 } Step;
 
@@ -25,6 +26,7 @@ struct WeirFieldPath
 {
   char *text;
   GArray *steps;
+  gboolean has_wildcards;
 };
 
 static void
@@ -36,7 +38,7 @@ step_clear (gpointer step)
 static WeirFieldPath *
 path_new (char *text)
 {
-  WeirFieldPath *path = g_new (WeirFieldPath, 1);
+  WeirFieldPath *path = g_new0 (WeirFieldPath, 1);
 
   path->text = text;
   path->steps = g_array_new (FALSE, FALSE, sizeof (Step));
@@ -53,11 +55,16 @@ weir_field_path_free (WeirFieldPath *path)
 }
 
 static void
-add_name (WeirFieldPath *path, const char *name)
+add_step (WeirFieldPath *path, Step step)
 {
-  Step step = { .name = weir_span (g_strdup (name)) };
-
+  path->has_wildcards |= step.is_wild;
   g_array_append_val (path->steps, step);
+}
+
+static void
+add_name (WeirFieldPath *path, const char *name, gboolean is_wild)
+{
+  add_step (path, (Step){ .name = weir_span (g_strdup (name)), .is_wild = is_wild });
 }
 
 /* Returns: (transfer full): a path that reads back as this name. */
@@ -78,7 +85,7 @@ weir_field_path_new (const char *name)
 {
   WeirFieldPath *path = path_new (spell_name (name));
 
-  add_name (path, name);
+  add_name (path, name, FALSE);
   return path;
 }
 
@@ -86,13 +93,12 @@ weir_field_path_new (const char *name)
 static const char *
 parse_index (WeirFieldPath *path, const char **at)
 {
-  gsize digits = strspn (*at + 1, "0123456789");
-  Step step = { 0 };
+  gboolean is_wild = (*at)[1] == '*';
+  gsize digits = is_wild ? 1 : strspn (*at + 1, "0123456789");
 
   if (digits == 0 || digits > 9 || (*at)[1 + digits] != ']')
     return "an index must be a number in brackets";
-  step.index = g_ascii_strtoull (*at + 1, NULL, 10);
-  g_array_append_val (path->steps, step);
+  add_step (path, (Step){ .index = g_ascii_strtoull (*at + 1, NULL, 10), .is_wild = is_wild });
   *at += digits + 2;
   return NULL;
 }
@@ -111,7 +117,7 @@ parse_quoted_name (WeirFieldPath *path, const char **at)
       p += *p == '\\' && (p[1] == quote || p[1] == '\\');
       g_string_append_c (name, *p);
     }
-  add_name (path, name->str);
+  add_name (path, name->str, FALSE);
   *at = p + 1;
   return NULL;
 }
@@ -123,15 +129,13 @@ parse_name (WeirFieldPath *path, const char **at)
 
   if (*name == '\0')
     return "a name is missing after a slash";
-  if (strpbrk (name, "*?") != NULL)
-    return "a name that holds * or ? must be quoted";
-  add_name (path, name);
+  add_name (path, name, strpbrk (name, "*?") != NULL);
   *at += 1 + strlen (name);
   return NULL;
 }
 
 WeirFieldPath *
-weir_field_path_parse (const char *text, GError **error)
+weir_field_path_parse_pattern (const char *text, GError **error)
 {
   g_autoptr (WeirFieldPath) path = path_new (g_strdup (text));
   const char *at = strcmp (text, "/") == 0 ? "" : text;
@@ -161,6 +165,19 @@ weir_field_path_parse (const char *text, GError **error)
   return NULL;
 }
 
+WeirFieldPath *
+weir_field_path_parse (const char *text, GError **error)
+{
+  g_autoptr (WeirFieldPath) path = weir_field_path_parse_pattern (text, error);
+
+  if (path == NULL || !path->has_wildcards)
+    return g_steal_pointer (&path);
+  weir_fail_record (error, "field_path", "\"%s\" has a wildcard where one field must be named",
+                    text);
+  weir_hint (error, "Quote a name that holds * or ?, as in /'why?'.");
+  return NULL;
+}
+
 const char *
 weir_field_path_get_text (const WeirFieldPath *path)
 {
@@ -176,7 +193,40 @@ weir_field_path_get_depth (const WeirFieldPath *path)
 const char *
 weir_field_path_get_column (const WeirFieldPath *path)
 {
-  return path->steps->len > 0 ? g_array_index (path->steps, Step, 0).name.data : NULL;
+  return weir_field_path_get_name (path, 0);
+}
+
+gboolean
+weir_field_path_has_wildcards (const WeirFieldPath *path)
+{
+  return path->has_wildcards;
+}
+
+WeirFieldStep
+weir_field_path_get_step (const WeirFieldPath *path, guint depth)
+{
+  const Step *step = &g_array_index (path->steps, Step, depth);
+
+  return (WeirFieldStep){ step->name.data, step->index, step->is_wild };
+}
+
+const char *
+weir_field_path_get_name (const WeirFieldPath *path, guint depth)
+{
+  const Step *step = depth < path->steps->len ? &g_array_index (path->steps, Step, depth) : NULL;
+
+  return step != NULL && !step->is_wild ? step->name.data : NULL;
+}
+
+gboolean
+weir_field_path_matches_name (const WeirFieldPath *path, guint depth, WeirSpan name)
+{
+  const Step *step = &g_array_index (path->steps, Step, depth);
+
+  if (step->name.data == NULL)
+    return FALSE;
+  return step->is_wild ? g_pattern_match_simple (step->name.data, name.data)
+                       : weir_span_equal (step->name, name);
 }
 
 static Remembered *

@@ -8,10 +8,10 @@ typedef struct
 static const WeirOption expression_options[] = {
   { .name = "fields",
     .type = WEIR_OPTION_EXPRESSION,
-    .flags = WEIR_OPTION_MAP | WEIR_OPTION_FIELD_KEYS,
+    .flags = WEIR_OPTION_MAP | WEIR_OPTION_FIELD_KEYS | WEIR_OPTION_WILDCARDS,
     .offset = G_STRUCT_OFFSET (ExpressionConfig, fields),
     .summary = "Field paths and their values, set in order. Each expression sees the results of "
-               "those before it." },
+               "those before it. A path with wildcards gives one value to all that it matches." },
   { .name = "attributes",
     .type = WEIR_OPTION_EXPRESSION,
     .flags = WEIR_OPTION_MAP,
@@ -26,38 +26,135 @@ static const WeirOption expression_options[] = {
   { 0 },
 };
 
-static const WeirTable *
-edit_table (WeirContext *context, const WeirTable *table, GError **error)
+/* Where a path with wildcards leads. A last step that is a plain name is made in each map that the
+ * steps before it select. */
+typedef struct
+{
+  WeirSelection *selection;
+  WeirFieldPath *last;
+} Matches;
+
+typedef struct
+{
+  WeirFieldEditor editor;
+  Matches *matches; /* One for each field; empty for a plain path. */
+} Evaluator;
+
+static gboolean
+expression_open (WeirContext *context, GError **error)
 {
   const ExpressionConfig *config = weir_context_get_config (context);
+  Evaluator *evaluator = weir_context_get_state (context);
+
+  evaluator->matches = g_new0 (Matches, config->fields->len);
+  for (guint i = 0; i < config->fields->len; i++)
+    {
+      WeirFieldPath *path = ((const WeirOptionEntry *) config->fields->pdata[i])->field;
+      const char *last = weir_field_get_last_name (path);
+
+      if (weir_field_path_has_wildcards (path))
+        evaluator->matches[i] =
+            (Matches){ weir_selection_new (&path, 1,
+                                           last != NULL ? WEIR_SELECT_PARENTS : WEIR_SELECT_WHOLE),
+                       last != NULL ? weir_field_path_new (last) : NULL };
+    }
+  return weir_field_editor_open (context, error);
+}
+
+static void
+expression_close (WeirContext *context)
+{
+  const ExpressionConfig *config = weir_context_get_config (context);
+  Evaluator *evaluator = weir_context_get_state (context);
+
+  for (guint i = 0; evaluator->matches != NULL && i < config->fields->len; i++)
+    {
+      g_clear_pointer (&evaluator->matches[i].selection, weir_selection_free);
+      g_clear_pointer (&evaluator->matches[i].last, weir_field_path_free);
+    }
+  g_free (evaluator->matches);
+  weir_field_editor_close (context);
+}
+
+static const WeirTable *
+with_derived_column (const WeirTable *table, const char *name)
+{
+  return weir_table_with_column (table,
+                                 &(WeirColumn){ .name = name, .flags = WEIR_COLUMN_DERIVED });
+}
+
+static const WeirTable *
+edit_table (WeirFieldEditor *editor, const WeirTable *table, GError **error)
+{
+  const ExpressionConfig *config = editor->config;
 
   /* A table with no columns says nothing of its rows, and one column would claim to. */
   for (guint i = 0; table->n_columns > 0 && i < config->fields->len; i++)
     {
       const WeirFieldPath *path = ((const WeirOptionEntry *) config->fields->pdata[i])->field;
+      guint depth = weir_field_path_get_depth (path);
       WeirTable bare = *table;
 
       bare.n_columns = 0;
-      if (weir_field_path_get_depth (path) == 0)
+      if (depth == 0)
         table = weir_table_intern (&bare);
-      else if (weir_field_path_get_depth (path) == 1 && weir_field_path_get_column (path) != NULL)
-        table =
-            weir_table_with_column (table, &(WeirColumn){ .name = weir_field_path_get_column (path),
-                                                          .flags = WEIR_COLUMN_DERIVED });
+      else if (depth == 1 && weir_field_path_get_column (path) != NULL)
+        table = with_derived_column (table, weir_field_path_get_column (path));
+      else
+        for (guint j = 0; depth == 1 && j < table->n_columns; j++)
+          if (weir_field_path_matches_name (path, 0, weir_shape_get_names (table->shape)[j]))
+            table = with_derived_column (table, table->columns[j].name);
     }
   for (guint i = 0; i < config->add_key->len; i++)
     table = weir_table_with_key_column (table, config->add_key->pdata[i]);
   return table;
 }
 
+typedef struct
+{
+  WeirFieldPath *last; /* The last step alone, if the selection is of parents. */
+  WeirValue value;
+} Assignment;
+
+static gboolean
+assign (gpointer data, guint rule, WeirValue *value, WeirArena *arena, GError **error)
+{
+  const Assignment *assignment = data;
+
+  if (assignment->last == NULL)
+    *value = assignment->value;
+  else if (value->type == WEIR_TYPE_MAP)
+    value->as.map =
+        weir_field_path_set (assignment->last, arena, value->as.map, assignment->value, NULL);
+  return TRUE;
+}
+
+/* An absent @value removes the fields. */
+static const WeirMap *
+set_matches (const Matches *matches, const WeirMap *row, WeirValue value, WeirArena *arena,
+             GError **error)
+{
+  return weir_selection_edit (matches->selection, row, assign,
+                              &(Assignment){ matches->last, value }, arena, error);
+}
+
 /* Leaves out a field that cannot be worked out. To later expressions it is then a column that was
  * not sent, rather than null. */
 static void
-leave_unset (WeirRecord *record, WeirFieldPath *path, WeirArena *arena)
+leave_unset (WeirRecord *record, WeirFieldPath *path, const Matches *matches, WeirArena *arena)
 {
   const char *column = weir_field_path_get_column (path);
   const WeirTable *table = weir_record_get_table (record);
 
+  if (matches->selection != NULL)
+    {
+      const WeirMap *row =
+          set_matches (matches, weir_record_get_row (record), (WeirValue){ 0 }, arena, NULL);
+
+      if (row != NULL)
+        weir_record_set_row (record, row);
+      return;
+    }
   if (column == NULL)
     return;
   weir_record_set_row (record, weir_field_path_remove (path, arena, weir_record_get_row (record)));
@@ -75,12 +172,15 @@ typedef enum
 /* A delete's row and an old row are often only the key, so they get the fields that can be worked
  * out from what they have. */
 static gboolean
-set_fields (const ExpressionConfig *config, WeirRecord *record, RowKind kind, WeirArena *arena,
+set_fields (const Evaluator *evaluator, WeirRecord *record, RowKind kind, WeirArena *arena,
             GError **error)
 {
+  const ExpressionConfig *config = evaluator->editor.config;
+
   for (guint i = 0; i < config->fields->len; i++)
     {
       const WeirOptionEntry *field = config->fields->pdata[i];
+      const Matches *matches = &evaluator->matches[i];
       const WeirMap *row = NULL;
       g_autoptr (GError) cause = NULL;
       WeirValue value;
@@ -89,13 +189,15 @@ set_fields (const ExpressionConfig *config, WeirRecord *record, RowKind kind, We
       if (kind == ROW_OLD)
         weir_record_set_old (record, weir_record_get_row (record));
       if (weir_expression_evaluate (field->value, record, arena, &value, &cause))
-        row =
-            weir_field_path_set (field->field, arena, weir_record_get_row (record), value, &cause);
+        row = matches->selection != NULL
+                  ? set_matches (matches, weir_record_get_row (record), value, arena, &cause)
+                  : weir_field_path_set (field->field, arena, weir_record_get_row (record), value,
+                                         &cause);
 
       if (row != NULL)
         weir_record_set_row (record, row);
       else if (kind != ROW_WRITTEN)
-        leave_unset (record, field->field, arena);
+        leave_unset (record, field->field, matches, arena);
       else
         {
           g_propagate_prefixed_error (error, g_steal_pointer (&cause),
@@ -129,16 +231,17 @@ set_attributes (const ExpressionConfig *config, WeirRecord *record, gboolean is_
 }
 
 static gboolean
-edit_record (gconstpointer data, WeirRecord *record, WeirArena *arena, GError **error)
+edit_record (WeirFieldEditor *editor, WeirRecord *record, WeirArena *arena, GError **error)
 {
-  const ExpressionConfig *config = data;
+  const Evaluator *evaluator = (const Evaluator *) editor;
+  const ExpressionConfig *config = editor->config;
   gboolean is_event = weir_record_get_event (record) != WEIR_EVENT_NONE;
   gboolean is_delete = weir_record_get_operation (record) == WEIR_OPERATION_DELETE;
   WeirRecord *before =
       weir_record_get_old (record) != NULL ? weir_record_copy (arena, record) : NULL;
 
   if (!is_event
-      && !set_fields (config, record, is_delete ? ROW_DELETED : ROW_WRITTEN, arena, error))
+      && !set_fields (evaluator, record, is_delete ? ROW_DELETED : ROW_WRITTEN, arena, error))
     return FALSE;
   if (!set_attributes (config, record, is_delete || is_event, arena, error))
     return FALSE;
@@ -148,7 +251,7 @@ edit_record (gconstpointer data, WeirRecord *record, WeirArena *arena, GError **
   if (before != NULL)
     {
       weir_record_set_row (before, weir_record_get_old (before));
-      set_fields (config, before, ROW_OLD, arena, NULL);
+      set_fields (evaluator, before, ROW_OLD, arena, NULL);
       weir_record_set_old (record, weir_record_get_row (before));
     }
   return TRUE;
@@ -168,8 +271,8 @@ const WeirStageDescriptor weir_expression_processor = {
              "cannot be worked out from what the source sent.",
   .options = expression_options,
   .config_size = sizeof (ExpressionConfig),
-  .state_size = sizeof (WeirFieldEditor),
-  .open = weir_field_editor_open,
-  .close = weir_field_editor_close,
+  .state_size = sizeof (Evaluator),
+  .open = expression_open,
+  .close = expression_close,
   .process = expression_process,
 };

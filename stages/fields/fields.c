@@ -1,11 +1,21 @@
 #include "fields.h"
 
+static void
+table_edit_free (gpointer data)
+{
+  g_ptr_array_unref (((WeirTableEdit *) data)->attributes);
+  g_ptr_array_unref (((WeirTableEdit *) data)->columns);
+  g_free (data);
+}
+
 gboolean
 weir_field_editor_open (WeirContext *context, GError **error)
 {
   WeirFieldEditor *editor = weir_context_get_state (context);
 
-  editor->tables = g_hash_table_new (NULL, NULL);
+  editor->context = context;
+  editor->config = weir_context_get_config (context);
+  editor->tables = g_hash_table_new_full (NULL, NULL, NULL, table_edit_free);
   return TRUE;
 }
 
@@ -18,37 +28,44 @@ weir_field_editor_close (WeirContext *context)
 }
 
 gboolean
+weir_field_editor_turn_to (WeirFieldEditor *editor, const WeirTable *table,
+                           WeirEditTableFunc edit_table, GError **error)
+{
+  if (editor->table == NULL || editor->table->from != table)
+    editor->table = g_hash_table_lookup (editor->tables, table);
+  if (editor->table == NULL)
+    {
+      editor->table = g_new (WeirTableEdit, 1);
+      *editor->table =
+          (WeirTableEdit){ table, NULL, g_ptr_array_new_with_free_func (g_free),
+                           g_ptr_array_new_with_free_func ((GDestroyNotify) weir_field_path_free) };
+      g_hash_table_insert (editor->tables, (gpointer) table, editor->table);
+    }
+  if (editor->table->to == NULL)
+    editor->table->to = edit_table (editor, table, error);
+  return editor->table->to != NULL;
+}
+
+gboolean
 weir_field_editor_process (WeirContext *context, const WeirBatch *batch,
                            WeirEditTableFunc edit_table, WeirEditRecordFunc edit_record,
                            GError **error)
 {
   WeirFieldEditor *editor = weir_context_get_state (context);
-  gconstpointer config = weir_context_get_config (context);
   const WeirRecord *const *records = weir_batch_get_records (batch);
   WeirArena *arena = weir_batch_get_arena (batch);
-  const WeirTable *from = NULL, *to = NULL;
 
+  editor->n_batches++;
   for (guint i = 0, count = weir_batch_get_count (batch); i < count; i++)
     {
       WeirRecord *copy = weir_record_copy (arena, records[i]);
       g_autoptr (GError) cause = NULL;
 
-      if (weir_record_get_table (copy) != from)
+      if (!weir_field_editor_turn_to (editor, weir_record_get_table (copy), edit_table, error))
+        return FALSE;
+      if (edit_record (editor, copy, arena, &cause))
         {
-          from = weir_record_get_table (copy);
-          to = g_hash_table_lookup (editor->tables, from);
-          if (to == NULL)
-            {
-              to = edit_table (context, from, error);
-              if (to == NULL)
-                return FALSE;
-              g_hash_table_insert (editor->tables, (gpointer) from, (gpointer) to);
-            }
-        }
-
-      if (edit_record (config, copy, arena, &cause))
-        {
-          weir_record_set_table (copy, to);
+          weir_record_set_table (copy, editor->table->to);
           weir_context_emit (context, WEIR_DEFAULT_LANE, copy);
         }
       else if (!weir_context_reject (context, records[i], cause, error))
@@ -57,4 +74,285 @@ weir_field_editor_process (WeirContext *context, const WeirBatch *batch,
   return TRUE;
 }
 
-WEIR_PLUGIN_DEFINE (&weir_expression_processor, &weir_field_remover_processor)
+gboolean
+weir_field_editor_edit_rows (WeirFieldEditor *editor, WeirRecord *record, WeirEditRowFunc edit_row,
+                             WeirArena *arena, GError **error)
+{
+  const WeirMap *row = edit_row (editor, weir_record_get_row (record), arena, error);
+  const WeirMap *old = weir_record_get_old (record);
+
+  if (row == NULL || (old != NULL && (old = edit_row (editor, old, arena, error)) == NULL))
+    return FALSE;
+  weir_record_set_row (record, row);
+  weir_record_set_old (record, old);
+  return TRUE;
+}
+
+static WeirValue
+read_fill (const WeirColumn *column)
+{
+  WeirValue value = weir_value_string (column->fill);
+  gboolean boolean;
+
+  if (column->type == WEIR_TYPE_BOOLEAN && weir_value_get_boolean (&value, &boolean))
+    return weir_value_boolean (boolean);
+  if (weir_fields_is_container (column->type))
+    value.type = WEIR_TYPE_JSON;
+  else if (column->type > WEIR_TYPE_BOOLEAN)
+    value.type = column->type;
+  return value;
+}
+
+const WeirTable *
+weir_field_editor_edit_fills (WeirFieldEditor *editor, const WeirTable *table,
+                              const WeirTable *edited, WeirEditRowFunc edit_row)
+{
+  g_autoptr (WeirArena) arena = weir_arena_new ();
+
+  for (guint i = 0; i < table->n_columns; i++)
+    {
+      const WeirColumn *kept = weir_table_find_column (edited, table->columns[i].name);
+      g_autoptr (GError) cause = NULL;
+      const WeirValue *value;
+      const WeirMap *result;
+      WeirColumn column;
+      WeirSpan text;
+      WeirMap *row;
+
+      if (table->columns[i].fill == NULL || kept == NULL)
+        continue;
+      row = weir_map_new (arena, table->shape);
+      row->values[i] = read_fill (&table->columns[i]);
+      result = edit_row (editor, row, arena, &cause);
+      if (result == row)
+        continue;
+      if (result == NULL)
+        weir_context_log (editor->context, WEIR_LOG_WARNING,
+                          "rows older than column \"%s\" get no value in it: %s", kept->name,
+                          cause->message);
+
+      column = *kept;
+      column.fill = NULL;
+      value = result != NULL ? weir_map_lookup (result, column.name) : NULL;
+      if (value != NULL && value->type != WEIR_TYPE_NULL)
+        {
+          text = weir_value_get_text (value, arena);
+          column.fill = weir_arena_copy (arena, text.data, text.length);
+        }
+      edited = weir_table_with_column (edited, &column);
+    }
+  return edited;
+}
+
+static gboolean
+names_column (const GPtrArray *paths, const char *name)
+{
+  for (guint i = 0; i < paths->len; i++)
+    if (g_strcmp0 (weir_field_path_get_column (paths->pdata[i]), name) == 0)
+      return TRUE;
+  return FALSE;
+}
+
+/* Not every table need have the field, but a slip of the pen must not let a column through. */
+gboolean
+weir_field_editor_check_spelling (WeirFieldEditor *editor, const GPtrArray *paths,
+                                  const WeirTable *table, GError **error)
+{
+  g_autoptr (GPtrArray) others = g_ptr_array_new ();
+  g_autofree char *name = weir_table_describe (table);
+
+  for (guint i = 0; i < table->n_columns; i++)
+    if (!names_column (paths, table->columns[i].name))
+      g_ptr_array_add (others, (gpointer) table->columns[i].name);
+
+  for (guint i = 0; i < paths->len; i++)
+    {
+      const char *field = weir_field_path_get_column (paths->pdata[i]);
+      const char *meant = field != NULL && weir_table_find_column (table, field) == NULL
+                              ? weir_suggest (field, others)
+                              : NULL;
+
+      if (meant != NULL && g_ascii_strcasecmp (meant, field) == 0)
+        {
+          weir_fail (error, WEIR_ERROR_INVALID,
+                     "table \"%s\" has no column \"%s\", but it has \"%s\"", name, field, meant);
+          return weir_hint (error, "Case matters in \"fields\". If that column is not meant, leave "
+                                   "the table out with \"tables\".");
+        }
+      if (meant != NULL)
+        weir_context_log (editor->context, WEIR_LOG_WARNING,
+                          "table \"%s\" has no column \"%s\"; did you mean \"%s\"?", name, field,
+                          meant);
+    }
+  return TRUE;
+}
+
+void
+weir_fields_check_paths (WeirContext *context, const GPtrArray *paths, const char *verb)
+{
+  for (guint i = 0; i < paths->len; i++)
+    {
+      const WeirFieldPath *path = paths->pdata[i];
+      g_autoptr (GError) error = NULL;
+
+      if (weir_field_path_get_depth (path) > 0 && weir_field_path_get_step (path, 0).name != NULL)
+        continue;
+      weir_fail (&error, WEIR_ERROR_INVALID, "cannot %s \"%s\"", verb,
+                 weir_field_path_get_text (path));
+      weir_hint (&error, "Name a field, as in /name, or all of them with /*.");
+      weir_context_report (context, "fields", error);
+    }
+}
+
+gboolean
+weir_field_is_unsent (const WeirFieldPath *path, const WeirTable *table, const WeirMap *row)
+{
+  const char *column = weir_field_path_get_column (path);
+
+  return column != NULL && weir_map_lookup (row, column) == NULL
+         && weir_table_find_column (table, column) != NULL;
+}
+
+const char *
+weir_field_get_last_name (const WeirFieldPath *path)
+{
+  guint depth = weir_field_path_get_depth (path);
+
+  return depth > 0 ? weir_field_path_get_name (path, depth - 1) : NULL;
+}
+
+/* Parses the JSON column that @path leads into, if it does, and sets @index to its place or -1. */
+static const WeirMap *
+open_column (const WeirFieldPath *path, const WeirMap *row, gssize *index, WeirArena *arena,
+             GError **error)
+{
+  const WeirValue *column = weir_field_path_get_depth (path) > 1
+                                ? weir_map_lookup (row, weir_field_path_get_column (path))
+                                : NULL;
+  WeirMap *opened;
+
+  *index = column != NULL && column->type == WEIR_TYPE_JSON ? column - row->values : -1;
+  if (*index < 0)
+    return row;
+  opened = weir_map_copy (arena, row);
+  return weir_field_open_json (&opened->values[*index], arena, error) ? opened : NULL;
+}
+
+gboolean
+weir_field_get (WeirFieldPath *path, const WeirMap *row, WeirValue *value, WeirArena *arena,
+                GError **error)
+{
+  gssize index;
+  const WeirMap *opened = open_column (path, row, &index, arena, error);
+
+  *value = opened != NULL ? weir_field_path_get (path, opened) : (WeirValue){ 0 };
+  return opened != NULL;
+}
+
+const WeirMap *
+weir_field_put (WeirFieldPath *path, const WeirMap *row, WeirValue value, WeirArena *arena,
+                GError **error)
+{
+  gssize index;
+  const WeirMap *opened = open_column (path, row, &index, arena, error), *edited;
+  WeirMap *closed;
+
+  if (opened == NULL)
+    return NULL;
+  edited = value.type == WEIR_TYPE_ABSENT ? weir_field_path_remove (path, arena, opened)
+                                          : weir_field_path_set (path, arena, opened, value, error);
+  if (edited == opened)
+    return row;
+  if (edited == NULL || index < 0)
+    return edited;
+  closed = weir_map_copy (arena, edited);
+  closed->values[index] = weir_field_close_json (&edited->values[index], WEIR_TYPE_JSON, arena);
+  return closed;
+}
+
+const WeirMap *
+weir_fields_complete_row (const WeirMap *row, const WeirMap *other, WeirArena *arena)
+{
+  WeirSpan *names;
+  WeirValue *values;
+  WeirMap *whole;
+  guint count = row->count;
+
+  if (other == NULL)
+    return row;
+  names = weir_arena_alloc (arena, (row->count + other->count) * sizeof *names);
+  values = weir_arena_alloc (arena, (row->count + other->count) * sizeof *values);
+  for (gsize i = 0; i < row->count; i++)
+    {
+      names[i] = weir_shape_get_names (row->shape)[i];
+      values[i] = row->values[i];
+    }
+  for (gsize i = 0; i < other->count; i++)
+    {
+      WeirSpan name = weir_shape_get_names (other->shape)[i];
+      int at = other->shape == row->shape ? (int) i : weir_shape_find (row->shape, name);
+
+      if (at >= 0 && values[at].type == WEIR_TYPE_ABSENT)
+        values[at] = other->values[i];
+      else if (at < 0 && other->values[i].type != WEIR_TYPE_ABSENT)
+        {
+          names[count] = name;
+          values[count++] = other->values[i];
+        }
+    }
+
+  whole =
+      weir_map_new (arena, count > row->count ? weir_shape_get (arena, names, count) : row->shape);
+  for (gsize i = 0; i < count; i++)
+    whole->values[i] = values[i];
+  return whole;
+}
+
+WeirValue *
+weir_field_copy_members (WeirValue *value, gsize *count, WeirArena *arena)
+{
+  WeirValue *items;
+
+  if (value->type == WEIR_TYPE_MAP)
+    {
+      WeirMap *copy = weir_map_copy (arena, value->as.map);
+
+      value->as.map = copy;
+      *count = copy->count;
+      return copy->values;
+    }
+  *count = value->type == WEIR_TYPE_LIST ? value->length : 0;
+  if (*count == 0)
+    return NULL;
+  items = memcpy (weir_arena_alloc (arena, *count * sizeof *items), value->as.items,
+                  *count * sizeof *items);
+  value->as.items = items;
+  return items;
+}
+
+const WeirTable *
+weir_fields_derive_column (const WeirTable *table, const char *name, WeirType type)
+{
+  return table->n_columns > 0
+             ? weir_table_with_column (table, &(WeirColumn){ name, type, WEIR_COLUMN_DERIVED })
+             : table;
+}
+
+GRegex *
+weir_fields_compile_regex (const char *pattern, GError **error)
+{
+  g_autofree char *whole = g_strdup_printf ("\\A(?:%s)\\z", pattern);
+  g_autoptr (GError) cause = NULL;
+  /* Alone first, so that a message quotes what the user wrote. */
+  g_autoptr (GRegex) alone = g_regex_new (pattern, 0, 0, &cause);
+  GRegex *regex = alone != NULL ? g_regex_new (whole, G_REGEX_DOTALL, 0, &cause) : NULL;
+
+  if (regex == NULL)
+    weir_fail (error, WEIR_ERROR_INVALID, "cannot read the regular expression: %s", cause->message);
+  return regex;
+}
+
+WEIR_PLUGIN_DEFINE (&weir_expression_processor, &weir_field_converter_processor,
+                    &weir_field_flattener_processor, &weir_field_hasher_processor,
+                    &weir_field_masker_processor, &weir_field_pivoter_processor,
+                    &weir_field_remover_processor, &weir_field_renamer_processor)

@@ -164,7 +164,7 @@ def test_action_chooses_what_is_removed(project, options, left):
     "processor, message",
     [
         (remover("/"), 'cannot remove "/"'),
-        (remover("/a/b", action="keep"), 'cannot keep "/a/b"'),
+        (remover("[0]", action="keep"), 'cannot keep "[0]"'),
         (remover("/a", constant="x"), "go together"),
     ],
 )

@@ -9,6 +9,9 @@ G_BEGIN_DECLS
 typedef struct WeirFieldPath WeirFieldPath;
 
 WeirFieldPath *weir_field_path_parse (const char *text, GError **error);
+/* The same with wildcards: [*] is any item, and * and ? in a name that is not quoted are as in a
+ * glob. A path that has one is for matching step by step, not for get, set or remove. */
+WeirFieldPath *weir_field_path_parse_pattern (const char *text, GError **error);
 /* The path of one top-level field, whatever its name holds. */
 WeirFieldPath *weir_field_path_new (const char *name);
 void weir_field_path_free (WeirFieldPath *path);
@@ -19,6 +22,21 @@ const char *weir_field_path_get_text (const WeirFieldPath *path);
 guint weir_field_path_get_depth (const WeirFieldPath *path);
 /* The top-level field that the path starts at, or NULL. */
 const char *weir_field_path_get_column (const WeirFieldPath *path);
+gboolean weir_field_path_has_wildcards (const WeirFieldPath *path);
+
+typedef struct
+{
+  const char *name; /* NULL for an index. */
+  guint index;
+  gboolean is_wild;
+} WeirFieldStep;
+
+/* Steps are numbered from 0. */
+WeirFieldStep weir_field_path_get_step (const WeirFieldPath *path, guint depth);
+/* NULL for an index, a wildcard or no such step. */
+const char *weir_field_path_get_name (const WeirFieldPath *path, guint depth);
+/* A NUL follows @name, as in a shape. */
+gboolean weir_field_path_matches_name (const WeirFieldPath *path, guint depth, WeirSpan name);
 
 /* Absent if any step is missing. */
 WeirValue weir_field_path_get (WeirFieldPath *path, const WeirMap *row);

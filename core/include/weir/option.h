@@ -33,6 +33,7 @@ typedef enum
   WEIR_OPTION_MAP = 1 << 3,        /* GPtrArray * of WeirOptionEntry, in the file's order. */
   WEIR_OPTION_FIELD_KEYS = 1 << 4, /* The map's keys are field paths. */
   WEIR_OPTION_NOT_EMPTY = 1 << 5,  /* For a list whose absence means "all", as [] does not. */
+  WEIR_OPTION_WILDCARDS = 1 << 6,  /* Its field paths may have wildcards. */
 } WeirOptionFlags;
 
 typedef struct

@@ -120,6 +120,24 @@ test_one_path_serves_many_shapes (void)
         "1");
 }
 
+static void
+test_wildcards_match_names_and_items (void)
+{
+  g_autoptr (WeirFieldPath) path = weir_field_path_parse_pattern ("/ssn_*[*]/a?/'*'", NULL);
+
+  g_assert_true (weir_field_path_has_wildcards (path));
+  g_assert_null (weir_field_path_get_column (path));
+  g_assert_true (weir_field_path_matches_name (path, 0, (WeirSpan){ "ssn_", 4 }));
+  g_assert_true (weir_field_path_matches_name (path, 0, (WeirSpan){ "ssn_a b", 7 }));
+  g_assert_false (weir_field_path_matches_name (path, 0, (WeirSpan){ "my_ssn_1", 8 }));
+  g_assert_true (weir_field_path_get_step (path, 1).is_wild);
+  g_assert_false (weir_field_path_matches_name (path, 1, (WeirSpan){ "0", 1 }));
+  g_assert_true (weir_field_path_matches_name (path, 2, (WeirSpan){ "aé", 3 }));
+  g_assert_false (weir_field_path_matches_name (path, 2, (WeirSpan){ "a", 1 }));
+  g_assert_false (weir_field_path_matches_name (path, 3, (WeirSpan){ "x", 1 }));
+  g_assert_cmpstr (weir_field_path_get_name (path, 3), ==, "*");
+}
+
 int
 main (int argc, char **argv)
 {
@@ -136,5 +154,7 @@ main (int argc, char **argv)
   g_test_add_func ("/field-path/any-name-reads-back-from-its-path",
                    test_any_name_reads_back_from_its_path);
   g_test_add_func ("/field-path/one-path-serves-many-shapes", test_one_path_serves_many_shapes);
+  g_test_add_func ("/field-path/wildcards-match-names-and-items",
+                   test_wildcards_match_names_and_items);
   return g_test_run ();
 }

@@ -1,0 +1,140 @@
+#include "rewriter.h"
+
+gboolean
+weir_rewriter_open (WeirContext *context, WeirSelectionFlags flags, WeirEditValueFunc edit,
+                    GError **error)
+{
+  const WeirRewriterConfig *config = weir_context_get_config (context);
+  WeirRewriter *rewriter = weir_context_get_state (context);
+
+  rewriter->selection =
+      weir_selection_new ((WeirFieldPath **) config->fields->pdata, config->fields->len, flags);
+  rewriter->edit = edit;
+  return weir_field_editor_open (context, error);
+}
+
+void
+weir_rewriter_close (WeirContext *context)
+{
+  WeirRewriter *rewriter = weir_context_get_state (context);
+
+  g_clear_pointer (&rewriter->selection, weir_selection_free);
+  weir_field_editor_close (context);
+}
+
+static const WeirMap *
+edit_row (WeirFieldEditor *editor, const WeirMap *row, WeirArena *arena, GError **error)
+{
+  WeirRewriter *rewriter = (WeirRewriter *) editor;
+
+  return weir_selection_edit (rewriter->selection, row, rewriter->edit, rewriter, arena, error);
+}
+
+static void
+add_attribute (GPtrArray *names, const char *prefix, const char *name)
+{
+  g_autofree char *whole = g_strconcat (prefix, name, NULL);
+
+  if (!g_ptr_array_find_with_equal_func (names, whole, g_str_equal, NULL))
+    g_ptr_array_add (names, g_steal_pointer (&whole));
+}
+
+/* StreamSets' origins repeat the key of an update in attributes. */
+static void
+add_key_attributes (GPtrArray *names, const char *column)
+{
+  add_attribute (names, "jdbc.primaryKey.before.", column);
+  add_attribute (names, "jdbc.primaryKey.after.", column);
+}
+
+const WeirTable *
+weir_rewriter_edit_table (WeirFieldEditor *editor, const WeirTable *table, const WeirTable *edited,
+                          GError **error)
+{
+  const WeirRewriterConfig *config = editor->config;
+  WeirRewriter *rewriter = (WeirRewriter *) editor;
+  GPtrArray *names = editor->table->attributes;
+  gboolean keeps_selected = rewriter->edit == NULL;
+
+  if (!weir_field_editor_check_spelling (editor, config->fields, table, error))
+    return NULL;
+
+  for (guint i = 0; i < config->attributes->len; i++)
+    add_attribute (names, "", config->attributes->pdata[i]);
+  for (guint i = 0; i < table->n_key; i++)
+    if ((weir_selection_find_rule (rewriter->selection, table->key[i]) < 0) == keeps_selected)
+      add_key_attributes (names, table->key[i]);
+  for (guint i = 0; table->n_key == 0 && !keeps_selected && i < config->fields->len; i++)
+    if (weir_field_get_last_name (config->fields->pdata[i]) != NULL)
+      add_key_attributes (names, weir_field_get_last_name (config->fields->pdata[i]));
+  return weir_field_editor_edit_fills (editor, table, edited, edit_row);
+}
+
+gboolean
+weir_rewriter_edit_record (WeirFieldEditor *editor, WeirRecord *record, WeirArena *arena,
+                           GError **error)
+{
+  WeirRewriter *rewriter = (WeirRewriter *) editor;
+  const GPtrArray *names = editor->table->attributes;
+
+  for (guint i = 0; i < names->len; i++)
+    {
+      const char *text = weir_record_get_attribute (record, names->pdata[i], arena);
+      WeirValue value;
+
+      if (text == NULL)
+        continue;
+      value = rewriter->edit != NULL ? weir_value_string (text) : (WeirValue){ 0 };
+      if (rewriter->edit != NULL && !rewriter->edit (rewriter, 0, &value, arena, error))
+        return FALSE;
+      weir_record_set_attribute (record, arena, weir_arena_strdup (arena, names->pdata[i]),
+                                 value.type == WEIR_TYPE_STRING
+                                     ? weir_arena_copy (arena, value.as.text, value.length)
+                                     : NULL);
+    }
+  return weir_field_editor_edit_rows (editor, record, edit_row, arena, error);
+}
+
+const WeirTable *
+weir_rewriter_retype (WeirRewriter *rewriter, const WeirTable *table)
+{
+  for (guint i = 0; i < table->n_columns; i++)
+    {
+      WeirColumn column = table->columns[i];
+
+      if (weir_selection_find_rule (rewriter->selection, column.name) < 0
+          || weir_fields_is_container (column.type) || column.type == WEIR_TYPE_ABSENT)
+        continue;
+      column.type = WEIR_TYPE_STRING;
+      column.native_type = NULL;
+      table = weir_table_with_column (table, &column);
+    }
+  return table;
+}
+
+gboolean
+weir_rewriter_replace (WeirReplaceFunc replace, gpointer data, WeirValue *value, WeirArena *arena,
+                       GError **error)
+{
+  gsize count;
+  WeirValue *values = weir_field_copy_members (value, &count, arena);
+
+  if (value->type == WEIR_TYPE_JSON)
+    {
+      if (!weir_field_open_json (value, arena, error)
+          || !weir_rewriter_replace (replace, data, value, arena, error))
+        return FALSE;
+      *value = weir_field_close_json (value, WEIR_TYPE_JSON, arena);
+    }
+  else if (value->type > WEIR_TYPE_NULL && !weir_fields_is_container (value->type))
+    {
+      WeirSpan text = replace (data, value, arena);
+
+      *value = weir_value_text (WEIR_TYPE_STRING, text.data, text.length);
+    }
+
+  for (gsize i = 0; i < count; i++)
+    if (!weir_rewriter_replace (replace, data, &values[i], arena, error))
+      return FALSE;
+  return TRUE;
+}
