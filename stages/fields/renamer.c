@@ -178,7 +178,7 @@ name_columns (const Renamer *renamer, const Group *group, const WeirTable *table
   GArray *namings = g_array_new (FALSE, TRUE, sizeof (WeirNaming));
 
   g_array_set_size (namings, table != NULL ? table->n_columns : 0);
-  for (guint i = 0; i < namings->len; i++)
+  for (guint i = 0; table != NULL && i < table->n_columns; i++)
     if (!is_moved_out (renamer, table->columns[i].name))
       g_array_index (namings, WeirNaming, i) =
           name_field (group, weir_shape_get_names (table->shape)[i], arena);
