@@ -20,7 +20,7 @@ table_hash (gconstpointer key)
 static gboolean
 same (const char *a, const char *b)
 {
-  return g_strcmp0 (a, b) == 0;
+  return a == b || g_strcmp0 (a, b) == 0;
 }
 
 static gboolean
@@ -38,7 +38,7 @@ table_equal (gconstpointer left, gconstpointer right)
       || a->spelling != b->spelling || !same (a->name, b->name) || !same (a->schema, b->schema)
       || !same (a->system, b->system) || !same (a->copy_partition, b->copy_partition)
       || !same_names (a->unsent, b->unsent) || !same_names (a->retired, b->retired)
-      || !same_names (a->former_keys, b->former_keys))
+      || !same_names (a->former_keys, b->former_keys) || !same (a->definitions, b->definitions))
     return FALSE;
   for (guint i = 0; i < a->n_key; i++)
     if (!same (a->key[i], b->key[i]))
@@ -89,6 +89,7 @@ table_copy (WeirArena *arena, const WeirTable *draft)
   table->name = weir_arena_strdup (arena, draft->name);
   table->system = weir_arena_strdup (arena, draft->system);
   table->copy_partition = weir_arena_strdup (arena, draft->copy_partition);
+  table->definitions = g_intern_string (draft->definitions); /* Large, and often shared. */
   table->columns = columns;
   table->key = copy_names (arena, draft->key, draft->n_key);
   table->unsent = copy_list (arena, draft->unsent);

@@ -97,7 +97,11 @@ weir_pg_fail (WeirPgConnection *connection, const PGresult *result, GError **err
   while (i < G_N_ELEMENTS (error_classes) && !g_str_has_prefix (sqlstate, error_classes[i].prefix))
     i++;
 
-  if (i < G_N_ELEMENTS (error_classes) && error_classes[i].code != NULL)
+  /* A failed CHECK has the same SQLSTATE, but names its constraint. */
+  if (strcmp (sqlstate, "23514") == 0 && PQresultErrorField (result, PG_DIAG_TABLE_NAME) != NULL
+      && PQresultErrorField (result, PG_DIAG_CONSTRAINT_NAME) == NULL)
+    weir_fail_record (error, "no_partition", "%s", message);
+  else if (i < G_N_ELEMENTS (error_classes) && error_classes[i].code != NULL)
     weir_fail_record (error, error_classes[i].code, "%s", message);
   else
     weir_fail (error,

@@ -4,7 +4,7 @@ if not libpq_dep.found()
   subdir_done()
 endif
 
-postgres_sources = files('connection.c', 'postgres.c')
+postgres_sources = files('connection.c', 'definitions.c', 'postgres.c')
 subdir('origin')
 subdir('target')
 

@@ -20,10 +20,7 @@ def test_schema_that_lags_stops_the_run_until_it_is_mended(project, source, post
     run(project)
 
     for alteration, change, remedy in (
-        ("ALTER TYPE mood ADD VALUE 'wild'", "moods = '{calm,wild}'", "TYPE public.mood ADD VALUE"),
-        ("ALTER TYPE mood RENAME VALUE 'calm' TO 'still'", "v = 'a'", "RENAME VALUE"),
-        ("ALTER TYPE pair ADD ATTRIBUTE c int", "v = 'b'", "type public.pair differs"),
-        ("CREATE TABLE t2 PARTITION OF t FOR VALUES IN (2)", "id = 2", "PARTITION OF"),
+        ("ALTER TYPE pair DROP ATTRIBUTE a", "v = 'b'", "type public.pair differs"),
         ("DROP VIEW IF EXISTS seen; ALTER TABLE t ALTER v TYPE text", "v = 'long'", "a view"),
     ):
         source.execute(alteration)

@@ -10,6 +10,7 @@ import pytest
 
 from changes import rows
 from harness import ROOT, PostgresServer
+from test_postgres_definitions import follow_history
 
 VERSIONS = (ROOT / "tests/e2e/postgres-versions").read_text().split()
 PASSWORD = "pass-for-weir"
@@ -127,6 +128,8 @@ def test_release_replicates_over_tls_with_the_documented_rights(project, secure_
     project.weir("reset", "p.yaml")
     assert source.query("SELECT slot_name FROM pg_replication_slots") == []
     assert source.query("SELECT pubname FROM pg_publication") == []
+
+    follow_history(project, secure_server.create_database(), secure_server.create_database())
 
 
 @pytest.mark.unsanitized

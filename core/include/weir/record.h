@@ -39,6 +39,7 @@ typedef enum
   /* An upsert, update or delete of a row that a filter or a selector may have kept from the target.
    * Every CRUD destination takes it, and it is no conflict if the row is not there. */
   WEIR_RECORD_FILTERED = 1 << 2,
+  WEIR_RECORD_RECENT = 1 << 3, /* Newer than the origin's start, so perhaps than its table. */
 } WeirRecordFlags;
 
 typedef struct WeirRecord WeirRecord;

@@ -52,7 +52,10 @@ typedef struct
   const char *const *retired;     /* The names that its columns have had. */
   const char *const *former_keys; /* In a snapshot: each lost key's columns, then an empty name. */
   const WeirSpelling *spelling;   /* Of the strings in its rows. May be NULL. */
-  gpointer reserved[1];
+  /* Its types and partitions, in a form that only the plugin of @system knows. They end up in SQL,
+   * so they come from a database's catalog, and no format reads or writes them. May be NULL. */
+  const char *definitions;
+  gpointer reserved[8];
 } WeirTable;
 
 /* The shared descriptor equal to @draft. This is slow: call it for each table, not each record. */

@@ -8,14 +8,14 @@
  * has passed a point that is later than the description. */
 static gboolean
 leave_notice (const WeirPgSource *source, WeirPgCopy *copy, const WeirPgTable *table,
-              gboolean changes_columns, GError **error)
+              gboolean changes_layout, GError **error)
 {
-  if (!changes_columns && copy->notice.table != NULL)
+  if (!changes_layout && copy->notice.table != NULL)
     return TRUE;
-  if (changes_columns)
+  if (changes_layout)
     {
       copy->notice.table = weir_pg_describe_from_catalog (source, source->catalog, table->oid,
-                                                          table->schema, table->name, error);
+                                                          table->schema, table->name, NULL, error);
       if (copy->notice.table == NULL)
         return FALSE;
       copy->notice.table = weir_pg_note_retired (copy->notice.table, copy->retired);
@@ -70,7 +70,7 @@ review_table (const WeirPgSource *source, WeirPgCopy *copy, const WeirPgTable *t
       copy->notice = (WeirPgNotice){ 0 };
       return TRUE;
     }
-  return leave_notice (source, copy, table, alteration.changes_columns, error);
+  return leave_notice (source, copy, table, alteration.changes_layout, error);
 }
 
 gboolean

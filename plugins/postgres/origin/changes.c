@@ -1,6 +1,7 @@
 #include "changes.h"
 
 #include "attributes.h"
+#include "definitions.h"
 #include "describe.h"
 #include "signature.h"
 
@@ -26,13 +27,15 @@ void
 weir_pg_changes_init (WeirPgChanges *changes, const WeirPgSource *source, WeirPgLedger *ledger)
 {
   *changes =
-      (WeirPgChanges){ source, ledger, g_hash_table_new_full (NULL, NULL, NULL, relation_free) };
+      (WeirPgChanges){ source, ledger, g_hash_table_new_full (NULL, NULL, NULL, relation_free),
+                       g_hash_table_new (NULL, NULL) };
 }
 
 void
 weir_pg_changes_clear (WeirPgChanges *changes)
 {
   g_clear_pointer (&changes->relations, g_hash_table_unref);
+  g_clear_pointer (&changes->definitions, g_hash_table_unref);
 }
 
 static void
@@ -68,6 +71,29 @@ takes_copies (const WeirPgChanges *changes)
   return changes->source->config->snapshot != WEIR_PG_SNAPSHOT_NEVER;
 }
 
+/* They are read once for all of a table's partitions, and again only for a new one. */
+static gboolean
+add_definitions (WeirPgChanges *changes, guint32 oid, WeirPgLayout *layout, GError **error)
+{
+  const char *known = g_hash_table_lookup (changes->definitions, GUINT_TO_POINTER (oid));
+  g_autoptr (WeirArena) arena = weir_arena_new ();
+  g_autofree char *json = NULL;
+  WeirPgDefinitions found;
+
+  if (known == NULL
+      && !weir_pg_read_definitions (changes->source->catalog,
+                                    weir_pg_spell_number (layout->root).text, NULL, &json, error))
+    return FALSE;
+  layout->table = weir_pg_note_definitions (layout->table, known != NULL ? known : json);
+
+  found = weir_pg_parse_definitions (json, arena);
+  for (guint i = 0; i < found.n_partitions; i++)
+    g_hash_table_insert (changes->definitions,
+                         GUINT_TO_POINTER (g_ascii_strtoull (found.partitions[i].oid, NULL, 10)),
+                         (gpointer) layout->table->definitions);
+  return TRUE;
+}
+
 /* A table's changes are dropped until it has a copy, which is read later and so has them. Copies
  * are made only between streams, so this holds for as long as the stream does. */
 static gboolean
@@ -92,6 +118,9 @@ take_relation (WeirPgChanges *changes, const WeirPgRelation *sent, GError **erro
     if (((WeirPgCopy *) copy)->oid == relation->layout.root
         && (copy != relation->copy || !relation->is_passed_on))
       relation->missing = g_slist_prepend (relation->missing, copy);
+
+  if (relation->is_passed_on && !add_definitions (changes, sent->oid, &relation->layout, error))
+    return FALSE;
 
   /* A target would refuse or misplace rows of a new layout. Starting again looks at it first. */
   return !relation->is_passed_on || !relation->copy->is_reviewed
@@ -161,6 +190,11 @@ take_change (WeirPgChanges *changes, const WeirPgMessage *message, WeirBatch *ba
   if (message->kind == WEIR_PG_INSERT && !is_whole (weir_record_get_row (record)))
     return copy_instead (changes, relation, "an unsent large value in a row that enters the filter",
                          error);
+
+  /* The stream says nothing when a type is altered. */
+  if (relation->layout.table->definitions != NULL
+      && changes->commit_lsn >= changes->source->opened_at)
+    weir_record_set_flags (record, weir_record_get_flags (record) | WEIR_RECORD_RECENT);
   add_record (changes, batch, record);
   return TRUE;
 }

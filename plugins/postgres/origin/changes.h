@@ -8,7 +8,8 @@ typedef struct
 {
   const WeirPgSource *source;
   WeirPgLedger *ledger;
-  GHashTable *relations; /* By OID. */
+  GHashTable *relations;   /* By OID. */
+  GHashTable *definitions; /* Interned, by the OID of each partition that they have. */
 
   gboolean is_in_transaction;
   gboolean has_records; /* The transaction does; one without is never begun in a batch. */

@@ -1,5 +1,6 @@
 #include "describe.h"
 
+#include "definitions.h"
 #include "ledger.h"
 #include "types.h"
 
@@ -193,8 +194,18 @@ weir_pg_describe (const WeirPgSource *source, WeirPgConnection *connection,
 }
 
 const WeirTable *
+weir_pg_note_definitions (const WeirTable *table, const char *definitions)
+{
+  WeirTable draft = *table;
+
+  draft.definitions = definitions;
+  return weir_table_intern (&draft);
+}
+
+const WeirTable *
 weir_pg_describe_from_catalog (const WeirPgSource *source, WeirPgConnection *connection,
-                               guint32 oid, const char *schema, const char *name, GError **error)
+                               guint32 oid, const char *schema, const char *name,
+                               const char *former, GError **error)
 {
   gboolean has_column_lists = PQserverVersion (connection->conn) >= 150000;
   g_autoptr (PGresult) found =
@@ -205,6 +216,7 @@ weir_pg_describe_from_catalog (const WeirPgSource *source, WeirPgConnection *con
   g_autofree WeirPgColumn *columns = g_new0 (WeirPgColumn, (gsize) PQntuples (found));
   WeirPgRelation relation = { oid, schema, name, .n_columns = (guint) PQntuples (found),
                               .columns = columns };
+  g_autofree char *definitions = NULL;
   WeirPgLayout layout;
 
   for (int row = 0; row < PQntuples (found); row++)
@@ -220,5 +232,8 @@ weir_pg_describe_from_catalog (const WeirPgSource *source, WeirPgConnection *con
   if (found == NULL || !weir_pg_describe (source, connection, &relation, &layout, error))
     return NULL;
   g_free (layout.places);
-  return layout.table;
+  return weir_pg_read_definitions (connection, weir_pg_spell_number (oid).text, former,
+                                   &definitions, error)
+             ? weir_pg_note_definitions (layout.table, definitions)
+             : NULL;
 }

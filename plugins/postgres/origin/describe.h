@@ -16,8 +16,11 @@ typedef struct
 gboolean weir_pg_describe (const WeirPgSource *source, WeirPgConnection *connection,
                            const WeirPgRelation *relation, WeirPgLayout *layout, GError **error);
 
-/* Describes a table as the stream would in @connection's snapshot. */
+const WeirTable *weir_pg_note_definitions (const WeirTable *table, const char *definitions);
+
+/* Describes a table as the stream would in @connection's snapshot. @former may be NULL: see
+ * weir_pg_read_definitions(). */
 const WeirTable *weir_pg_describe_from_catalog (const WeirPgSource *source,
                                                 WeirPgConnection *connection, guint32 oid,
                                                 const char *schema, const char *name,
-                                                GError **error);
+                                                const char *former, GError **error);

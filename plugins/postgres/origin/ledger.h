@@ -16,7 +16,7 @@
 typedef struct
 {
   guint64 point;          /* Its position; 0 if there is no notice. */
-  const WeirTable *table; /* What to tell the destinations; NULL if the columns are as they were. */
+  const WeirTable *table; /* What to tell the destinations; NULL if the layout is as it was. */
 } WeirPgNotice;
 
 /* The latest copy of the table of one name. */

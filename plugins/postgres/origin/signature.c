@@ -1,5 +1,7 @@
 #include "signature.h"
 
+#include "definitions.h"
+
 /* The primary key unless it is deferrable, and the identity index: each as its sorted names. */
 #define KEYS_OF_ROOT                                                                               \
   "(SELECT coalesce(jsonb_agg(DISTINCT names), '[]') FROM pg_index, LATERAL ("                     \
@@ -9,17 +11,15 @@
 
 /* "columns" has [name, type, generated, modifier, not null, xmin] by attnum, with no name for a
  * dropped one. "files" has the relfilenode of the table and of each attachment of a partition.
- * "spellings" has what the text of its values depends on in types that users made, whose OIDs start
- * at 16384. The survey adds "listing", the oldest entry of the table or a partition in the
- * publication. None of this takes a lock on a table. */
+ * "partitions" has the schema and name of each such attachment. "spellings" has what the text of
+ * its values depends on in types that users made, whose OIDs start at 16384. The survey adds
+ * "listing", the oldest entry of the table or a partition in the publication. None of this takes a
+ * lock on a table. */
 const char weir_pg_signatures_sql[] =
     "WITH RECURSIVE uses (root, type) AS ("
     "  SELECT attrelid, atttypid FROM pg_attribute WHERE attnum > 0 AND atttypid >= 16384 "
-    "  UNION SELECT root, part FROM uses JOIN pg_type t ON t.oid = type, LATERAL ("
-    "    SELECT typbasetype UNION ALL SELECT typelem "
-    "    UNION ALL SELECT rngsubtype FROM pg_range WHERE rngtypid = type "
-    "    UNION ALL SELECT atttypid FROM pg_attribute WHERE attrelid = typrelid AND attnum > 0 "
-    "  ) AS parts (part) WHERE part >= 16384),"
+    "  UNION SELECT root, part FROM uses JOIN pg_type t ON t.oid = type, LATERAL "
+    "(" WEIR_PG_TYPE_PARTS "  ) AS parts (part) WHERE part >= 16384),"
     "spellings AS ("
     "  SELECT root, jsonb_object_agg(id, hashtext(spelling)) AS spellings FROM uses, LATERAL ("
     "    SELECT oid, enumlabel::text FROM pg_enum WHERE enumtypid = type UNION ALL "
@@ -29,11 +29,15 @@ const char weir_pg_signatures_sql[] =
     "  ) AS found (id, spelling) GROUP BY root),"
     "files AS ("
     "  SELECT coalesce(pg_partition_root(oid)::oid, oid) AS root,"
-    "    jsonb_object_agg(concat(oid, ' ', i.xmin), relfilenode) AS files "
+    "    jsonb_object_agg(concat(oid, ' ', i.xmin), relfilenode) AS files,"
+    "    jsonb_object_agg(concat(oid, ' ', i.xmin), jsonb_build_array("
+    "      (SELECT nspname FROM pg_namespace n WHERE n.oid = relnamespace), relname)"
+    "    ) FILTER (WHERE relispartition) AS partitions "
     "  FROM pg_class LEFT JOIN pg_inherits i ON inhrelid = oid AND relispartition "
     "  WHERE relkind IN ('r', 'p') GROUP BY 1) "
     "SELECT root, jsonb_build_object('oid', root, 'files', files, 'keys', " KEYS_OF_ROOT ","
-    "  'spellings', coalesce(spellings, '{}'), 'columns', ("
+    "  'partitions', coalesce(partitions, '{}'), 'spellings', coalesce(spellings, '{}'), "
+    "'columns', ("
     "    SELECT coalesce(jsonb_agg(jsonb_build_array(CASE WHEN NOT attisdropped THEN attname END,"
     "      atttypid, attgenerated, atttypmod, attnotnull, xmin::text) ORDER BY attnum), '[]') "
     "    FROM pg_attribute WHERE attrelid = root AND attnum > 0)) AS signature "
@@ -93,7 +97,9 @@ static const char compare_sql[] =
     "     SELECT jsonb_array_elements_text(retired) UNION SELECT name FROM lost "
     "     UNION SELECT '' FROM columns WHERE was IS NULL AND name IS NULL) AS names (name)) AS "
     "retired,"
-    "  EXISTS (SELECT FROM columns WHERE was - 5 IS DISTINCT FROM now - 5) AS changes_columns "
+    "  EXISTS (SELECT FROM columns WHERE was - 5 IS DISTINCT FROM now - 5)"
+    "    OR old -> 'spellings' <> new -> 'spellings' OR old -> 'partitions' <> new -> 'partitions'"
+    "    AS changes_layout "
     "FROM given ";
 
 static const char outdated_sql[] =
@@ -206,7 +212,7 @@ weir_pg_compare_signatures (const WeirPgSource *source, const char *before, cons
     .reason = weir_pg_get_optional (row, 0, "reason"),
     .lost = weir_pg_get_optional (row, 0, "lost"),
     .retired = weir_pg_get_text (row, 0, "retired"),
-    .changes_columns = weir_pg_get_boolean (row, 0, "changes_columns"),
+    .changes_layout = weir_pg_get_boolean (row, 0, "changes_layout"),
   };
   return TRUE;
 }

@@ -9,11 +9,11 @@ extern const char weir_pg_signatures_sql[];
 
 typedef struct
 {
-  PGresult *row;       /* Holds the strings. */
-  const char *reason;  /* Why only a copy can follow it: "it lost a partition". Or NULL. */
-  const char *lost;    /* The names that no column has any more, for people. Or NULL. */
-  const char *retired; /* See below. */
-  gboolean changes_columns;
+  PGresult *row;           /* Holds the strings. */
+  const char *reason;      /* Why only a copy can follow it: "it lost a partition". Or NULL. */
+  const char *lost;        /* The names that no column has any more, for people. Or NULL. */
+  const char *retired;     /* See below. */
+  gboolean changes_layout; /* Its columns, their types or its partitions. */
 } WeirPgAlteration;
 
 /* @retired is a JSON array of the names that the table's columns once had, and that targets

@@ -201,8 +201,9 @@ start_table (WeirPgSnapshot *snapshot, const WeirPgTable *table, WeirBatch *batc
     }
   if (!lock_table (snapshot, table, error))
     return FALSE;
-  snapshot->reading = weir_pg_describe_from_catalog (snapshot->source, snapshot->connection,
-                                                     table->oid, table->schema, table->name, error);
+  snapshot->reading =
+      weir_pg_describe_from_catalog (snapshot->source, snapshot->connection, table->oid,
+                                     table->schema, table->name, copy->former, error);
   if (snapshot->reading != NULL && copy->former != NULL)
     snapshot->reading = weir_pg_note_differences (snapshot->source, snapshot->reading, copy->former,
                                                   table->signature, error);

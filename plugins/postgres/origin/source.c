@@ -69,12 +69,15 @@ weir_pg_source_open_within (WeirPgSource *source, WeirContext *context, gint64 p
 
   /* What is committed here must reach the disk to reach the stream, but need not reach a standby.
    */
-  server = weir_pg_query (source->catalog,
-                          "SET synchronous_commit = local;"
-                          "SELECT system_identifier, current_database() FROM pg_control_system()",
-                          NULL, error);
+  server = weir_pg_query (
+      source->catalog,
+      "SET synchronous_commit = local;"
+      "SELECT system_identifier, current_database(), CASE WHEN pg_is_in_recovery()"
+      " THEN '0/0' ELSE pg_current_wal_flush_lsn() END AS log_end FROM pg_control_system()",
+      NULL, error);
   if (server == NULL)
     return FALSE;
+  source->opened_at = weir_pg_get_lsn (server, 0, "log_end");
 
   name = make_default_name (weir_context_get_pipeline_name (context), PQgetvalue (server, 0, 1));
   source->slot = g_strdup (config->slot != NULL ? config->slot : name);

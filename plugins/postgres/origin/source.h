@@ -31,6 +31,7 @@ typedef struct
   WeirPgConnection *catalog; /* For short statements, each its own transaction. */
   char *default_schema, *identity;
   char *slot, *publication;
+  guint64 opened_at; /* Where the log ended before the catalog was first read. */
   gboolean has_publication;
   gboolean owns_publication, owns_slot; /* weir made it, or is to. */
 } WeirPgSource;

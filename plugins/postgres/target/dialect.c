@@ -360,57 +360,16 @@ holds (const WeirSqlColumn *column, const char *type, WeirArena *arena)
              && widen_native (column->native_type, type, arena) == NULL);
 }
 
+/* Other types refuse a value that is too long. */
 static gboolean
-check_value (WeirPgConnection *pg, const WeirSqlColumn *column, const WeirValue *value,
-             GError **error)
+rounds (const WeirSqlColumn *column, const char *type)
 {
-  g_autoptr (WeirArena) arena = weir_arena_new ();
-  g_autoptr (GError) refusal = NULL;
-  g_autofree char *shown = weir_value_describe (value);
-  g_autofree char *type =
-      g_strndup (column->base_type,
-                 strlen (column->base_type) - (g_str_has_suffix (column->base_type, "[]") ? 2 : 0));
-  WeirSpan text = weir_value_get_text (value, arena);
+  Size have = measure (column->native_type), wanted = measure (type);
 
-  if (!weir_pg_execute (pg, "SAVEPOINT weir_value", error))
-    return FALSE;
-  PQclear (weir_pg_query (
-      pg, weir_arena_printf (arena, "SELECT $1::%s", column->base_type),
-      (const char *const[]){ weir_arena_copy (arena, text.data, text.length), NULL }, &refusal));
-  if (!weir_pg_execute (pg, "ROLLBACK TO weir_value; RELEASE weir_value", error))
-    return FALSE;
-  if (refusal == NULL)
-    return TRUE;
-  weir_fail (error, WEIR_ERROR_FATAL,
-             "type %s differs from the source's, so column \"%s\" cannot hold %s: %s", type,
-             column->name, shown, refusal->message);
-  return weir_hint (error,
-                    "Alter it as at the source, and run again. For an enum: ALTER TYPE %s ADD "
-                    "VALUE '...'; or RENAME VALUE. For a composite: ADD or DROP ATTRIBUTE.",
-                    type);
-}
-
-/* Only its words tell a missing partition from a failed CHECK. Only users' types have a schema. */
-static gboolean
-check_refusal (WeirSqlConnection *connection, const WeirSqlTable *table, const WeirValue *row,
-               const GError *cause, GError **error)
-{
-  const char *sqlstate = weir_error_get_sqlstate (cause);
-
-  if (g_strcmp0 (sqlstate, "23514") == 0 && strstr (cause->message, "no partition of") != NULL)
-    {
-      weir_fail (error, WEIR_ERROR_FATAL, "table %s lacks a partition: %s", table->quoted,
-                 cause->message);
-      return weir_hint (error,
-                        "Add it as at the source, and run again: CREATE TABLE ... PARTITION OF %s "
-                        "FOR VALUES ...; or ALTER TABLE %s ATTACH PARTITION ...;",
-                        table->quoted, table->quoted);
-    }
-  for (guint i = 0; g_strcmp0 (sqlstate, "22P02") == 0 && i < table->n_columns; i++)
-    if (row[i].type > WEIR_TYPE_NULL && strchr (table->columns[i].base_type, '.') != NULL
-        && !check_value (((WeirPgTarget *) connection)->pg, &table->columns[i], &row[i], error))
-      return FALSE;
-  return TRUE;
+  if (g_str_has_prefix (have.name, "numeric"))
+    return g_str_has_prefix (wanted.name, "numeric") && have.scale < wanted.scale;
+  return strcmp (have.name, wanted.name) == 0 && have.length < MIN (wanted.length, 6)
+         && (g_str_has_prefix (have.name, "time") || g_str_has_prefix (have.name, "interval"));
 }
 
 static gboolean
@@ -455,7 +414,10 @@ const WeirSqlDialect weir_pg_dialect = {
   .rekey = rekey,
   .holds = holds,
   .drop_default = drop_default,
-  .check_refusal = check_refusal,
+  .rounds = rounds,
+  .check_refusal = weir_pg_check_refusal,
+  .plan_mends = weir_pg_plan_mends,
+  .try_mend = weir_pg_try_mend,
   .ruled_table_sql = "SELECT tgrelid::regclass FROM pg_trigger WHERE tgenabled = 'O'"
                      " AND has_table_privilege(tgrelid, 'INSERT') LIMIT 1",
   .advance_sequences = advance_sequences,

@@ -26,6 +26,13 @@ extern const WeirSqlDialect weir_pg_dialect;
 gboolean weir_pg_describe_target (WeirSqlConnection *connection, const char *schema,
                                   const char *name, WeirArena *arena, WeirSqlTable **table,
                                   GError **error);
+gboolean weir_pg_plan_mends (WeirSqlConnection *connection, const WeirSqlTable *table,
+                             const char *definitions, WeirSqlLag lag, WeirArena *arena,
+                             GArray *steps, GError **error);
+gboolean weir_pg_try_mend (WeirSqlConnection *connection, const char *sql, GError **obstacle,
+                           GError **error);
+gboolean weir_pg_check_refusal (WeirSqlConnection *connection, const WeirSqlTable *table,
+                                const WeirValue *row, const GError *cause, GError **error);
 gboolean weir_pg_write_set (WeirSqlConnection *connection, WeirSqlSet *set, guint64 *affected,
                             GError **error);
 

@@ -255,6 +255,8 @@ gboolean weir_sql_create_table (WeirSqlApplier *applier, WeirSqlName name,
 const char *weir_sql_plan_alterations (WeirSqlApplier *applier, const WeirSqlTable *table,
                                        const WeirRecord *const *records, guint count,
                                        GError **error);
+void weir_sql_warn_of_rounding (WeirSqlApplier *applier, const WeirSqlTable *table,
+                                const WeirTable *source);
 gboolean weir_sql_alter_table (WeirSqlApplier *applier, WeirSqlTarget *target,
                                const char *alterations, GError **error);
 
@@ -305,6 +307,15 @@ gboolean weir_sql_follow_detachment (WeirSqlApplier *applier, WeirSqlTarget *tar
  * would not help, as more like it would follow. */
 gboolean weir_sql_check_refusal (WeirSqlApplier *applier, const WeirSqlChange *change,
                                  GError **error);
+
+/* definitions.c */
+gboolean weir_sql_follows_definitions (const WeirSqlApplier *applier, const WeirTable *source);
+/* No change may be waiting. After altering a type it fails with a passing error. */
+gboolean weir_sql_follow_definitions (WeirSqlApplier *applier, WeirSqlTarget *target,
+                                      const WeirRecord *record, GError **error);
+/* Takes the dialect's @refusal of a change, and fails: with the SQL that mends it, if any does. */
+gboolean weir_sql_explain_lag (WeirSqlApplier *applier, const WeirSqlChange *change,
+                               GError *refusal, GError **error);
 
 /* keys.c */
 /* The columns that @count fields go to, then those of `scope`; none if one is lacking. */

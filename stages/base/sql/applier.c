@@ -116,6 +116,21 @@ alter_for (WeirSqlApplier *applier, WeirSqlTarget *target, const WeirRecord *con
          && (*alterations == '\0' || weir_sql_alter_table (applier, target, alterations, error));
 }
 
+/* A new column's value for older rows may need a new label, and the column may bring a new type. */
+static gboolean
+prepare_for (WeirSqlApplier *applier, WeirSqlTarget *target, const WeirRecord *const *records,
+             GError **error)
+{
+  guint n_columns = target->table->n_columns;
+
+  if (!weir_sql_follows_definitions (applier, weir_record_get_table (records[0])))
+    return alter_for (applier, target, records, 0, error);
+  return flush (applier, error) && weir_sql_follow_definitions (applier, target, records[0], error)
+         && alter_for (applier, target, records, 0, error)
+         && (target->table->n_columns == n_columns
+             || weir_sql_follow_definitions (applier, target, records[0], error));
+}
+
 /* The route of the first record. Those after it help to choose the types of new columns. */
 static WeirSqlRoute *
 find_route (WeirSqlApplier *applier, const WeirRecord *const *records, guint count, GError **error)
@@ -145,7 +160,7 @@ find_route (WeirSqlApplier *applier, const WeirRecord *const *records, guint cou
     return NULL;
 
   route = g_hash_table_lookup (target->routes, source);
-  if (route == NULL && alter_for (applier, target, records, 0, error))
+  if (route == NULL && prepare_for (applier, target, records, error))
     route = weir_sql_route_new (applier, target, source, error);
   if (route == NULL || route->last_fed == weir_record_get_source_table (records[0]))
     return route;
@@ -259,7 +274,8 @@ truncate_table (WeirSqlApplier *applier, const WeirRecord *record, GError **erro
                                              .where = weir_sql_columns_present (target, scope) },
                              NULL, scope, applier->arena, &step, error)
       && session->driver->run (session->connection, &step, 1, &n_done, error))
-    return weir_sql_follow_source (applier, target, weir_record_get_table (record), error);
+    return weir_sql_follow_source (applier, target, weir_record_get_table (record), error)
+           && weir_sql_follow_definitions (applier, target, record, error);
   return weir_sql_escalate (error, "could not empty table %s", target->table->quoted);
 }
 

@@ -213,6 +213,7 @@ weir_sql_check_refusal (WeirSqlApplier *applier, const WeirSqlChange *change, GE
   const WeirSqlSession *session = applier->session;
   const WeirSqlRoute *route = change->route;
   const WeirSqlTable *table = route->target->table;
+  GError *refusal = NULL;
   WeirValue *row;
 
   if ((route->source->flags & WEIR_TABLE_REKEYED) != 0
@@ -230,5 +231,7 @@ weir_sql_check_refusal (WeirSqlApplier *applier, const WeirSqlChange *change, GE
   row = weir_sql_alloc0 (applier->arena, table->n_columns, sizeof *row);
   for (guint i = 0; i < route->verbatim->count; i++)
     row[route->verbatim->columns[i]] = change->row[route->verbatim->columns[i]];
-  return session->dialect->check_refusal (session->connection, table, row, change->failure, error);
+  return session->dialect->check_refusal (session->connection, table, row, change->failure,
+                                          &refusal)
+         || weir_sql_explain_lag (applier, change, refusal, error);
 }

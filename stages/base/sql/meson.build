@@ -3,10 +3,10 @@ sql_interface_dep = declare_dependency(include_directories: '.', dependencies: w
 
 sql_dep = declare_dependency(
   link_with: static_library('sql',
-    'applier.c', 'copies.c', 'dead-letters.c', 'destination.c', 'inference.c', 'keys.c', 'load.c',
-    'mapping.c', 'offsets.c', 'on-write.c', 'ordered.c', 'plain.c', 'routing.c', 'schema.c',
-    'script-ops.c', 'script-transaction.c', 'session.c', 'set-wise.c', 'spelt.c', 'sql-text.c',
-    'statement.c', 'target.c', 'trial.c',
+    'applier.c', 'copies.c', 'dead-letters.c', 'definitions.c', 'destination.c', 'inference.c',
+    'keys.c', 'load.c', 'mapping.c', 'offsets.c', 'on-write.c', 'ordered.c', 'plain.c', 'routing.c',
+    'schema.c', 'script-ops.c', 'script-transaction.c', 'session.c', 'set-wise.c', 'spelt.c',
+    'sql-text.c', 'statement.c', 'target.c', 'trial.c',
     dependencies: lua_dep,
     gnu_symbol_visibility: 'hidden',
   ),

@@ -321,6 +321,7 @@ weir_sql_route_new (WeirSqlApplier *applier, WeirSqlTarget *target, const WeirTa
   study_columns (applier, &draft);
   warn_of_unsent (applier, target, source);
   warn_of_trigger (applier, target, source);
+  weir_sql_warn_of_rounding (applier, target->table, source);
   if (draft.key->count > 0 && !draft.key_is_unique && g_hash_table_size (target->routes) == 0
       && !weir_context_is_trial (applier->context)
       && !(target->table->is_made_by_weir && (source->flags & WEIR_TABLE_REKEYED) != 0))

@@ -357,6 +357,40 @@ weir_sql_plan_alterations (WeirSqlApplier *applier, const WeirSqlTable *table,
   return NULL;
 }
 
+/* The user may have chosen the narrower type, so this does not stop the run. */
+void
+weir_sql_warn_of_rounding (WeirSqlApplier *applier, const WeirSqlTable *table,
+                           const WeirTable *source)
+{
+  const WeirSqlDialect *dialect = applier->session->dialect;
+  g_autoptr (GArray) inputs = NULL;
+
+  if (dialect->rounds == NULL || source->n_columns == 0 || weir_sql_may_alter (applier, table))
+    return;
+  inputs = weir_sql_plan_inputs (applier, source, source->shape, source->n_columns, table);
+  for (guint i = 0; i < inputs->len; i++)
+    {
+      const WeirSqlInput *input = &g_array_index (inputs, WeirSqlInput, i);
+      const WeirSqlColumn *column;
+      WeirSqlWanted wanted;
+      const char *sql;
+
+      if (input->source == NULL || input->column == WEIR_SQL_NO_COLUMN)
+        continue;
+      column = &table->columns[input->column];
+      wanted = weir_sql_want_column (applier, source, input->source);
+      sql = wanted.native_type != NULL && dialect->rounds (column, wanted.native_type)
+                ? dialect->widen (table, column, wanted, applier->arena)
+                : NULL;
+      if (sql != NULL)
+        weir_context_log (applier->context, WEIR_LOG_WARNING,
+                          "column \"%s\" of table %s is %s, so it rounds the source's %s; to keep "
+                          "every digit, run: %s; and then `weir snapshot`",
+                          column->name, table->quoted, column->native_type, wanted.native_type,
+                          sql);
+    }
+}
+
 gboolean
 weir_sql_alter_table (WeirSqlApplier *applier, WeirSqlTarget *target, const char *alterations,
                       GError **error)

@@ -12,6 +12,20 @@ typedef struct
   const char *native_type; /* If the source has the dialect's own types; else NULL. */
 } WeirSqlWanted;
 
+/* What a table may lack of a source's WeirTable.definitions. */
+typedef enum
+{
+  WEIR_SQL_LAG_TYPES,  /* Its statements need a commit before a row can use them. */
+  WEIR_SQL_LAG_LOSSES, /* Partitions that the source no longer has. Their rows would go too. */
+  WEIR_SQL_LAG_PARTITIONS,
+} WeirSqlLag;
+
+typedef struct
+{
+  const char *sql;
+  const char *schema, *name; /* A table that it makes a partition, or frees; or no name. */
+} WeirSqlMend;
+
 typedef struct
 {
   WeirDescriptor head; /* Its name is also the WeirTable.system of tables with its types. */
@@ -78,6 +92,16 @@ typedef struct
    * because its schema lags behind. @row has the values whose types are the source's. */
   gboolean (*check_refusal) (WeirSqlConnection *connection, const WeirSqlTable *table,
                              const WeirValue *row, const GError *cause, GError **error);
+  /* Optional: whether a column silently rounds values of a source's native @type. */
+  gboolean (*rounds) (const WeirSqlColumn *column, const char *type);
+  /* Optional, as a pair. The first adds a WeirSqlMend to @steps for each thing that the table
+   * lacks. The second runs one, or sets @obstacle and changes nothing if the table has no room for
+   * it. */
+  gboolean (*plan_mends) (WeirSqlConnection *connection, const WeirSqlTable *table,
+                          const char *definitions, WeirSqlLag lag, WeirArena *arena, GArray *steps,
+                          GError **error);
+  gboolean (*try_mend) (WeirSqlConnection *connection, const char *sql, GError **obstacle,
+                        GError **error);
   /* Optional: a query for the name of a table that the user may write, and that has rules. */
   const char *ruled_table_sql;
 
