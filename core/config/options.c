@@ -148,8 +148,7 @@ read_expression (WeirOptionReader *reader, const WeirYaml *node, const char *nam
   if (!expect_scalar (reader, node, name))
     return NULL;
 
-  if (weir_yaml_is_null (node)
-      || (node->is_plain && weir_json_parse (weir_span (node->text), reader->arena, &value, NULL)))
+  if (weir_yaml_get_literal (node, reader->arena, &value))
     {
       if (value.type == WEIR_TYPE_DOUBLE)
         value.type = WEIR_TYPE_DECIMAL;

@@ -1,5 +1,6 @@
 #include "pipeline.h"
 
+#include "log.h"
 #include "registry.h"
 #include "text.h"
 
@@ -138,6 +139,8 @@ look_up_parameter (const char *name, gpointer data)
   const WeirPipeline *pipeline = data;
   const char *value = g_hash_table_lookup (pipeline->overrides, name);
 
+  if (pipeline->known_names != NULL)
+    g_ptr_array_add (pipeline->known_names, g_strdup (name));
   if (value == NULL)
     value = g_hash_table_lookup (pipeline->parameters, name);
   return value != NULL ? value : g_getenv (name);
@@ -179,6 +182,7 @@ read_parameters (WeirPipeline *pipeline, const WeirYaml *node)
       const char *name = node->keys[i]->text;
       char *value;
 
+      g_ptr_array_add (pipeline->known_names, g_strdup (name));
       if (weir_yaml_is_null (node->values[i]) || g_hash_table_contains (pipeline->overrides, name))
         {
           g_hash_table_insert (pipeline->parameters, (gpointer) name, NULL);
@@ -376,6 +380,52 @@ check_settings (WeirPipeline *pipeline, const WeirYaml *root)
                           "max_record_size must lie between 1B and 1GiB");
 }
 
+static gboolean
+has_script (const WeirStageConfig *stage)
+{
+  g_autoptr (GArray) slots = weir_stage_get_slots (stage->descriptor, FALSE);
+
+  for (guint i = 0; i < slots->len; i++)
+    {
+      const WeirOption *option = g_array_index (slots, WeirOptionSlot, i).option;
+      g_autofree char *in_file = g_strconcat (option->name, "_file", NULL);
+
+      if (option->type == WEIR_OPTION_SCRIPT
+          && (weir_yaml_lookup (stage->node, option->name) != NULL
+              || weir_yaml_lookup (stage->node, in_file) != NULL))
+        return TRUE;
+    }
+  return FALSE;
+}
+
+/* A script may read any parameter, and a trial does not read all of the file. With either, only a
+ * near miss is worth a word. */
+static void
+warn_of_unused_overrides (const WeirPipeline *pipeline, const WeirPipelineSettings *settings)
+{
+  g_autoptr (GList) given =
+      g_list_sort (g_hash_table_get_keys (pipeline->overrides), (GCompareFunc) strcmp);
+  gboolean knows_all = settings->reach == WEIR_REACH_ALL && settings->input == NULL
+                       && weir_diagnostics_get_count (pipeline->diagnostics) == 0;
+
+  for (guint i = 0; knows_all && i < pipeline->stages->len; i++)
+    knows_all = !has_script (pipeline->stages->pdata[i]);
+  for (const GList *each = given; each != NULL; each = each->next)
+    {
+      const char *name = each->data, *meant = weir_suggest (name, pipeline->known_names);
+
+      if (g_ptr_array_find_with_equal_func (pipeline->known_names, name, g_str_equal, NULL))
+        continue;
+      if (meant != NULL && !g_hash_table_contains (pipeline->overrides, meant))
+        weir_log_warning ("%s has no parameter \"%s\"; did you mean \"%s\"?", pipeline->path, name,
+                          meant);
+      else if (knows_all)
+        weir_log_warning (
+            "%s has no parameter \"%s\", so -p sets nothing; a value takes it as ${%s}",
+            pipeline->path, name, name);
+    }
+}
+
 WeirPipeline *
 weir_pipeline_parse (const char *path, WeirSpan bytes, const WeirPipelineSettings *settings)
 {
@@ -394,6 +444,7 @@ weir_pipeline_parse (const char *path, WeirSpan bytes, const WeirPipelineSetting
     .diagnostics = weir_diagnostics_new (path),
     .overrides = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, g_free),
     .parameters = g_hash_table_new (g_str_hash, g_str_equal),
+    .known_names = g_ptr_array_new_with_free_func (g_free),
     .stages = g_ptr_array_new_with_free_func (g_free),
     .version = WEIR_PIPELINE_VERSION,
     .memory_limit = MIN_MEMORY_LIMIT,
@@ -431,6 +482,8 @@ weir_pipeline_parse (const char *path, WeirSpan bytes, const WeirPipelineSetting
         read_stages (pipeline, root, role);
     }
   assign_ids (pipeline);
+  warn_of_unused_overrides (pipeline, settings);
+  g_clear_pointer (&pipeline->known_names, g_ptr_array_unref);
   return pipeline;
 }
 
@@ -449,6 +502,7 @@ weir_pipeline_free (WeirPipeline *pipeline)
   g_ptr_array_unref (pipeline->stages);
   g_hash_table_unref (pipeline->overrides);
   g_hash_table_unref (pipeline->parameters);
+  g_clear_pointer (&pipeline->known_names, g_ptr_array_unref);
   weir_option_reader_clear (&pipeline->reader);
   weir_diagnostics_free (pipeline->diagnostics);
   g_free (pipeline->path);

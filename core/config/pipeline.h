@@ -62,6 +62,7 @@ typedef struct
   WeirDiagnostics *diagnostics;
   WeirOptionReader reader;
   GHashTable *overrides, *parameters;
+  GPtrArray *known_names; /* Declared or looked up. NULL once the file is read. */
 
   gint64 version;
   char *name;

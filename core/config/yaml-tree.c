@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <stdio.h>
+#include <weir/format.h>
 #include <yaml.h>
 
 #define MAX_FILE_SIZE ((gsize) 16 * 1024 * 1024)
@@ -10,6 +11,8 @@
 #define MAX_KEYS 100000
 
 #define NO_BREAK_SPACE "\xC2\xA0"
+#define CURLY_QUOTES "“”„‘’‚"
+#define LONG_DASHES "–—•"
 
 typedef struct
 {
@@ -31,20 +34,25 @@ static const char *
 hint_for_line (const WeirDiagnostics *diagnostics, guint number)
 {
   const char *line = weir_diagnostics_get_line (diagnostics, number);
+  const char *before = weir_diagnostics_get_line (diagnostics, number - 1);
 
-  /* These two come with text that was copied from a web page. The second often shows a line late.
-   */
+  /* These come with text that was copied from a web page, and often show a line late. */
   if (g_str_has_prefix (line, "```"))
     return "Remove the Markdown fence.";
-  if (strstr (line, NO_BREAK_SPACE) != NULL
-      || strstr (weir_diagnostics_get_line (diagnostics, number - 1), NO_BREAK_SPACE) != NULL)
+  if (strstr (line, NO_BREAK_SPACE) != NULL || strstr (before, NO_BREAK_SPACE) != NULL)
     return "This line or the one before holds a no-break space (U+00A0). Replace it with a plain "
            "one.";
+  if (g_regex_match_simple ("(^|[:,\\[{-])\\s*[" CURLY_QUOTES "]|[" CURLY_QUOTES "]\\s*$", line, 0,
+                            0))
+    return "Replace the typographic quotes with straight ones.";
+  if (g_regex_match_simple ("^\\s*[" LONG_DASHES "]", line, 0, 0)
+      || g_regex_match_simple ("^\\s*[" LONG_DASHES "]", before, 0, 0))
+    return "Start each item of a list with a plain hyphen.";
+  if (g_regex_match_simple ("^[ -]*\\t", line, 0, 0))
+    return "Indent with spaces, not tabs.";
   if (strstr (line, "${") != NULL)
     return "Put the whole value in quotes, as in \"${name}\": YAML gives braces, and a colon "
            "before a space, a meaning of its own.";
-  if (line[strspn (line, " ")] == '\t')
-    return "Indent with spaces, not tabs.";
   if (g_regex_match_simple ("[:\\[,]\\s*(-\\s*($|[,}#])|[*@%`])|:\\s.*:(\\s|$)|\"[^\"]*\\\\", line,
                             0, 0))
     return "Put the value in quotes, as in \"-\" or \"*\"; use single quotes if it holds a "
@@ -146,6 +154,45 @@ pair_up (Loader *loader, WeirYaml *node, const GPtrArray *items)
          || fail (loader, "the file has more than " G_STRINGIFY (MAX_KEYS) " keys", NULL) != NULL;
 }
 
+static gboolean
+is_odd_space (gunichar character)
+{
+  return character > 0x7F
+         && (g_unichar_isspace (character) || character == 0x200B || character == 0xFEFF);
+}
+
+/* Word processors and web pages put look-alikes where YAML's own marks should be. To YAML they are
+ * a part of the value. */
+static void
+check_look_alikes (Loader *loader, const WeirYaml *node)
+{
+  gunichar first = g_utf8_get_char (node->text), before = '\0';
+
+  if (first > 0x7F && g_utf8_strchr (CURLY_QUOTES, -1, first) != NULL)
+    fail (loader, "a typographic quote does not quote a value",
+          "Replace it with a straight one. If it is part of the text, put straight ones around "
+          "that.");
+  else if (first > 0x7F && g_utf8_strchr (LONG_DASHES, -1, first) != NULL
+           && strchr (node->text, ' ') == g_utf8_next_char (node->text))
+    fail (loader, "a long dash or a bullet does not start an item of a list",
+          "Replace it with a plain hyphen. If it is part of the text, put that in quotes.");
+
+  for (const char *p = node->text; *p != '\0';
+       before = g_utf8_get_char (p), p = g_utf8_next_char (p))
+    {
+      char next = *g_utf8_next_char (p);
+
+      if (!is_odd_space (g_utf8_get_char (p))
+          || !(before == '\0' || before == ':' || before == '-' || next == '\0' || next == '#'))
+        continue;
+      weir_diagnostics_add (
+          loader->diagnostics, node->place,
+          "Replace it with a plain space. If it is part of the text, put that in quotes.",
+          "a no-break or invisible space (U+%04X) is no space to YAML", g_utf8_get_char (p));
+      return;
+    }
+}
+
 static const WeirYaml *read_node (Loader *loader, guint depth);
 
 static gboolean
@@ -202,6 +249,8 @@ read_node (Loader *loader, guint depth)
           event->data.scalar.style == YAML_PLAIN_SCALAR_STYLE && event->data.scalar.tag == NULL;
       if (strlen (node->text) != event->data.scalar.length)
         return fail (loader, "a value cannot hold NUL", NULL);
+      if (node->is_plain)
+        check_look_alikes (loader, node);
     }
   else
     {
@@ -260,26 +309,33 @@ read_stream (Loader *loader)
 static char *
 decode (WeirSpan bytes, WeirDiagnostics *diagnostics)
 {
-  gboolean is_utf16 =
-      bytes.length >= 2
-      && (memcmp (bytes.data, "\xFF\xFE", 2) == 0 || memcmp (bytes.data, "\xFE\xFF", 2) == 0);
-  g_autofree char *converted = is_utf16 ? g_convert (bytes.data, (gssize) bytes.length, "UTF-8",
-                                                     "UTF-16", NULL, &bytes.length, NULL)
-                                        : NULL;
+  g_autofree char *converted = NULL;
   WeirPlace place = { 1, 1 };
-  const char *invalid;
+  const char *encoding, *invalid;
+  gsize mark_length;
 
-  if (converted != NULL)
-    bytes.data = converted;
-  if (bytes.length >= 3 && memcmp (bytes.data, "\xEF\xBB\xBF", 3) == 0)
-    bytes = (WeirSpan){ bytes.data + 3, bytes.length - 3 };
-  if (!(is_utf16 && converted == NULL) && g_utf8_validate_len (bytes.data, bytes.length, &invalid))
+  weir_encoding_detect (bytes, TRUE, &encoding, &mark_length);
+  bytes = (WeirSpan){ bytes.data + mark_length, bytes.length - mark_length };
+  if (encoding != NULL && strcmp (encoding, "UTF-8") != 0)
+    {
+      converted = g_convert (bytes.data, (gssize) bytes.length, "UTF-8", encoding, NULL,
+                             &bytes.length, NULL);
+      if (converted == NULL)
+        {
+          weir_diagnostics_add (diagnostics, place, "Save the file as UTF-8.",
+                                "the file starts as %s text, but does not go on so", encoding);
+          return NULL;
+        }
+      bytes.data = converted;
+    }
+  if (g_utf8_validate_len (bytes.data, bytes.length, &invalid))
     return g_strndup (bytes.data, bytes.length);
 
-  for (const char *p = bytes.data; !is_utf16 && p < invalid; p = g_utf8_next_char (p))
-    place =
-        *p == '\n' ? (WeirPlace){ place.line + 1, 1 } : (WeirPlace){ place.line, place.column + 1 };
-  weir_diagnostics_add (diagnostics, place, "Save the file as UTF-8.",
+  for (const char *p = bytes.data; p < invalid; p = g_utf8_next_char (p))
+    place = *p == '\n' || (*p == '\r' && p[1] != '\n')
+                ? (WeirPlace){ place.line + 1, 1 }
+                : (WeirPlace){ place.line, place.column + 1 };
+  weir_diagnostics_add (diagnostics, place, "Save the file as UTF-8, not as ANSI or Windows-1252.",
                         "the file is not UTF-8 text");
   return NULL;
 }
@@ -329,6 +385,21 @@ weir_yaml_is_null (const WeirYaml *node)
   return node->is_plain
          && g_strv_contains ((const char *const[]){ "", "~", "null", "Null", "NULL", NULL },
                              node->text);
+}
+
+gboolean
+weir_yaml_get_literal (const WeirYaml *node, WeirArena *arena, WeirValue *value)
+{
+  static const char *const booleans[] = { "True", "TRUE", "False", "FALSE", NULL };
+
+  if (weir_yaml_is_null (node))
+    *value = weir_value_null ();
+  else if (node->is_plain && g_strv_contains (booleans, node->text))
+    *value = weir_value_boolean (*node->text == 'T');
+  else
+    return node->is_plain
+           && weir_json_parse ((WeirSpan){ node->text, strlen (node->text) }, arena, value, NULL);
+  return TRUE;
 }
 
 const WeirYaml *

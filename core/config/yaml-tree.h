@@ -32,6 +32,8 @@ char *weir_yaml_read_file (const char *kind, const char *path, gsize *length, GE
 const WeirYaml *weir_yaml_parse (WeirSpan bytes, WeirArena *arena, WeirDiagnostics *diagnostics);
 
 gboolean weir_yaml_is_null (const WeirYaml *node);
+/* Whether a scalar is a bare null, boolean or number. As in YAML 1.2, yes and no are text. */
+gboolean weir_yaml_get_literal (const WeirYaml *node, WeirArena *arena, WeirValue *value);
 
 /* Returns NULL if @mapping is none, lacks the key or has null under it. */
 const WeirYaml *weir_yaml_lookup (const WeirYaml *mapping, const char *key);

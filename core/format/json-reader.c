@@ -212,6 +212,7 @@ fail_at_value (WeirJsonReader *reader, const char *p)
     { "-Infinity", "JSON has no -Infinity; write it as a string or as null" },
     { "/", "JSON has no comments" },
     { "#", "JSON has no comments" },
+    { "`", "remove the Markdown fence" },
     { "'", "a string must be in double quotes" },
   };
 
@@ -452,15 +453,20 @@ weir_json_reader_parse_object (WeirJsonReader *reader, WeirSpan text, guint enve
 {
   WeirValue value = { 0 };
 
-  if (!weir_json_reader_parse (reader, text, envelope, arena, &value, error))
-    return NULL;
-  if (value.type == WEIR_TYPE_MAP)
-    return value.as.map;
-
-  weir_fail_record (error, "malformed", "a record must be a JSON object, but this is of type %s",
-                    weir_type_get_name (value.type));
-  if (value.type == WEIR_TYPE_LIST)
-    weir_hint (error, "To read an array of objects, set \"format: json\".");
+  if (weir_json_reader_parse (reader, text, envelope, arena, &value, error))
+    {
+      if (value.type == WEIR_TYPE_MAP)
+        return value.as.map;
+      weir_fail_record (error, "malformed",
+                        "a record must be a JSON object, but this is of type %s",
+                        weir_type_get_name (value.type));
+    }
+  if (text.length > 0 && (*text.data == '[' || (*text.data == '{' && text.length == 1)))
+    weir_hint (
+        error,
+        envelope > 0
+            ? "Write each change as an object on one line."
+            : "To read an array of objects, or objects of several lines, set \"format: json\".");
   return NULL;
 }
 

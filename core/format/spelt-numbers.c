@@ -168,11 +168,17 @@ looks_shortened (const Parts *parts)
   return weir_value_get_integer (&power, &integer) && integer >= MIN_SHORTENED_EXPONENT;
 }
 
-static gboolean
-is_special (WeirSpan text)
+/* Returns weir's word for NaN or an infinity, or NULL. */
+static const char *
+find_special (const Parts *parts)
 {
-  return weir_span_equal (text, weir_span ("NaN")) || weir_span_equal (text, weir_span ("Infinity"))
-         || weir_span_equal (text, weir_span ("-Infinity"));
+  static const char *const words[] = { "nan", "inf", "infinity" };
+
+  for (guint i = 0; parts->exponent.length == 0 && i < G_N_ELEMENTS (words); i++)
+    if (parts->digits.length == strlen (words[i])
+        && g_ascii_strncasecmp (parts->digits.data, words[i], parts->digits.length) == 0)
+      return i == 0 ? "NaN" : parts->is_negative ? "-Infinity" : "Infinity";
+  return NULL;
 }
 
 static gboolean
@@ -209,11 +215,11 @@ weir_spelling_read_number (const WeirSpelling *spelling, WeirType type, WeirSpan
                            WeirValue *value, WeirArena *arena, GError **error)
 {
   Parts parts = split (text);
-  const char *number, *digits, *first;
+  const char *number = find_special (&parts), *digits, *first;
 
-  if (type != WEIR_TYPE_INTEGER && is_special (text))
+  if (type != WEIR_TYPE_INTEGER && number != NULL)
     {
-      *value = weir_value_text (type, text.data, text.length);
+      *value = weir_value_text (type, number, strlen (number));
       return TRUE;
     }
   number = choose_reading (spelling, type, &parts, value, arena, error);

@@ -108,7 +108,8 @@ survives_as_double (const WeirValue *value, double real, WeirArena *arena)
   WeirValue rounded = weir_value_double (real);
   guint digits;
 
-  if (value->type == WEIR_TYPE_DOUBLE || value->encoding != WEIR_ENCODING_TEXT)
+  if (value->type == WEIR_TYPE_DOUBLE || value->encoding != WEIR_ENCODING_TEXT
+      || (value->length <= EXACT_DIGITS && real != 0))
     return TRUE;
   digits = count_digits ((WeirSpan){ value->as.text, value->length });
   return digits <= EXACT_DIGITS
@@ -154,6 +155,9 @@ convert (const WeirSqlColumn *column, WeirValue *value, gboolean is_typed, WeirA
   gboolean boolean;
   WeirSpan text;
 
+  if (value->type == WEIR_TYPE_INTEGER && value->encoding == WEIR_ENCODING_NATIVE
+      && column->type == WEIR_TYPE_INTEGER)
+    return TRUE;
   if (is_typed && !has_type (value, column->type, arena))
     return weir_sql_refuse_value (column, value, error);
 

@@ -88,6 +88,14 @@ def test_mistake_is_reported_once(project, line, message):
         (b"origin:\n\ttype: generator", "Indent with spaces"),
         (b"```yaml\nname: a\n```", "Remove the Markdown fence"),
         (b"version:\xc2\xa01\nname: ${a}", "no-break space"),
+        (b"name: a\rid: caf\xe9", "p.yaml:2:8: error: the file is not UTF-8"),
+        ("name: a".encode("utf-16")[:-1], "starts as UTF-16LE"),
+        ("name: “a”".encode(), "p.yaml:1:7: error: a typographic quote"),
+        ("name: “a: b”".encode(), "typographic quotes"),
+        ("name: a\u00a0".encode(), "p.yaml:1:7: error: a no-break or invisible space (U+00A0)"),
+        ("origin:\n\u00a0\u00a0type: a".encode(), "p.yaml:2:1: error: a no-break"),
+        ("origin:\n  type:\u00a0a".encode(), "p.yaml:2:3: error: a no-break"),
+        ("destinations:\n  – type: trash".encode(), "p.yaml:2:3: error: a long dash"),
         (b"a: " + b"[" * 100000, "nests deeper than 256"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
@@ -97,10 +105,37 @@ def test_file_that_is_no_pipeline_is_refused(project, content, message):
     assert message in project.weir("validate", "p.yaml", status=2).stdout
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"])
 def test_file_saved_on_windows_is_read(project, encoding):
     project.write("p.yaml", MINIMAL.replace("\n", "\r\n").encode(encoding))
     assert project.summary()["trash"]["records"] == 10
+
+
+def test_bare_words_stay_text_unless_they_are_true_or_false(project):
+    project.pipeline(
+        "origin: {type: generator, count: 1}\n"
+        "processors: {type: expression, when: yes,\n"
+        "  fields: {/a: True, /b: NO, /c: 007, /d: '“x”'}}\n"
+        "destinations: {type: file, path: out.jsonl, header: off}\n"
+    )
+    project.run()
+    assert [column(project, field) for field in "abcd"] == [[True], ["NO"], ["007"], ["“x”"]]
+
+
+@pytest.mark.parametrize(
+    "given, warning",
+    [
+        ("rows=1", None),
+        ("spare=1", None),
+        ("rwos=1", 'no parameter "rwos"; did you mean "rows"?'),
+        ("colour=1", 'no parameter "colour", so -p sets nothing'),
+    ],
+)
+def test_parameter_that_nothing_uses_gets_a_warning(project, given, warning):
+    origin = {**GENERATOR, "count": "${rows:-2}"}
+    project.pipeline(parameters={"spare": 0}, origin=origin, destinations=[TRASH])
+    said = project.run("--quiet", "-p", given).stderr
+    assert warning in said if warning else said == ""
 
 
 def test_mistake_is_shown_with_its_place_line_and_hint(project):

@@ -89,6 +89,7 @@ WITHOUT_OPTIONS = [
     (REAL, "-", Refused("not a number")),
     (REAL, "1e400", Refused("range")),
     (REAL, "1e-400", Refused("range")),
+    ("bigint", "inf", Refused("not a number")),
     (REAL, "01.5", Refused("leading zero")),
     (REAL, "9007199254740993", Refused("round")),
     (REAL, "12345678901234567890", Refused("round")),
@@ -186,6 +187,33 @@ def test_long_json_number_is_kept_or_refused(project, target, kind):
     pour(project, target, "a.jsonl", status=0 if keeps else 3)
     kept = [(12345678901234500000,), (12345678901234567891,)]
     assert target.query("SELECT v FROM t ORDER BY v") == (kept if keeps else [])
+
+
+def test_infinity_is_read_as_python_writes_it(project, target):
+    target.execute(f"CREATE TABLE t (v {REAL})")
+    project.write("a.csv", "v\ninf\n-inf\n")
+    pour(project, target, "a.csv")
+    assert target.query("SELECT v FROM t ORDER BY v") == [(float("-inf"),), (float("inf"),)]
+
+
+def test_offset_is_not_dropped(project, postgres):
+    postgres.execute(f"ALTER DATABASE {postgres.name} SET TimeZone = UTC")
+    cases = [
+        ("timestamp", "2024-02-29T13:05:00Z", "2024-02-29 13:05:00"),
+        ("timestamp", "2024-02-29 13:05:00-00:00", "2024-02-29 13:05:00"),
+        ("timestamp", "2024-02-29T13:05:00+02:00", Refused("offset")),
+        ("time", "13:05:00+02", Refused("offset")),
+        ("timestamptz", "29 Feb 2024 13:05 +0200", "2024-02-29 11:05:00+00"),
+    ]
+    check_cells(project, postgres, cases)
+
+
+@pytest.mark.parametrize(
+    "text, remedy",
+    [('[\n{"a":1}\n]', "format: json"), ('{\n"a":1\n}', "format: json"), ("```\n{}", "Markdown")],
+)
+def test_json_lines_in_another_layout_are_told_the_remedy(project, text, remedy):
+    assert remedy in refusal(project, "a.jsonl", text, on_record_error="stop")
 
 
 def test_table_that_weir_makes_keeps_every_digit(project, target):

@@ -96,9 +96,8 @@ read_value (Loader *loader, const WeirYaml *node, guint depth)
   if (loader->n_values >= MAX_VALUES || weir_yaml_is_null (node))
     return weir_value_null ();
   if (node->kind == WEIR_YAML_SCALAR)
-    return node->is_plain && weir_json_parse (weir_span (node->text), loader->arena, &value, NULL)
-               ? value
-               : weir_value_string (node->text);
+    return weir_yaml_get_literal (node, loader->arena, &value) ? value
+                                                               : weir_value_string (node->text);
 
   items = weir_arena_alloc (loader->arena, node->count * sizeof *items);
   for (guint i = 0; i < node->count; i++)

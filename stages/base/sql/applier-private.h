@@ -217,13 +217,9 @@ gboolean weir_sql_bind_scope (WeirSqlApplier *applier, const WeirSqlTable *table
 /* spelt.c */
 /* The only column whose name is like @name, as "Order ID" is like order_id. */
 int weir_sql_find_alike (const WeirSqlTable *table, const char *name);
-/* Fails if the text that was @sent is a whole number, which as @bound would be rounded. */
-gboolean weir_sql_check_digits (const WeirSqlColumn *column, const WeirValue *sent,
-                                const WeirValue *bound, GError **error);
 
-/* A double holds every integer up to this, and so every one of this many digits. */
+/* A double holds every integer up to this. */
 #define WEIR_SQL_MAX_EXACT_INTEGER (G_GINT64_CONSTANT (1) << 53)
-#define WEIR_SQL_EXACT_DIGITS 15
 
 /* inference.c */
 typedef struct

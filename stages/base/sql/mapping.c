@@ -1,5 +1,5 @@
 /* From a record's fields to a table's columns. */
-#include "applier-private.h"
+#include "conversion.h"
 
 /* JSON can have a new shape in every record. */
 #define MAX_PLANS 256
@@ -228,36 +228,6 @@ get_plan (WeirSqlApplier *applier, WeirSqlRoute *route, const WeirMap *row)
   return route->last_plan;
 }
 
-static inline gboolean
-convert (WeirSqlApplier *applier, const WeirSqlColumn *column, WeirValue *value, GError **error)
-{
-  return value->type == WEIR_TYPE_NULL
-         || applier->session->dialect->convert (
-             column, value, (applier->demands & WEIR_SQL_TYPED) != 0, applier->arena, error);
-}
-
-/* Left to itself, each database would read "1,5" or "01/02/03" in a way of its own. */
-static inline gboolean
-convert_input (WeirSqlApplier *applier, const WeirSqlInput *input, const WeirSqlColumn *column,
-               WeirValue *value, GError **error)
-{
-  WeirValue sent;
-
-  if (!input->is_spelt)
-    return input->is_verbatim || convert (applier, column, value, error);
-  if (value->type == WEIR_TYPE_STRING
-      && !weir_spelling_read (input->spelling, column->type, value, applier->arena, error))
-    {
-      g_prefix_error (error, "column \"%s\" of type %s: ", column->name, column->native_type);
-      return FALSE;
-    }
-  if (value->length <= WEIR_SQL_EXACT_DIGITS || value->type > WEIR_TYPE_DECIMAL)
-    return convert (applier, column, value, error);
-  sent = *value;
-  return convert (applier, column, value, error)
-         && weir_sql_check_digits (column, &sent, value, error);
-}
-
 /* The column could not be widened for this value. It may still keep it, but not as another text. */
 static gboolean
 convert_misfit (WeirSqlApplier *applier, const WeirSqlInput *input, const WeirSqlColumn *column,
@@ -265,7 +235,7 @@ convert_misfit (WeirSqlApplier *applier, const WeirSqlInput *input, const WeirSq
 {
   WeirValue sent = *value;
 
-  return convert_input (applier, input, column, value, error)
+  return weir_sql_convert_input (applier, input, column, value, error)
          && (sent.type != WEIR_TYPE_STRING
              || weir_span_compare (weir_value_get_text (&sent, applier->arena),
                                    weir_value_get_text (value, applier->arena))
@@ -331,7 +301,7 @@ bind_row (WeirSqlApplier *applier, WeirSqlChange *change, gboolean may_wait, GEr
           if (!convert_misfit (applier, input, column, &value, error))
             return FAILED;
         }
-      else if (!convert_input (applier, input, column, &value, error))
+      else if (!weir_sql_convert_input (applier, input, column, &value, error))
         return FAILED;
       change->is_sure &=
           value.type == WEIR_TYPE_NULL ? !column->is_required : checks_values || input->is_verbatim;
@@ -357,8 +327,8 @@ bind_identity (WeirSqlApplier *applier, WeirSqlRoute *route, const WeirMap *row,
       if (route->key->count > 0 && !route->key->has[input->column]
           && (route->old_key == NULL || !route->old_key->has[input->column]))
         continue;
-      if (!convert_input (applier, input, &route->target->table->columns[input->column], &value,
-                          error))
+      if (!weir_sql_convert_input (applier, input, &route->target->table->columns[input->column],
+                                   &value, error))
         return FALSE;
       values[input->column] = value;
     }
@@ -381,7 +351,7 @@ weir_sql_bind_scope (WeirSqlApplier *applier, const WeirSqlTable *table, const W
       if (values[column].type == WEIR_TYPE_ABSENT
           && (!weir_expression_evaluate (entry->value, record, applier->arena, &values[column],
                                          error)
-              || !convert (applier, &table->columns[column], &values[column], error)))
+              || !weir_sql_convert (applier, &table->columns[column], &values[column], error)))
         return FALSE;
     }
   return TRUE;
