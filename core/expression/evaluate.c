@@ -155,12 +155,23 @@ weir_expression_evaluate_text (WeirExpression *expression, const WeirRecord *rec
              : NULL;
 }
 
+/* To the language any text but "true" is false, which a bare `when: yes` does not mean. */
+static gboolean
+is_boolean_word (const WeirExpression *expression, gboolean *holds)
+{
+  WeirValue word = expression->reads == 0 ? weir_value_string (expression->text) : (WeirValue){ 0 };
+
+  return weir_value_get_boolean (&word, holds);
+}
+
 gboolean
 weir_expression_test (WeirExpression *expression, const WeirRecord *record, WeirArena *arena,
                       gboolean *holds, gboolean *undecided, GError **error)
 {
   g_autoptr (GError) cause = NULL;
-  gboolean decided = evaluate_boolean (expression->root, &(Scope){ record, arena }, holds, &cause);
+  gboolean decided =
+      is_boolean_word (expression, holds)
+      || evaluate_boolean (expression->root, &(Scope){ record, arena }, holds, &cause);
 
   if (undecided != NULL)
     *undecided = !decided;
