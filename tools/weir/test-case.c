@@ -35,7 +35,7 @@ find_table_name (const Case *run, const WeirStandIn *stand_in, const char *name)
     {
       const char *id = g_array_index (all, WeirStandIn, i).id;
 
-      if (g_str_has_prefix (name, id) && name[strlen (id)] == '/')
+      if (strncmp (name, id, strlen (id)) == 0 && name[strlen (id)] == '/')
         return id == stand_in->id ? name + strlen (id) + 1 : NULL;
     }
   return name;

@@ -301,7 +301,7 @@ weir_test_file_load (const char *path, GError **error)
   if (tests == NULL || (tests->kind == WEIR_YAML_SEQUENCE && tests->count == 0))
     weir_diagnostics_add (file->diagnostics, root->place, "List them under \"tests\".",
                           "the file has no tests");
-  if (expect_kind (&loader, tests, WEIR_YAML_SEQUENCE, "\"tests\""))
+  if (tests != NULL && expect_kind (&loader, tests, WEIR_YAML_SEQUENCE, "\"tests\""))
     for (guint i = 0; i < tests->count; i++)
       read_test (&loader, tests->values[i]);
   return file;

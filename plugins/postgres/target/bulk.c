@@ -93,7 +93,7 @@ append_binary_row (GString *piece, const WeirSqlSet *set, const WeirValue *row,
 
       if (value->type == WEIR_TYPE_NULL)
         weir_pg_append_number (piece, G_MAXUINT32, 4);
-      else if (!encoders[i](piece, value, arena))
+      else if (encoders[i] == NULL || !encoders[i](piece, value, arena))
         {
           g_string_truncate (piece, start);
           return FALSE;
@@ -161,7 +161,7 @@ copy_rows (WeirPgConnection *pg, WeirSqlSet *set, const WeirPgEncodeFunc *encode
 static gboolean
 copy_in (WeirPgConnection *pg, WeirSqlSet *set, guint64 *affected, GError **error)
 {
-  g_autofree WeirPgEncodeFunc *encoders = g_new (WeirPgEncodeFunc, set->n_columns);
+  g_autofree WeirPgEncodeFunc *encoders = g_new0 (WeirPgEncodeFunc, set->n_columns);
   gboolean may_be_binary = TRUE;
   guint next = 0;
 
