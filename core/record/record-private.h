@@ -44,9 +44,6 @@ extern const char *const weir_operation_names[WEIR_OPERATION_COUNT + 1];
 /* Gives the record an extra of its own to change. */
 WeirRecordExtra *weir_record_edit_extra (WeirRecord *record, WeirArena *arena);
 
-/* The first source's transaction, even after a trip through a `changes` file. */
-const WeirTransaction *weir_record_get_first_transaction (const WeirRecord *record);
-
 /* Reads a code as StreamSets does: a 32-bit integer with nothing around it. */
 gboolean weir_operation_parse_number (const char *text, gint64 *number);
 /* Reads a name in any case. Returns WEIR_OPERATION_NONE if it is none. */

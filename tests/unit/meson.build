@@ -4,6 +4,7 @@ unit_tests = [
   'crud/resolver',
   'engine/queue',
   'expression/expression',
+  'lua/pattern',
   'postgres/copy-text',
   'postgres/pgoutput',
   'record/arena',
@@ -23,9 +24,10 @@ unit_support = static_library('unit-support', 'support.c', dependencies: weir_pr
 
 foreach name : unit_tests
   plugin_dep = name.startswith('postgres/') ? postgres_decoder_dep : []
+  library_dep = name.startswith('lua/') ? lua_dep : []
   test(name,
     executable('test-' + name.underscorify(), name + '.c',
-      dependencies: [weir_private_dep, plugin_dep],
+      dependencies: [weir_private_dep, plugin_dep, library_dep],
       link_with: unit_support,
     ),
     args: '--tap',

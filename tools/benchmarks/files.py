@@ -52,6 +52,8 @@ class JsonLines(Workload):
     name = "jsonl"
     peers = programs = ["jq", "mlr"]
     goal = 15
+    processor: dict[str, object] = {"type": "field_remover", "fields": ["/email"]}
+    arguments = {"jq": ["-c", "del(.email)"], "mlr": ["--jsonl", "cut", "-x", "-f", "email"]}
 
     def prepare(self) -> None:
         encode = json.JSONEncoder(separators=(",", ":")).encode
@@ -63,12 +65,11 @@ class JsonLines(Workload):
         if contender == "weir":
             return self.setting.time_weir(
                 origin={"type": "file", "path": "orders.jsonl"},
-                processors=[{"type": "field_remover", "fields": ["/email"]}],
+                processors=[self.processor],
                 destinations=[{"type": "file", "path": "out.jsonl"}],
             )
-        arguments = {"jq": ["-c", "del(.email)"], "mlr": ["--jsonl", "cut", "-x", "-f", "email"]}
         return self.setting.time(
-            contender, *arguments[contender], "orders.jsonl", output="out.jsonl"
+            contender, *self.arguments[contender], "orders.jsonl", output="out.jsonl"
         )
 
     def digest_result(self) -> str:
@@ -78,4 +79,19 @@ class JsonLines(Workload):
             return digest_rows(map(decode, file))
 
 
-WORKLOADS: list[type[Workload]] = [CsvToSqlite, JsonLines]
+class Lua(JsonLines):
+    """JSON Lines to a file, through a Lua handler that reads two fields and writes one"""
+
+    name = "lua"
+    goal = 8
+    processor = {
+        "type": "lua",
+        "script": "function on_record(row) row.total = row.price * row.quantity; return row end",
+    }
+    arguments = {
+        "jq": ["-c", ".total = .price * .quantity"],
+        "mlr": ["--jsonl", "put", "$total = $price * $quantity"],
+    }
+
+
+WORKLOADS: list[type[Workload]] = [CsvToSqlite, JsonLines, Lua]

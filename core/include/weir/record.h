@@ -101,6 +101,8 @@ void weir_record_set_flags (WeirRecord *record, WeirRecordFlags flags);
 WeirEvent weir_record_get_event (const WeirRecord *record);
 /* Never NULL. */
 const WeirTransaction *weir_record_get_transaction (const WeirRecord *record);
+/* The first source's transaction, even after a trip through a `changes` file. */
+const WeirTransaction *weir_record_get_first_transaction (const WeirRecord *record);
 /* NULL except in what the destinations under `errors` receive. */
 const WeirRecordError *weir_record_get_error (const WeirRecord *record);
 

@@ -71,15 +71,13 @@ weir_lua_abort (lua_State *L, GError *cause)
 void
 weir_lua_fail_for_memory (WeirLua *script)
 {
-  g_autofree char *limit =
-      g_format_size_full ((guint64) script->config->max_memory, G_FORMAT_SIZE_IEC_UNITS);
-
   if (script->call.failure != NULL)
     return;
   script->call.is_over_limit = TRUE;
   weir_fail_record (&script->call.failure, "script_limit",
-                    "%sthe script needs more than its max_memory of %s",
-                    weir_lua_describe_line (script, weir_lua_note_line (script)), limit);
+                    "%sthe script needs more than its max_memory of %" G_GINT64_FORMAT " bytes",
+                    weir_lua_describe_line (script, weir_lua_note_line (script)),
+                    script->config->max_memory);
   weir_hint (&script->call.failure, "Look for something that grows without end, or raise it.");
 }
 

@@ -44,10 +44,13 @@ struct WeirLua
   const WeirLuaConfig *config;
   char *name, *text;
   const char *const *handler_names;
-  int *handlers;
+  struct
+  {
+    int reference, line;
+  } * handlers;
   WeirLuaFunc prepare;
   gpointer prepare_data;
-  GHashTable *hints, *zones;
+  GHashTable *hints, *moves, *zones;
   gboolean is_loading;
 
   /* References into the registry. */
@@ -120,12 +123,14 @@ WeirLuaOrigin *weir_lua_recall (lua_State *L, int index, const char *name);
 /* What the script's text shows to be assigned to a name. */
 typedef struct
 {
-  gboolean is_computed; /* Always a literal or a calculation. */
-  char *source;         /* Always starts with this field; or NULL. */
-  gboolean is_plain;    /* And is nothing more. */
+  gboolean is_computed;       /* Always a literal or a calculation. */
+  char *source;               /* Always starts with this field; or NULL. */
+  gboolean is_one_of_several; /* Somewhere, as in a swap. */
 } WeirLuaHint;
 
-GHashTable *weir_lua_find_hints (const char *text);
+void weir_lua_find_hints (WeirLua *script);
+/* The field that @line sets to the field @source and nothing more; or NULL. */
+const char *weir_lua_find_move (const WeirLua *script, int line, const char *source);
 
 /* values.c */
 void weir_lua_open_values (lua_State *L);

@@ -41,13 +41,17 @@ weir_lua_get_text (const WeirLua *script)
 gboolean
 weir_lua_has_handler (const WeirLua *script, guint handler)
 {
-  return script->handlers[handler] != LUA_REFNIL;
+  return script->handlers[handler].reference != LUA_REFNIL;
 }
 
 void
 weir_lua_push_handler (lua_State *L, guint handler)
 {
-  lua_rawgeti (L, LUA_REGISTRYINDEX, weir_lua_get (L)->handlers[handler]);
+  WeirLua *script = weir_lua_get (L);
+
+  /* What is wrong with its result is found when none of its lines is running. */
+  script->call.line = script->handlers[handler].line;
+  lua_rawgeti (L, LUA_REGISTRYINDEX, script->handlers[handler].reference);
 }
 
 void
@@ -214,6 +218,7 @@ static void
 find_handlers (lua_State *L, WeirLua *script)
 {
   gboolean has_any = FALSE;
+  lua_Debug function;
 
   lua_pushglobaltable (L);
   for (lua_pushnil (L); lua_next (L, -2) != 0; lua_pop (L, 1))
@@ -226,8 +231,13 @@ find_handlers (lua_State *L, WeirLua *script)
       lua_pushstring (L, script->handler_names[i]);
       if (lua_rawget (L, -2) != LUA_TNIL && !lua_isfunction (L, -1))
         luaL_error (L, "\"%s\" is not a function", script->handler_names[i]);
-      script->handlers[i] = luaL_ref (L, LUA_REGISTRYINDEX);
-      has_any |= weir_lua_has_handler (script, i);
+      script->handlers[i].reference = luaL_ref (L, LUA_REGISTRYINDEX);
+      if (!weir_lua_has_handler (script, i))
+        continue;
+      has_any = TRUE;
+      weir_lua_push_handler (L, i);
+      lua_getinfo (L, ">S", &function);
+      script->handlers[i].line = function.linedefined;
     }
   if (!has_any)
     refuse_handler (L, NULL);
@@ -338,7 +348,7 @@ weir_lua_new (WeirContext *context, const WeirLuaConfig *config, const char *con
   script->context = context;
   script->config = config;
   script->handler_names = handlers;
-  script->handlers = g_new0 (int, g_strv_length ((char **) handlers));
+  script->handlers = g_malloc0_n (g_strv_length ((char **) handlers), sizeof *script->handlers);
   script->prepare = prepare;
   script->prepare_data = data;
   script->scratch = weir_arena_new ();
@@ -347,7 +357,7 @@ weir_lua_new (WeirContext *context, const WeirLuaConfig *config, const char *con
       g_hash_table_new_full (g_str_hash, g_str_equal, g_free, (GDestroyNotify) g_time_zone_unref);
   if (!read_text (script, error))
     return NULL;
-  script->hints = weir_lua_find_hints (script->text);
+  weir_lua_find_hints (script);
   return start (script, error) ? g_steal_pointer (&script) : NULL;
 }
 
@@ -356,6 +366,7 @@ weir_lua_free (WeirLua *script)
 {
   g_clear_pointer (&script->L, lua_close);
   g_clear_pointer (&script->hints, g_hash_table_unref);
+  g_clear_pointer (&script->moves, g_hash_table_unref);
   g_hash_table_unref (script->zones);
   weir_arena_unref (script->scratch);
   g_free (script->handlers);

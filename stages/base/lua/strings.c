@@ -96,7 +96,11 @@ search_plainly (WeirLuaMatcher *matcher, const char **start)
 static gboolean
 is_literal (const WeirLuaMatcher *matcher)
 {
-  return matcher->pattern + strcspn (matcher->pattern, "^$*+?.([%-") == matcher->pattern_end;
+  const char *p = matcher->pattern;
+
+  while ((p += strcspn (p, "^$*+?.([%-")) < matcher->pattern_end && *p == '\0')
+    p++;
+  return p == matcher->pattern_end;
 }
 
 static int

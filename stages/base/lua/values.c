@@ -206,22 +206,17 @@ compare_edits (gconstpointer left, gconstpointer right)
 static void
 add_unsent_moves (lua_State *L, WeirLuaRow *row)
 {
-  WeirLua *script = weir_lua_get (L);
-  GHashTableIter hints;
-  gpointer name, value;
+  const WeirLua *script = weir_lua_get (L);
 
-  g_hash_table_iter_init (&hints, script->hints);
-  while (g_hash_table_iter_next (&hints, &name, &value))
+  for (WeirLuaUnsent *read = script->call.unsent; read != NULL; read = read->previous)
     {
-      const WeirLuaHint *hint = value;
-      WeirLuaUnsent *read = hint->is_plain ? script->call.unsent : NULL;
+      const char *name = weir_lua_find_move (script, read->line, read->column);
 
-      for (guint i = 0; read != NULL && i < row->n_edits; i++)
+      weir_lua_charge (L, 1 + row->n_edits / 16);
+      for (guint i = 0; name != NULL && i < row->n_edits; i++)
         if (strcmp (row->edits[i].name.data, name) == 0)
-          read = NULL;
-      while (read != NULL && (read->is_moved || strcmp (read->column, hint->source) != 0))
-        read = read->previous;
-      if (read == NULL)
+          name = NULL;
+      if (name == NULL)
         continue;
       read->is_moved = TRUE;
       row->edits[row->n_edits++] = (WeirLuaEdit){

@@ -1,0 +1,112 @@
+"""Scripts on a real change log."""
+
+BIG = "(SELECT string_agg(md5(g::text), '') FROM generate_series(1, 400) g)"
+
+
+def replicate(project, source, target, script):
+    project.pipeline(
+        origin={"type": "postgres_cdc", "url": source.url},
+        processors=[{"type": "lua", "script": script}],
+        destinations=[{"type": "sql", "url": target.url}],
+    )
+
+
+def columns(database, table):
+    return database.query(
+        "SELECT attname, format_type(atttypid, atttypmod), attnotnull FROM pg_attribute "
+        "WHERE attrelid = %s::regclass AND attnum > 0 ORDER BY attnum",
+        table,
+    )
+
+
+def test_renamed_columns_keep_their_types_and_removed_ones_stay_out(project, source, postgres):
+    source.execute(
+        f"""
+        CREATE TABLE t (id int PRIMARY KEY, price numeric(12,2), made timestamp(3),
+            seen timestamptz, doc json, raw bytea, huge numeric, body text, ssn text);
+        INSERT INTO t (id) VALUES (1);
+        INSERT INTO t SELECT n, 12.50, '2024-01-02 03:04:05.600', '2024-01-02 03:04:05+02',
+            '{{"a":  1.0}}', '\\x00ff', 1e30 + 0.10, {BIG}, 'secret' FROM generate_series(2, 4) n;
+        CREATE TABLE audit (id int PRIMARY KEY); INSERT INTO audit VALUES (1);
+        """
+    )
+    script = """
+        local names = {"id", "price", "made", "seen", "doc", "raw", "huge", "body"}
+        function on_upsert(row, meta)
+          if meta.table == "audit" then return nil end
+          for _, name in ipairs(names) do
+            row["new_" .. name], row[name] = row[name], nil
+          end
+          row.ssn, row.twice = nil, row.new_id * 2
+          return row
+        end
+        function on_delete(row) row.new_id, row.id = row.id, nil return row end
+    """
+    replicate(project, source, postgres, script)
+    kept = columns(source, "t")[:-1]
+    expected = ", ".join(f"{name}::text" for name, *_ in kept) + ", id * 2"
+    found = ", ".join(f"new_{name}::text" for name, *_ in kept) + ", twice"
+
+    # Each run starts with a change that shows only a part of what the script does.
+    for changes in [
+        "",
+        "UPDATE t SET price = 1.10 WHERE id = 2; UPDATE t SET id = 30 WHERE id = 3",
+        "ALTER TABLE t REPLICA IDENTITY FULL; DELETE FROM t WHERE id = 4;"
+        "INSERT INTO t (id, made) VALUES (5, '2024-05-05'); UPDATE t SET id = 20 WHERE id = 2",
+    ]:
+        source.execute(changes)
+        project.run("--once")
+        assert postgres.query(f"SELECT {found} FROM t ORDER BY t.new_id") == source.query(
+            f"SELECT {expected} FROM t ORDER BY t.id"
+        )
+        assert columns(postgres, "t") == [
+            *(("new_" + name, *rest) for name, *rest in kept),
+            ("twice", "bigint", False),
+        ]
+    assert postgres.tables() == {"t", "weir_offsets"}
+
+
+def test_default_for_an_unsent_column_is_refused(project, source, sqlite):
+    source.execute(
+        f"CREATE TABLE t (id int PRIMARY KEY, n int, body text); INSERT INTO t SELECT 1, 1, {BIG}"
+    )
+    script = "function on_upsert(row)\n row.size = #(row.body or '')\n return row end"
+    replicate(project, source, sqlite, script)
+    project.run("--once")
+    source.execute("UPDATE t SET n = 2")
+    project.run("--once", status=3)
+
+    assert sqlite.query("SELECT size, length(body) FROM t") == [(12800, 12800)]
+    (refused,) = project.errors()
+    assert refused["error"]["code"] == "unsent_column"
+    assert refused["error"]["message"].startswith('script:2: the source did not send "body"')
+
+
+def test_routed_rows_follow_key_changes_truncates_and_copies(project, source, sqlite):
+    source.execute("CREATE TABLE t (id int PRIMARY KEY); INSERT INTO t VALUES (1), (2), (11)")
+    script = """function on_record(row, meta)
+        meta.table = row.id < 10 and "low" or "high"
+        return row
+    end
+    """
+
+    def ids():
+        return [[id for (id,) in sqlite.query(f"SELECT id FROM {t}")] for t in ("low", "high")]
+
+    replicate(project, source, sqlite, script)
+    project.run("--once")
+    source.execute("UPDATE t SET id = 12 WHERE id = 2; UPDATE t SET id = 3 WHERE id = 1")
+    project.run("--once")
+    assert ids() == [[3], [11, 12]]
+
+    source.execute("TRUNCATE t; INSERT INTO t VALUES (4)")
+    assert "has no on_truncate" in project.run("--once", status=1).stderr
+    script += "function on_truncate(meta) weir.emit(nil, {table = 'low'}) meta.table = 'high' end"
+    replicate(project, source, sqlite, script)
+    project.run("--once")
+    assert ids() == [[4], []]
+
+    sqlite.execute("INSERT INTO high VALUES (99)")
+    project.weir("snapshot", "p.yaml", "t")
+    assert ids() == [[4], []]
+    assert sqlite.tables() == {"low", "high", "weir_offsets"}
