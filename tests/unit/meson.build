@@ -27,7 +27,7 @@ foreach name : unit_tests
   library_dep = name.startswith('lua/') ? lua_dep : []
   test(name,
     executable('test-' + name.underscorify(), name + '.c',
-      dependencies: [weir_private_dep, plugin_dep, library_dep],
+      dependencies: [weir_private_dep, plugin_dep, library_dep, cc.find_library('m')],
       link_with: unit_support,
     ),
     args: '--tap',

@@ -80,6 +80,28 @@ test_doubles_are_read_as_the_c_library_reads_them (void)
 }
 
 static void
+test_doubles_are_written_as_the_c_library_writes_them (void)
+{
+  g_autoptr (GRand) random = g_rand_new_with_seed (1);
+
+  for (int i = 0; i < 40000; i++)
+    {
+      double kinds[] = { g_rand_double (random) * pow (10, i % 21 - 5),
+                         g_rand_int_range (random, -99999, 99999) / 100.0 * (i % 19),
+                         ldexp (1 + i % 3, i % 71 - 20),
+                         nextafter (pow (10, i % 21 - 5), i % 5 - 2.0) };
+      double real = kinds[i % 4];
+      char text[64];
+
+      for (int digits = 15; digits == 15 || g_ascii_strtod (text, NULL) != real; digits++)
+        g_snprintf (text, sizeof text, "%.*g", digits, real);
+      if (strpbrk (text, ".e") == NULL)
+        g_strlcat (text, ".0", sizeof text);
+      g_assert_cmpstr (text_of (weir_value_double (real)), ==, text);
+    }
+}
+
+static void
 test_only_numbers_are_doubles (void)
 {
   static const char *const texts[] = { "", ".", "-", "1e", "1.2.3", "0x10", "1,5", " 1", "1e999" };
@@ -189,6 +211,8 @@ main (int argc, char **argv)
 {
   g_test_init (&argc, &argv, NULL);
   g_test_add_func ("/value/integers-are-read-exactly", test_integers_are_read_exactly);
+  g_test_add_func ("/value/doubles-are-written-as-the-c-library-writes-them",
+                   test_doubles_are_written_as_the_c_library_writes_them);
   g_test_add_func ("/value/integers-are-never-rounded", test_integers_are_never_rounded);
   g_test_add_func ("/value/doubles-are-read-as-the-c-library-reads-them",
                    test_doubles_are_read_as_the_c_library_reads_them);
