@@ -19,14 +19,18 @@ layers = [
     'table', 'value',
     'datetime', 'decimal', 'time-parser', 'time-pattern',
   ]],
-  ['expression', ['evaluate', 'functions', 'operators', 'parser']],
   ['format', [
     'changes-reader', 'changes-writer', 'csv-layout', 'csv-reader', 'csv-writer', 'formats',
     'json', 'json-reader', 'encoding', 'spelling', 'spelt-numbers', 'spelt-times',
   ]],
+  ['expression', [
+    'collection-functions', 'escape-functions', 'evaluate', 'functions', 'java-regex',
+    'math-functions', 'operators', 'parser', 'record-functions', 'regex-functions', 'run-functions',
+    'string-functions', 'time-functions', 'tree',
+  ]],
   ['crud', ['net-effect', 'resolver']],
   ['plugin', ['loader', 'registry']],
-  ['config', ['diagnostics', 'json-schema', 'options', 'pipeline', 'yaml-tree']],
+  ['config', ['diagnostics', 'json-schema', 'options', 'pipeline', 'yaml-place', 'yaml-tree']],
   ['state', ['database', 'error-store', 'requests', 'state']],
   ['engine', [
     'admit', 'attempt', 'context', 'copies', 'destination-thread', 'engine', 'error-feed', 'graph',

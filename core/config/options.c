@@ -92,18 +92,11 @@ own (WeirOptionReader *reader, gpointer data, GDestroyNotify destroy)
   return data;
 }
 
-/* Points at byte @offset of a scalar, where its line shows the scalar as it is. */
 static void
 report_within (WeirOptionReader *reader, const WeirYaml *node, gsize offset, const GError *error)
 {
-  const char *line = weir_diagnostics_get_line (reader->diagnostics, node->place.line);
-  glong start = node->place.column - 1 + !node->is_plain;
-  WeirPlace place = node->place;
-
-  if (start <= g_utf8_strlen (line, -1)
-      && strncmp (g_utf8_offset_to_pointer (line, start), node->text, offset) == 0)
-    place.column = start + 1 + g_utf8_strlen (node->text, (gssize) offset);
-  weir_diagnostics_add_error (reader->diagnostics, place, error);
+  weir_diagnostics_add_error (reader->diagnostics,
+                              weir_yaml_locate (node, offset, reader->diagnostics), error);
 }
 
 static gboolean

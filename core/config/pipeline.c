@@ -450,8 +450,10 @@ weir_pipeline_parse (const char *path, WeirSpan bytes, const WeirPipelineSetting
     .memory_limit = MIN_MEMORY_LIMIT,
     .max_record_size = 1,
   };
+  pipeline->facts =
+      (WeirPipelineFacts){ .folder = pipeline->folder, .start_time = g_get_real_time () };
   weir_option_reader_init (&pipeline->reader, pipeline->diagnostics,
-                           (WeirParameters){ look_up_parameter, pipeline });
+                           (WeirParameters){ look_up_parameter, pipeline, &pipeline->facts });
   for (const char *const *overrides = settings->overrides; overrides != NULL && *overrides != NULL;
        overrides++)
     {
@@ -471,6 +473,7 @@ weir_pipeline_parse (const char *path, WeirSpan bytes, const WeirPipelineSetting
     return pipeline;
 
   check_settings (pipeline, root);
+  pipeline->facts.name = pipeline->name;
   for (WeirRole role = 0; role < G_N_ELEMENTS (roles); role++)
     {
       pipeline->reader.keeps_unset =
@@ -484,6 +487,8 @@ weir_pipeline_parse (const char *path, WeirSpan bytes, const WeirPipelineSetting
   assign_ids (pipeline);
   warn_of_unused_overrides (pipeline, settings);
   g_clear_pointer (&pipeline->known_names, g_ptr_array_unref);
+  if (pipeline->stages->len > 0)
+    pipeline->facts.origin_id = ((WeirStageConfig *) pipeline->stages->pdata[0])->id;
   return pipeline;
 }
 

@@ -61,6 +61,7 @@ typedef struct
   WeirReach reach;
   WeirDiagnostics *diagnostics;
   WeirOptionReader reader;
+  WeirPipelineFacts facts;
   GHashTable *overrides, *parameters;
   GPtrArray *known_names; /* Declared or looked up. NULL once the file is read. */
 

@@ -31,6 +31,10 @@ char *weir_yaml_read_file (const char *kind, const char *path, gsize *length, GE
 /* Reads UTF-8, or UTF-16 with a byte-order mark. Returns NULL after adding to @diagnostics. */
 const WeirYaml *weir_yaml_parse (WeirSpan bytes, WeirArena *arena, WeirDiagnostics *diagnostics);
 
+/* Where byte @offset of a scalar's text stands in the file; or else where the scalar does. */
+WeirPlace weir_yaml_locate (const WeirYaml *scalar, gsize offset,
+                            const WeirDiagnostics *diagnostics);
+
 gboolean weir_yaml_is_null (const WeirYaml *node);
 /* Whether a scalar is a bare null, boolean or number. As in YAML 1.2, yes and no are text. */
 gboolean weir_yaml_get_literal (const WeirYaml *node, WeirArena *arena, WeirValue *value);

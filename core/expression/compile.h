@@ -2,11 +2,20 @@
 
 #include <weir/expression.h>
 
+/* What expressions can ask of their pipeline. It outlives them. A name is NULL until it is known.
+ */
+typedef struct
+{
+  const char *folder, *name, *origin_id;
+  gint64 start_time; /* In microseconds since 1970. */
+} WeirPipelineFacts;
+
 /* Where bare names are looked up. */
 typedef struct
 {
   const char *(*lookup) (const char *name, gpointer data);
   gpointer data;
+  const WeirPipelineFacts *facts; /* May be NULL. */
 } WeirParameters;
 
 /* Compiles text with any number of ${...} in it. On failure, @problem_at is the offset of the

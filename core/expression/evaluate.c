@@ -5,6 +5,7 @@ typedef struct
 {
   const WeirRecord *record;
   WeirArena *arena;
+  const WeirParameters *parameters;
 } Scope;
 
 static gboolean evaluate (const WeirNode *node, const Scope *scope, WeirValue *result,
@@ -42,12 +43,7 @@ static gboolean
 is_empty (WeirValue value)
 {
   if (value.type == WEIR_TYPE_MAP)
-    {
-      for (gsize i = 0; i < value.as.map->count; i++)
-        if (value.as.map->values[i].type != WEIR_TYPE_ABSENT)
-          return FALSE;
-      return TRUE;
-    }
+    return weir_count_fields (value.as.map) == 0;
   return value.type == WEIR_TYPE_NULL
          || ((value.type == WEIR_TYPE_STRING || value.type == WEIR_TYPE_LIST) && value.length == 0);
 }
@@ -68,49 +64,23 @@ member_of (WeirValue parent, WeirValue key, WeirArena *arena)
   return found != NULL ? *found : weir_value_null ();
 }
 
-static WeirValue
-join (WeirValue a_value, WeirValue b_value, WeirArena *arena)
-{
-  WeirSpan a = weir_coerce_text (a_value, arena), b = weir_coerce_text (b_value, arena);
-  char *text = weir_arena_alloc (arena, a.length + b.length);
-
-  memcpy (text, a.data, a.length);
-  memcpy (text + a.length, b.data, b.length);
-  return weir_value_text (WEIR_TYPE_STRING, text, a.length + b.length);
-}
-
-static gboolean
-call_function (const WeirNode *node, WeirCall *call, WeirValue *result, GError **error)
-{
-  g_autoptr (WeirFieldPath) computed = NULL;
-
-  if (node->function->takes_path && call->path == NULL)
-    {
-      const char *text = weir_coerce_string (call->arguments[0], call->arena);
-
-      /* row[...] and old[...] take a name, and the functions a path. */
-      call->path = computed = node->function->n_arguments == 0
-                                  ? weir_field_path_new (text)
-                                  : weir_field_path_parse (text, error);
-      if (computed == NULL)
-        return FALSE;
-    }
-  return node->function->call (call, result, error);
-}
-
 static gboolean
 evaluate (const WeirNode *node, const Scope *scope, WeirValue *result, GError **error)
 {
-  WeirCall call = { .record = scope->record, .arena = scope->arena, .path = node->path };
-  const WeirValue *operands = call.arguments;
+  WeirCall call = { scope->record, scope->arena, scope->parameters };
+  WeirValue *operands = call.arguments;
 
   if (node->op == WEIR_OPERATOR_AND || node->op == WEIR_OPERATOR_OR || node->op == WEIR_OPERATOR_NOT
       || node->op == WEIR_OPERATOR_CHOOSE)
     return evaluate_logic (node, scope, result, error);
 
   for (guint i = 0; i < WEIR_MAX_OPERANDS && node->operands[i] != NULL; i++)
-    if (!evaluate (node->operands[i], scope, &call.arguments[i], error))
-      return FALSE;
+    {
+      if (node->operands[i]->op == WEIR_OPERATOR_CONSTANT)
+        operands[i] = node->operands[i]->constant;
+      else if (!evaluate (node->operands[i], scope, &operands[i], error))
+        return FALSE;
+    }
 
   switch (node->op)
     {
@@ -118,16 +88,13 @@ evaluate (const WeirNode *node, const Scope *scope, WeirValue *result, GError **
       *result = node->constant;
       return TRUE;
     case WEIR_OPERATOR_EMPTY:
-      *result = weir_value_boolean (is_empty (operands[0]));
-      return TRUE;
+      return weir_open_json (&operands[0], scope->arena, error)
+             && weir_give (result, weir_value_boolean (is_empty (operands[0])));
     case WEIR_OPERATOR_MEMBER:
-      *result = member_of (operands[0], operands[1], scope->arena);
-      return TRUE;
-    case WEIR_OPERATOR_JOIN:
-      *result = join (operands[0], operands[1], scope->arena);
-      return TRUE;
+      return weir_open_json (&operands[0], scope->arena, error)
+             && weir_give (result, member_of (operands[0], operands[1], scope->arena));
     case WEIR_OPERATOR_CALL:
-      return call_function (node, &call, result, error);
+      return weir_function_call (node->function, node->prepared, &call, result, error);
     case WEIR_OPERATOR_NEGATE:
       return weir_operate_arithmetic (WEIR_OPERATOR_MULTIPLY, operands[0], weir_value_integer (-1),
                                       scope->arena, result, error);
@@ -138,10 +105,19 @@ evaluate (const WeirNode *node, const Scope *scope, WeirValue *result, GError **
 }
 
 gboolean
+weir_node_evaluate (const WeirNode *node, const WeirExpression *expression, WeirValue *result,
+                    GError **error)
+{
+  return evaluate (node, &(Scope){ NULL, expression->arena, &expression->parameters }, result,
+                   error);
+}
+
+gboolean
 weir_expression_evaluate (WeirExpression *expression, const WeirRecord *record, WeirArena *arena,
                           WeirValue *result, GError **error)
 {
-  return evaluate (expression->root, &(Scope){ record, arena }, result, error);
+  return evaluate (expression->root, &(Scope){ record, arena, &expression->parameters }, result,
+                   error);
 }
 
 const char *
@@ -171,7 +147,8 @@ weir_expression_test (WeirExpression *expression, const WeirRecord *record, Weir
   g_autoptr (GError) cause = NULL;
   gboolean decided =
       is_boolean_word (expression, holds)
-      || evaluate_boolean (expression->root, &(Scope){ record, arena }, holds, &cause);
+      || evaluate_boolean (expression->root, &(Scope){ record, arena, &expression->parameters },
+                           holds, &cause);
 
   if (undecided != NULL)
     *undecided = !decided;
@@ -209,7 +186,7 @@ weir_expression_substitute (const char *text, const WeirParameters *parameters, 
     return NULL;
 
   *problem_at = 0;
-  if (expression->reads == 0)
+  if ((expression->reads & ~WEIR_READS_CHANGING) == 0)
     return g_strdup (weir_expression_evaluate_text (expression, NULL, expression->arena, error));
   weir_fail (error, WEIR_ERROR_INVALID,
              "this value is set once, at the start, so it cannot read a record");

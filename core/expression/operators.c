@@ -5,9 +5,10 @@
 
 #include <math.h>
 #include <weir/decimal.h>
+#include <weir/format.h>
 
-static gboolean
-fail_to_read (WeirValue value, const char *wanted, GError **error)
+gboolean
+weir_fail_to_read (WeirValue value, const char *wanted, GError **error)
 {
   g_autofree char *shown = weir_value_describe (&value);
 
@@ -25,7 +26,7 @@ weir_coerce_boolean (WeirValue value, gboolean *boolean, GError **error)
   else if (value.type == WEIR_TYPE_NULL)
     *boolean = FALSE;
   else
-    return fail_to_read (value, "true or false", error);
+    return weir_fail_to_read (value, "true or false", error);
   return TRUE;
 }
 
@@ -69,6 +70,13 @@ weir_coerce_string (WeirValue value, WeirArena *arena)
   return weir_arena_copy (arena, text.data, text.length);
 }
 
+gboolean
+weir_open_json (WeirValue *value, WeirArena *arena, GError **error)
+{
+  return value->type != WEIR_TYPE_JSON
+         || weir_json_parse (weir_value_span (value), arena, value, error);
+}
+
 static gboolean
 is_number (WeirValue value)
 {
@@ -92,9 +100,17 @@ has_any (WeirSpan text, const char *characters)
   return FALSE;
 }
 
+/* Java reads a double with spaces around it, but not an integer. */
 static gboolean
-to_number (WeirValue value, Number *number, GError **error)
+to_number (WeirValue value, gboolean is_floating, Number *number, GError **error)
 {
+  if (value.type == WEIR_TYPE_STRING && (is_floating || has_any (weir_value_span (&value), ".eE")))
+    {
+      WeirSpan trimmed = weir_trim (weir_value_span (&value));
+
+      if (trimmed.length > 0)
+        weir_give_text (&value, trimmed);
+    }
   if (value.type == WEIR_TYPE_NULL || (value.type == WEIR_TYPE_STRING && value.length == 0))
     value = weir_value_integer (0);
   *number = (Number){ .type = value.type, .value = value };
@@ -102,11 +118,29 @@ to_number (WeirValue value, Number *number, GError **error)
   if (value.type == WEIR_TYPE_STRING && weir_text_is_number (weir_value_span (&value)))
     number->type = has_any (weir_value_span (&value), ".eE") ? WEIR_TYPE_DOUBLE : WEIR_TYPE_INTEGER;
   else if (!is_number (value))
-    return fail_to_read (value, "a number", error);
+    return weir_fail_to_read (value, "a number", error);
 
   if (number->type == WEIR_TYPE_INTEGER && !weir_value_get_integer (&value, &number->integer))
     number->type = WEIR_TYPE_DECIMAL;
   return TRUE;
+}
+
+gboolean
+weir_coerce_number (WeirValue *value, GError **error)
+{
+  Number number;
+  double real = 0;
+
+  if (!to_number (*value, FALSE, &number, error))
+    return FALSE;
+  if (number.type == WEIR_TYPE_INTEGER)
+    return weir_give (value, weir_value_integer (number.integer));
+  if (number.type == WEIR_TYPE_DECIMAL && weir_text_is_number (weir_value_span (&number.value)))
+    return weir_give (
+        value, weir_value_text (WEIR_TYPE_DECIMAL, number.value.as.text, number.value.length));
+  return weir_value_get_double (&number.value, &real)
+             ? weir_give (value, weir_value_double (real))
+             : weir_fail_to_read (*value, "a double", error);
 }
 
 /* NaN and the infinities have no digits, so they take even a decimal to doubles. */
@@ -141,8 +175,9 @@ static gboolean
 as_doubles (const Number *a, const Number *b, double reals[2], GError **error)
 {
   if (!weir_value_get_double (&a->value, &reals[0]))
-    return fail_to_read (a->value, "a double", error);
-  return weir_value_get_double (&b->value, &reals[1]) || fail_to_read (b->value, "a double", error);
+    return weir_fail_to_read (a->value, "a double", error);
+  return weir_value_get_double (&b->value, &reals[1])
+         || weir_fail_to_read (b->value, "a double", error);
 }
 
 static gboolean
@@ -197,7 +232,12 @@ weir_operate_arithmetic (WeirOperator op, WeirValue a_value, WeirValue b_value, 
   Number a, b;
   double reals[2] = { 0 };
 
-  if (!to_number (a_value, &a, error) || !to_number (b_value, &b, error))
+  if (a_value.type == WEIR_TYPE_NULL && b_value.type == WEIR_TYPE_NULL)
+    return weir_give (result, weir_value_integer (0));
+  if (!to_number (a_value, op == WEIR_OPERATOR_DIVIDE || b_value.type == WEIR_TYPE_DOUBLE, &a,
+                  error)
+      || !to_number (b_value, op == WEIR_OPERATOR_DIVIDE || a_value.type == WEIR_TYPE_DOUBLE, &b,
+                     error))
     return FALSE;
   if (a.type == WEIR_TYPE_INTEGER && b.type == WEIR_TYPE_INTEGER && op != WEIR_OPERATOR_DIVIDE)
     return operate_on_integers (op, a.integer, b.integer, result, error);
@@ -218,7 +258,8 @@ compare_numbers (WeirValue a_value, WeirValue b_value, WeirArena *arena, double 
   double reals[2] = { 0 };
   int sign = 0;
 
-  if (!to_number (a_value, &a, error) || !to_number (b_value, &b, error))
+  if (!to_number (a_value, b_value.type == WEIR_TYPE_DOUBLE, &a, error)
+      || !to_number (b_value, a_value.type == WEIR_TYPE_DOUBLE, &b, error))
     return FALSE;
 
   if (a.type == WEIR_TYPE_INTEGER && b.type == WEIR_TYPE_INTEGER)
@@ -245,21 +286,33 @@ is_instant (WeirValue value)
          || value.type == WEIR_TYPE_ZONED_TIMESTAMP;
 }
 
-/* Microseconds since 1970, taking a time with no zone as UTC. */
-static gboolean
-to_instant (WeirValue value, WeirArena *arena, gint64 *instant, GError **error)
+/* -1 or 1 for the two infinities. */
+static int
+get_infinity (WeirValue value)
 {
-  const char *text = weir_coerce_string (value, arena);
+  WeirSpan text = value.encoding == WEIR_ENCODING_TEXT ? weir_value_span (&value) : weir_span ("");
 
-  if (strcmp (text + (*text == '-'), "infinity") == 0)
-    {
-      *instant = *text == '-' ? G_MININT64 : G_MAXINT64;
-      return TRUE;
-    }
-  return weir_time_parse (
-             strchr (text, ':') != NULL ? text : weir_arena_printf (arena, "%s 00:00:00", text),
-             instant)
-         || fail_to_read (value, "an ISO 8601 date or time in the years 1 to 9999", error);
+  return weir_span_equal (text, weir_span ("infinity"))
+         - weir_span_equal (text, weir_span ("-infinity"));
+}
+
+static gboolean
+compare_instants (WeirValue a, WeirValue b, double *order, GError **error)
+{
+  WeirDateTime times[2];
+  GTimeZone *zone;
+  gint64 seconds;
+
+  *order = get_infinity (a) - get_infinity (b);
+  if (get_infinity (a) != 0 || get_infinity (b) != 0)
+    return TRUE;
+  if (!weir_datetime_from_value (&a, &times[0], error)
+      || !weir_datetime_from_value (&b, &times[1], error))
+    return FALSE;
+  zone = times[0].has_offset != times[1].has_offset ? weir_process_zone () : NULL;
+  seconds = weir_datetime_to_epoch (&times[0], zone) - weir_datetime_to_epoch (&times[1], zone);
+  *order = (double) (seconds != 0 ? seconds : times[0].nanosecond - times[1].nanosecond);
+  return TRUE;
 }
 
 /* By UTF-16 unit, as in StreamSets: a character beyond U+FFFF comes before U+E000. */
@@ -277,14 +330,12 @@ compare_texts (WeirSpan a, WeirSpan b)
 }
 
 static gboolean
-compare (WeirValue a, WeirValue b, gboolean for_equality, WeirArena *arena, double *order,
-         GError **error)
+compare (WeirValue a, WeirValue b, WeirArena *arena, double *order, GError **error)
 {
   gboolean booleans[2] = { 0 };
-  gint64 instants[2] = { 0 };
 
   if (a.type == WEIR_TYPE_NULL || b.type == WEIR_TYPE_NULL)
-    *order = for_equality && a.type == b.type ? 0 : NAN;
+    *order = a.type == b.type ? 0 : NAN;
   else if (is_number (a) || is_number (b))
     return compare_numbers (a, b, arena, order, error);
   else if (a.type == WEIR_TYPE_BOOLEAN || b.type == WEIR_TYPE_BOOLEAN)
@@ -295,12 +346,7 @@ compare (WeirValue a, WeirValue b, gboolean for_equality, WeirArena *arena, doub
       *order = booleans[0] - booleans[1];
     }
   else if (is_instant (a) || is_instant (b))
-    {
-      if (!to_instant (a, arena, &instants[0], error)
-          || !to_instant (b, arena, &instants[1], error))
-        return FALSE;
-      *order = (instants[0] > instants[1]) - (instants[0] < instants[1]);
-    }
+    return compare_instants (a, b, order, error);
   else
     *order = compare_texts (weir_coerce_text (a, arena), weir_coerce_text (b, arena));
   return TRUE;
@@ -312,8 +358,7 @@ weir_operate_comparison (WeirOperator op, WeirValue a, WeirValue b, WeirArena *a
 {
   double order = NAN;
 
-  if (!compare (a, b, op == WEIR_OPERATOR_EQUAL || op == WEIR_OPERATOR_NOT_EQUAL, arena, &order,
-                error))
+  if (!compare (a, b, arena, &order, error))
     return FALSE;
 
   switch (op)

@@ -6,7 +6,6 @@
 typedef struct
 {
   WeirExpression *expression;
-  const WeirParameters *parameters;
   const char *at;
   guint depth;
   GError **error;
@@ -30,20 +29,18 @@ static const struct
 
 /* What record:type() is compared with. StreamSets spells INTEGER as NUMBER here. */
 static const char *const type_constants[] = {
-  "BOOLEAN", "BYTE",  "BYTE_ARRAY", "CHAR", "DATE",           "DATETIME", "DECIMAL",
-  "DOUBLE",  "FLOAT", "INTEGER",    "LIST", "LIST_MAP",       "LONG",     "MAP",
-  "NUMBER",  "SHORT", "STRING",     "TIME", "ZONED_DATETIME", NULL,
+  "BOOLEAN", "BYTE",     "BYTE_ARRAY", "CHAR",    "DATE", "DATETIME",       "DECIMAL",
+  "DOUBLE",  "FILE_REF", "FLOAT",      "INTEGER", "LIST", "LIST_MAP",       "LONG",
+  "MAP",     "NUMBER",   "SHORT",      "STRING",  "TIME", "ZONED_DATETIME", NULL,
 };
 
-static WeirNode *parse_choice (Parser *parser);
-
-static WeirNode *
-fail_too_deep (Parser *parser)
+static const struct
 {
-  weir_fail (parser->error, WEIR_ERROR_INVALID, "the expression nests deeper than %d",
-             WEIR_MAX_DEPTH);
-  return NULL;
-}
+  const char *name;
+  gint64 seconds;
+} duration_constants[] = { { "SECONDS", 1 }, { "MINUTES", 60 }, { "HOURS", 3600 } };
+
+static WeirNode *parse_choice (Parser *parser);
 
 static WeirNode *
 fail_expected (Parser *parser, const char *wanted)
@@ -61,16 +58,7 @@ fail_expected (Parser *parser, const char *wanted)
 static WeirNode *
 node_new (Parser *parser, WeirNode draft)
 {
-  WeirNode *node = weir_arena_alloc (parser->expression->arena, sizeof *node);
-
-  *node = draft;
-  for (guint i = 0; i < WEIR_MAX_OPERANDS && node->operands[i] != NULL; i++)
-    node->depth = MAX (node->depth, node->operands[i]->depth + 1);
-  if (node->function != NULL)
-    parser->expression->reads |= node->function->reads;
-  if (node->path != NULL)
-    g_ptr_array_add (parser->expression->paths, node->path);
-  return node->depth <= WEIR_MAX_DEPTH ? node : fail_too_deep (parser);
+  return weir_node_new (parser->expression, draft, parser->error);
 }
 
 static WeirNode *
@@ -180,94 +168,85 @@ parse_number (Parser *parser)
       parser, weir_value_get_integer (&whole, &integer) ? weir_value_integer (integer) : whole);
 }
 
-static const WeirFunction *
-find_function (Parser *parser, const char *name)
-{
-  g_autoptr (GPtrArray) names = g_ptr_array_new ();
-  gboolean is_member = strchr (name, '.') != NULL;
-  g_autofree char *hint = NULL;
-
-  for (const WeirFunction *function = weir_functions; function->name != NULL; function++)
-    {
-      if (strcmp (function->name, name) == 0)
-        return function;
-      if (is_member == (strchr (function->name, '.') != NULL))
-        g_ptr_array_add (names, (gpointer) function->name);
-    }
-  hint = weir_suggest_hint (name, names, "There are");
-  weir_fail (parser->error, WEIR_ERROR_INVALID, "there is no %s \"%s\"",
-             is_member ? "member" : "function", name);
-  weir_hint (parser->error, "%s", hint);
-  return NULL;
-}
-
 /* @start is the function's name, and the parser stands after the parenthesis. */
 static WeirNode *
 parse_call (Parser *parser, const char *start, const char *name)
 {
-  WeirNode call = { .op = WEIR_OPERATOR_CALL, .function = find_function (parser, name) };
-  guint count = 0;
+  WeirNode call = { .op = WEIR_OPERATOR_CALL,
+                    .function = weir_function_find (name, parser->error) };
+  const char *places[WEIR_MAX_OPERANDS] = { 0 };
+  guint count = 0, wanted;
+  WeirNode *node;
 
   for (gboolean more = call.function != NULL && !take (parser, ")"); more; count++)
     {
-      WeirNode *argument = parse_choice (parser);
-
-      if (argument == NULL)
+      skip_space (parser);
+      if (count < WEIR_MAX_OPERANDS)
+        places[count] = parser->at;
+      node = parse_choice (parser);
+      if (node == NULL)
         return NULL;
       if (count < WEIR_MAX_OPERANDS)
-        call.operands[count] = argument;
+        call.operands[count] = node;
       more = take (parser, ",");
       if (!more && !take (parser, ")"))
         return fail_expected (parser, "\",\" or \")\"");
     }
 
-  if (call.function != NULL && count != call.function->n_arguments)
+  wanted = call.function != NULL ? strlen (call.function->signature) : 0;
+  if (count != wanted)
     weir_fail (parser->error, WEIR_ERROR_INVALID, "function \"%s\" takes %u argument%s, not %u",
-               name, call.function->n_arguments, call.function->n_arguments == 1 ? "" : "s", count);
+               name, wanted, wanted == 1 ? "" : "s", count);
   else if (call.function != NULL)
     {
-      gboolean has_fixed_path =
-          call.function->takes_path && count > 0 && call.operands[0]->op == WEIR_OPERATOR_CONSTANT;
+      guint checked = weir_node_prepare (parser->expression, &call, parser->error);
 
-      if (has_fixed_path)
-        call.path = weir_field_path_parse (
-            weir_coerce_string (call.operands[0]->constant, parser->expression->arena),
-            parser->error);
-      if (!has_fixed_path || call.path != NULL)
-        return node_new (parser, call);
+      node = checked == count ? node_new (parser, call) : NULL;
+      if (node != NULL)
+        return node;
+      start = checked < count ? places[checked] : start;
     }
   parser->at = start;
   return NULL;
 }
 
+/* A call that the user did not spell as one. @b may be NULL, and @a too. */
+static WeirNode *
+call_new (Parser *parser, const WeirFunction *function, WeirNode *a, WeirNode *b)
+{
+  WeirNode call = { .op = WEIR_OPERATOR_CALL, .function = function, .operands = { a, b } };
+
+  return weir_node_prepare (parser->expression, &call, parser->error)
+                 == strlen (function->signature)
+             ? node_new (parser, call)
+             : NULL;
+}
+
+/* After a dot. */
+static WeirNode *
+parse_member_name (Parser *parser)
+{
+  const char *name = take_name (parser);
+
+  return name != NULL ? string_new (parser, name) : fail_expected (parser, "a field's name");
+}
+
 /* `row` or `old`. With a fixed name after it, the field is found without a look-up. */
 static WeirNode *
-parse_row (Parser *parser, const WeirFunction *function)
+parse_row (Parser *parser, gboolean is_old)
 {
-  WeirNode call = { .op = WEIR_OPERATOR_CALL, .function = function };
-  const char *name = NULL;
+  WeirNode *key;
 
   if (take (parser, "."))
-    {
-      name = take_name (parser);
-      if (name == NULL)
-        return fail_expected (parser, "a field's name");
-    }
+    key = parse_member_name (parser);
   else if (take (parser, "["))
-    {
-      WeirNode *key = parse_enclosed (parser, "]");
-
-      if (key == NULL)
-        return NULL;
-      if (key->op != WEIR_OPERATOR_CONSTANT)
-        {
-          call.operands[0] = key;
-          return node_new (parser, call);
-        }
-      name = weir_coerce_string (key->constant, parser->expression->arena);
-    }
-  call.path = name != NULL ? weir_field_path_new (name) : weir_field_path_parse ("/", NULL);
-  return node_new (parser, call);
+    key = parse_enclosed (parser, "]");
+  else
+    return call_new (parser, is_old ? &weir_whole_old_function : &weir_whole_row_function,
+                     string_new (parser, "/"), NULL);
+  return key != NULL
+             ? call_new (parser, is_old ? &weir_old_function : &weir_row_function, key, NULL)
+             : NULL;
 }
 
 static WeirNode *
@@ -279,12 +258,12 @@ parse_meta (Parser *parser, const char *start)
   if (member == NULL)
     return fail_expected (parser, "a member of meta, such as meta.table,");
   if (strcmp (member, "old") == 0)
-    return parse_row (parser, &weir_old_function);
+    return parse_row (parser, TRUE);
 
-  function =
-      find_function (parser, weir_arena_printf (parser->expression->arena, "meta.%s", member));
+  function = weir_function_find (weir_arena_printf (parser->expression->arena, "meta.%s", member),
+                                 parser->error);
   if (function != NULL)
-    return node_new (parser, (WeirNode){ .op = WEIR_OPERATOR_CALL, .function = function });
+    return call_new (parser, function, NULL, NULL);
   parser->at = start;
   return NULL;
 }
@@ -292,12 +271,16 @@ parse_meta (Parser *parser, const char *start)
 static WeirNode *
 parse_parameter (Parser *parser, const char *start, const char *name)
 {
-  const char *value = parser->parameters->lookup (name, parser->parameters->data);
+  const char *value =
+      parser->expression->parameters.lookup (name, parser->expression->parameters.data);
 
   if (value != NULL && g_utf8_validate (value, -1, NULL))
     return string_new (parser, value);
   if (value == NULL && g_strv_contains (type_constants, name))
     return string_new (parser, strcmp (name, "NUMBER") == 0 ? "INTEGER" : name);
+  for (guint i = 0; value == NULL && i < G_N_ELEMENTS (duration_constants); i++)
+    if (strcmp (name, duration_constants[i].name) == 0)
+      return constant_new (parser, weir_value_integer (duration_constants[i].seconds));
 
   parser->at = start;
   weir_fail (parser->error, WEIR_ERROR_INVALID, "parameter \"%s\" is not %s", name,
@@ -353,9 +336,9 @@ parse_primary (Parser *parser)
   if (take (parser, "null") || take (parser, "NULL"))
     return constant_new (parser, weir_value_null ());
   if (take (parser, "row"))
-    return parse_row (parser, &weir_row_function);
+    return parse_row (parser, FALSE);
   if (take (parser, "old"))
-    return parse_row (parser, &weir_old_function);
+    return parse_row (parser, TRUE);
   if (take (parser, "meta"))
     return parse_meta (parser, start);
   return parse_name (parser);
@@ -371,13 +354,7 @@ parse_members (Parser *parser)
       if (take (parser, "["))
         node = binary_new (parser, WEIR_OPERATOR_MEMBER, node, parse_enclosed (parser, "]"));
       else if (take (parser, "."))
-        {
-          const char *name = take_name (parser);
-
-          node = binary_new (parser, WEIR_OPERATOR_MEMBER, node,
-                             name != NULL ? string_new (parser, name)
-                                          : fail_expected (parser, "a name"));
-        }
+        node = binary_new (parser, WEIR_OPERATOR_MEMBER, node, parse_member_name (parser));
       else
         break;
     }
@@ -388,7 +365,8 @@ parse_members (Parser *parser)
 static WeirNode *
 descend (Parser *parser, WeirNode *(*parse) (Parser *parser))
 {
-  WeirNode *node = ++parser->depth <= WEIR_MAX_DEPTH ? parse (parser) : fail_too_deep (parser);
+  WeirNode *node =
+      ++parser->depth <= WEIR_MAX_DEPTH ? parse (parser) : weir_node_fail_too_deep (parser->error);
 
   parser->depth--;
   return node;
@@ -461,7 +439,7 @@ parse_braces (Parser *parser)
     return parse_enclosed (parser, "}");
 
   name = take_name (parser);
-  value = parser->parameters->lookup (name, parser->parameters->data);
+  value = parser->expression->parameters.lookup (name, parser->expression->parameters.data);
   fallback += strlen (":-");
   length = strcspn (fallback, "}");
   parser->at = fallback + length;
@@ -499,51 +477,23 @@ parse_template (Parser *parser)
 
       parser->at += in_braces ? 2 : 0;
       part = in_braces ? parse_braces (parser) : parse_plain_text (parser);
-      node = node != NULL ? binary_new (parser, WEIR_OPERATOR_JOIN, node, part) : part;
+      node = node != NULL && part != NULL ? call_new (parser, &weir_concat_function, node, part)
+                                          : part;
     }
   while (node != NULL && *parser->at != '\0');
   return node;
-}
-
-static WeirExpression *
-expression_new (void)
-{
-  WeirExpression *expression = g_new0 (WeirExpression, 1);
-
-  expression->arena = weir_arena_new ();
-  expression->paths = g_ptr_array_new_with_free_func ((GDestroyNotify) weir_field_path_free);
-  return expression;
-}
-
-WeirExpression *
-weir_expression_new_constant (WeirValue value)
-{
-  Parser parser = { .expression = expression_new () };
-
-  parser.expression->text = weir_coerce_string (value, parser.expression->arena);
-  parser.expression->root = constant_new (&parser, value);
-  return parser.expression;
 }
 
 WeirExpression *
 weir_expression_compile (const char *text, const WeirParameters *parameters, gsize *problem_at,
                          GError **error)
 {
-  g_autoptr (WeirExpression) expression = expression_new ();
-  Parser parser = {
-    .expression = expression, .parameters = parameters, .at = text, .error = error
-  };
+  g_autoptr (WeirExpression) expression = weir_expression_new ();
+  Parser parser = { .expression = expression, .at = text, .error = error };
 
+  expression->parameters = *parameters;
   expression->text = weir_arena_strdup (expression->arena, text);
   expression->root = parse_template (&parser);
   *problem_at = (gsize) (parser.at - text);
   return expression->root != NULL ? g_steal_pointer (&expression) : NULL;
-}
-
-void
-weir_expression_free (WeirExpression *expression)
-{
-  g_ptr_array_unref (expression->paths);
-  weir_arena_unref (expression->arena);
-  g_free (expression);
 }

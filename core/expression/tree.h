@@ -1,12 +1,7 @@
 /* A compiled expression, as the parser builds it and the evaluator walks it. */
 #pragma once
 
-#include "compile.h"
-
-#include <weir/error.h>
-#include <weir/field-path.h>
-
-#define WEIR_MAX_OPERANDS 4
+#include "functions.h"
 
 typedef enum
 {
@@ -28,28 +23,9 @@ typedef enum
   WEIR_OPERATOR_EMPTY,
   WEIR_OPERATOR_CHOOSE, /* ?: */
   WEIR_OPERATOR_MEMBER, /* . and [] */
-  WEIR_OPERATOR_JOIN,   /* Text around ${...}. */
   WEIR_OPERATOR_CONSTANT,
   WEIR_OPERATOR_CALL,
 } WeirOperator;
-
-/* What a function is called with. */
-typedef struct
-{
-  const WeirRecord *record;
-  WeirArena *arena;
-  WeirFieldPath *path; /* The first argument of a function that takes_path. */
-  WeirValue arguments[WEIR_MAX_OPERANDS];
-} WeirCall;
-
-typedef struct
-{
-  const char *name;
-  guint n_arguments;
-  gboolean takes_path;
-  WeirExpressionReads reads;
-  gboolean (*call) (const WeirCall *call, WeirValue *result, GError **error);
-} WeirFunction;
 
 typedef struct WeirNode WeirNode;
 
@@ -60,27 +36,30 @@ struct WeirNode
   WeirNode *operands[WEIR_MAX_OPERANDS];
   WeirValue constant;
   const WeirFunction *function;
-  WeirFieldPath *path; /* Where the path is known when compiling. */
+  WeirPrepared *prepared; /* Of a call: one for each operand. */
 };
 
 struct WeirExpression
 {
   WeirArena *arena;
-  GPtrArray *paths;
+  GPtrArray *prepared;
+  WeirParameters parameters;
   const char *text;
   WeirNode *root;
   WeirExpressionReads reads;
 };
 
-/* Ends with { 0 }. A name with a dot is a member of `meta`, which takes no parentheses. */
-extern const WeirFunction weir_functions[];
-/* row.NAME and old.NAME. */
-extern const WeirFunction weir_row_function, weir_old_function;
+WeirExpression *weir_expression_new (void);
+/* Compiles the constant arguments of a call. Returns the index of one that is wrong, or else their
+ * number. */
+guint weir_node_prepare (WeirExpression *expression, WeirNode *call, GError **error);
+/* Works out at once what depends only on constants. Returns NULL once it has set @error. */
+WeirNode *weir_node_new (WeirExpression *expression, WeirNode draft, GError **error);
+WeirNode *weir_node_fail_too_deep (GError **error);
 
-/* Conversions as the language makes them. */
-gboolean weir_coerce_boolean (WeirValue value, gboolean *boolean, GError **error);
-WeirSpan weir_coerce_text (WeirValue value, WeirArena *arena);
-const char *weir_coerce_string (WeirValue value, WeirArena *arena);
+/* For a node that reads no record. */
+gboolean weir_node_evaluate (const WeirNode *node, const WeirExpression *expression,
+                             WeirValue *result, GError **error);
 
 gboolean weir_operate_arithmetic (WeirOperator op, WeirValue a, WeirValue b, WeirArena *arena,
                                   WeirValue *result, GError **error);

@@ -4,6 +4,7 @@ unit_tests = [
   'crud/resolver',
   'engine/queue',
   'expression/expression',
+  'expression/functions',
   'lua/pattern',
   'postgres/copy-text',
   'postgres/pgoutput',

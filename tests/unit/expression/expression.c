@@ -1,70 +1,20 @@
-#include "compile.h"
-#include "record-private.h"
-#include "support.h"
+#include "outcome.h"
 
-#define UPDATE                                                                                     \
-  "{'op':3,'schema':'shop','table':'orders','key':['id'],'row':{'id':7,'qty':2,'km/"               \
-  "h':5,'tags':['a',{'b':1}],'field':'qty'},'old':{'id':7,'qty':1},'attributes':{'a':'b'}}"
-
-static const char *
-look_up (const char *name, gpointer data)
+/* StreamSets' maps have no order. */
+static gboolean
+is_same_map (const char *result, const WeirMap *expected)
 {
-  const WeirValue *value = weir_map_lookup (
-      test_row ("{'region':'eu','limit':'10','blank':'','code':'${limit}'}"), name);
+  const WeirMap *map = test_row (result);
 
-  if (strcmp (name, "latin1") == 0)
-    return "\xe9";
-  return value != NULL ? weir_arena_copy (test_arena (), value->as.text, value->length) : NULL;
-}
+  for (gsize i = 0; i < map->count; i++)
+    {
+      const WeirValue *value =
+          weir_map_lookup (expected, weir_shape_get_names (map->shape)[i].data);
 
-static const WeirParameters parameters = { .lookup = look_up };
-
-static WeirExpression *
-compile (const char *text, GError **error)
-{
-  gsize problem_at;
-
-  return weir_expression_compile (text, &parameters, &problem_at, error);
-}
-
-/* The result as JSON, the code of a record error, or "invalid". */
-static const char *
-outcome (const WeirRecord *record, const char *text)
-{
-  g_autoptr (GError) error = NULL;
-  g_autoptr (WeirExpression) expression = compile (text, &error);
-  WeirValue value;
-
-  if (expression == NULL)
-    return "invalid";
-  if (weir_expression_evaluate (expression, record, test_arena (), &value, &error))
-    return test_json (value);
-  return weir_arena_strdup (test_arena (), weir_error_get_code (error));
-}
-
-#define assert_on(record, text, expected) g_assert_cmpstr (outcome (record, text), ==, expected)
-#define assert_gives(text, expected) assert_on (test_record (UPDATE), text, expected)
-
-/* A record whose fields `a` and `b` have one type. */
-static const WeirRecord *
-pair (WeirType type, const char *a, const char *b)
-{
-  WeirMap *row = weir_map_copy (test_arena (), test_row ("{'a':0,'b':0}"));
-
-  row->values[0] = weir_value_text (type, a, strlen (a));
-  row->values[1] = weir_value_text (type, b, strlen (b));
-  return weir_record_new (test_arena (), NULL, WEIR_OPERATION_INSERT, row);
-}
-
-/* A change that has only the key of a table with the columns `id` and `qty`. */
-static WeirRecord *
-key_only (WeirOperation operation)
-{
-  const WeirColumn columns[] = { { .name = "id" }, { .name = "qty" } };
-  const WeirTable *table = weir_table_intern (&(WeirTable){
-      .name = "orders", .columns = columns, .n_columns = 2, .key = &columns[0].name, .n_key = 1 });
-
-  return weir_record_new (test_arena (), table, operation, test_row ("{'id':7}"));
+      if (value == NULL || !weir_value_equal (value, &map->values[i]))
+        return FALSE;
+    }
+  return map->count == expected->count;
 }
 
 static void
@@ -84,10 +34,13 @@ check_case (const char *line)
   text = weir_map_lookup (parsed.as.map, "expr");
   result = outcome (record, weir_arena_copy (test_arena (), text->as.text, text->length));
   expected = weir_map_lookup (parsed.as.map, "expect");
-  if (expected != NULL)
+  if (expected != NULL && expected->type == WEIR_TYPE_MAP)
+    g_assert_true (is_same_map (result, expected->as.map));
+  else if (expected != NULL)
     g_assert_cmpstr (result, ==, test_json (*expected));
   else
-    g_assert_true (strcmp (result, "invalid") == 0 || strcmp (result, "expression") == 0);
+    g_assert_true (
+        g_strv_contains ((const char *[]){ "invalid", "expression", "time", NULL }, result));
 }
 
 static void
@@ -201,7 +154,7 @@ test_times_compare_as_instants (void)
 
   assert_on (record, "${row.a == '2023-12-31T23:00:00Z'}", "true");
   assert_on (record, "${row.a < '2024-01-01' && row.a < row.b}", "true");
-  assert_on (record, "${row.a < 'soon'}", "expression");
+  assert_on (record, "${row.a < 'soon'}", "time");
 }
 
 static void
@@ -327,6 +280,7 @@ test_what_is_read_is_known (void)
 int
 main (int argc, char **argv)
 {
+  g_setenv ("TZ", "UTC", TRUE);
   g_test_init (&argc, &argv, NULL);
   g_test_add_func ("/expression/the-listed-cases-hold", test_the_listed_cases_hold);
   g_test_add_func ("/expression/row-reads-fields", test_row_reads_fields);
