@@ -291,13 +291,33 @@ weir_java_regex_new (const char *pattern, gboolean whole, GError **error)
   return NULL;
 }
 
+/* Each match first checks that the rest of the text is UTF-8, which would make replacing quadratic.
+ * So it is shown a little of the text, and more whenever it runs into the end of that. */
+static gboolean
+match_at (const GRegex *regex, WeirSpan text, gsize from, GMatchInfo **match, GError **error)
+{
+  for (gsize reach = 512;; reach *= 8)
+    {
+      gsize end = MIN (from + reach, text.length);
+
+      while (end < text.length && (text.data[end] & 0xC0) == 0x80)
+        end++;
+      if (g_regex_match_full (regex, text.data, (gssize) end, (int) from,
+                              end < text.length ? G_REGEX_MATCH_PARTIAL_HARD : 0, match, error))
+        return TRUE;
+      if (!g_match_info_is_partial_match (*match))
+        return FALSE;
+      g_clear_pointer (match, g_match_info_unref);
+    }
+}
+
 gboolean
 weir_java_regex_find (const GRegex *regex, WeirSpan text, gsize from, GMatchInfo **match,
                       GError **error)
 {
   g_autoptr (GError) cause = NULL;
 
-  while (!g_regex_match_full (regex, text.data, (gssize) text.length, (int) from, 0, match, &cause))
+  while (!match_at (regex, text, from, match, &cause))
     {
       g_clear_pointer (match, g_match_info_unref);
       if (cause != NULL)

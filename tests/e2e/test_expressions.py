@@ -56,7 +56,7 @@ def test_validate_places_mistakes_in_every_style_of_scalar(project):
     assert len(found) == len(expected)
     for mistake, (start, words) in zip(found, expected):
         assert lines[mistake["line"] - 1][mistake["column"] - 1 :].startswith(start)
-        assert words in f"{mistake['message']} {mistake['hint']}"
+        assert words in f"{mistake['message']} {mistake.get('hint')}"
 
 
 def test_functions_know_the_run(project):

@@ -22,15 +22,15 @@ check_case (const char *line)
 {
   WeirValue parsed;
   const WeirValue *expected, *text;
-  const WeirRecord *record;
+  WeirRecord *record;
   const char *result;
 
   g_test_message ("%s", line);
   g_assert_true (weir_json_parse (weir_span (line), test_arena (), &parsed, NULL));
   record =
-      test_record (weir_arena_printf (test_arena (), "{'row':%s,'attributes':%s}",
-                                      test_json (*weir_map_lookup (parsed.as.map, "record")),
+      test_record (weir_arena_printf (test_arena (), "{'row':{},'attributes':%s}",
                                       test_json (*weir_map_lookup (parsed.as.map, "attributes"))));
+  weir_record_set_row (record, weir_map_lookup (parsed.as.map, "record")->as.map);
   text = weir_map_lookup (parsed.as.map, "expr");
   result = outcome (record, weir_arena_copy (test_arena (), text->as.text, text->length));
   expected = weir_map_lookup (parsed.as.map, "expect");
