@@ -72,18 +72,18 @@ find_slot (lua_State *L, const Proxy *proxy, WeirSpan name, int *index)
 static Slot *
 add_slot (lua_State *L, Proxy *proxy, WeirSpan name, int index)
 {
-  if (proxy->capacity == 0)
+  if (proxy->slots == NULL)
     {
       gsize size = proxy->base->count * sizeof *proxy->slot_numbers;
 
       proxy->slot_numbers = memset (weir_lua_alloc (L, size), 0, size);
     }
-  if (proxy->n_slots == proxy->capacity)
+  if (proxy->slots == NULL || proxy->n_slots == proxy->capacity)
     {
       guint capacity = MAX (2 * proxy->capacity, 2);
       Slot *slots = weir_lua_alloc (L, capacity * sizeof *slots);
 
-      if (proxy->n_slots > 0)
+      if (proxy->slots != NULL)
         memcpy (slots, proxy->slots, proxy->n_slots * sizeof *slots);
       proxy->slots = slots;
       proxy->capacity = capacity;
@@ -289,7 +289,7 @@ proxy_pairs (lua_State *L)
 
   lua_settop (L, 1);
   lua_pushinteger (L, 0);
-  lua_pushinteger (L, (lua_Integer) (proxy->base->count + proxy->n_slots));
+  lua_pushinteger (L, (lua_Integer) proxy->base->count + proxy->n_slots);
   lua_pushcclosure (L, next_member, 3);
   return 1;
 }

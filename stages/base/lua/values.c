@@ -313,7 +313,7 @@ convert_map (lua_State *L, int index, guint depth)
   const WeirShape *shape;
   WeirArena *arena;
   WeirSpan *names;
-  WeirLuaRow row;
+  WeirLuaRow row = { .base = weir_map_empty () };
   WeirMap *map;
   gsize count;
 
