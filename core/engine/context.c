@@ -17,6 +17,7 @@ weir_context_new (WeirEngine *engine, const WeirStageConfig *config)
     .lanes = g_ptr_array_new_with_free_func (g_free),
     .inputs = g_array_new (FALSE, FALSE, sizeof (WeirInput)),
     .table_choices = g_hash_table_new (NULL, NULL),
+    .logged_codes = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, NULL),
     .has_guards = !config->has_mistakes
                   && (config->required_fields->len > 0 || config->preconditions->len > 0),
     .errors = g_ptr_array_new_with_free_func ((GDestroyNotify) weir_error_entry_free),
@@ -33,6 +34,7 @@ weir_context_free (WeirContext *context)
   g_ptr_array_unref (context->lanes);
   g_array_unref (context->inputs);
   g_hash_table_unref (context->table_choices);
+  g_hash_table_unref (context->logged_codes);
   g_ptr_array_unref (context->errors);
   weir_checkpoint_free (context->marks);
   g_free (context->outputs);
@@ -233,6 +235,17 @@ stop_at_record (const WeirRecord *record, const GError *cause, GError **error)
       hint != NULL ? hint : "", hint != NULL ? " " : "");
 }
 
+/* A pipeline that runs for months must not set records aside in silence. */
+static void
+log_first_of_its_kind (WeirContext *context, const GError *cause)
+{
+  const char *code = weir_error_get_code (cause), *hint = weir_error_get_hint (cause);
+
+  if (g_hash_table_add (context->logged_codes, g_strdup (code != NULL ? code : "")))
+    weir_context_log (context, WEIR_LOG_WARNING, "first error record of its kind: %s%s%s",
+                      cause->message, hint != NULL ? "\nhint: " : "", hint != NULL ? hint : "");
+}
+
 static gboolean
 dispose_of (WeirContext *context, const WeirRecord *record, const GError *cause, GError **error)
 {
@@ -260,6 +273,7 @@ dispose_of (WeirContext *context, const WeirRecord *record, const GError *cause,
     context->counts[WEIR_COUNT_DISCARDS]++;
   else
     {
+      log_first_of_its_kind (context, cause);
       g_ptr_array_add (context->errors, weir_error_entry_new (record, config->id, cause));
       context->counts[WEIR_COUNT_ERRORS]++;
     }

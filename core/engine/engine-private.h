@@ -31,7 +31,8 @@ struct WeirContext
   GPtrArray *lanes; /* Their names. */
   GArray *inputs;   /* WeirInput */
   GHashTable *table_choices;
-  gboolean has_guards; /* Required fields or preconditions. */
+  GHashTable *logged_codes; /* Of error records. */
+  gboolean has_guards;      /* Required fields or preconditions. */
 
   WeirBatch **outputs; /* For each lane. Only the thread of the processors uses these. */
 

@@ -84,6 +84,7 @@ def test_summary_counts_operations_discards_and_errors(project):
     result = project.run(status=3)
     assert result.stdout == ""
     assert re.sub(r"after [\d.]+s", "after Ns", result.stderr).splitlines() == [
+        "warning: trash: first error record of its kind: precondition ${row.id != 1} does not hold",
         "p: finished after Ns",
         "  generator   read 6 (insert 6)",
         "  expression  took 5 (insert 5), discards 1",
@@ -102,7 +103,8 @@ def test_only_new_error_records_give_status_3(project):
 
 def test_quiet_leaves_only_warnings_and_errors(project):
     project.pipeline(origin=GENERATOR, destinations=[PICKY])
-    assert project.run("--quiet", status=3).stderr.startswith("warning: 1 new error record")
+    first, last = project.run("--quiet", status=3).stderr.splitlines()
+    assert first.startswith("warning: trash: ") and last.startswith("warning: 1 new error record")
     assert project.run("--quiet").stderr == ""
 
 
@@ -259,3 +261,12 @@ def test_schema_agrees_with_validate(project, change, is_valid):
 
 def test_schema_is_draft_7(project):
     jsonschema.Draft7Validator.check_schema(json.loads(project.weir("schema").stdout))
+
+
+def test_first_error_record_of_a_kind_is_logged_with_its_hint(project, sqlite):
+    sqlite.execute("CREATE TABLE generated (other int)")
+    project.pipeline(
+        origin={"type": "generator", "count": 3}, destinations=[{"type": "sql", "url": sqlite.url}]
+    )
+    printed = project.run(status=3).stderr
+    assert printed.count('has no column for field "id"') == printed.count("extra_fields") == 1
