@@ -1,0 +1,10 @@
+# Sets aside the rows that break one of the target's NOT NULL constraints, in a table there and in
+# the same transaction as the other rows. Any other refusal stops the run.
+origin:
+  type: postgres_cdc
+  url: ${SOURCE_URL}
+destinations:
+  - type: sql
+    url: ${TARGET_URL}
+    script_file: dead-letters.lua
+    on_record_error: stop
