@@ -337,14 +337,16 @@ WEIR_FUNCTION (meta_transaction)
 }
 
 const WeirFunction weir_row_function = { "row[]", "N", record_value, WEIR_READS_FIELDS };
-const WeirFunction weir_old_function = { "old[]", "N", old_value, WEIR_READS_FIELDS };
+const WeirFunction weir_old_function = { "old[]", "N", old_value,
+                                         WEIR_READS_FIELDS | WEIR_READS_OLD };
 const WeirFunction weir_whole_row_function = { "row", "P", record_value, WEIR_READS_FIELDS };
-const WeirFunction weir_whole_old_function = { "old", "P", old_value, WEIR_READS_FIELDS };
+const WeirFunction weir_whole_old_function = { "old", "P", old_value,
+                                               WEIR_READS_FIELDS | WEIR_READS_OLD };
 
 const WeirFunction weir_record_functions[] = {
   { "record:value", "P", record_value, WEIR_READS_FIELDS },
   { "record:valueOrDefault", "Pv", record_value_or_default, WEIR_READS_FIELDS },
-  { "record:exists", "P", record_exists, WEIR_READS_FIELDS },
+  { "record:exists", "P", record_exists, WEIR_READS_FIELDS | WEIR_READS_PRESENCE },
   { "record:type", "P", record_type, WEIR_READS_FIELDS },
   { "record:attribute", "s", record_attribute, WEIR_READS_OTHER },
   { "record:attributeOrDefault", "ss", record_attribute_or_default, WEIR_READS_OTHER },

@@ -8,7 +8,8 @@ from harness import ROOT
 
 COOKBOOK = ROOT / "pipelines/cookbook"
 SCHEMA = """
-    CREATE TABLE orders (id int PRIMARY KEY, price numeric(12, 2), qty int, is_deleted int, ssn text, card text);
+    CREATE TABLE orders (id int PRIMARY KEY, price numeric(12, 2), qty int,
+        is_deleted int, ssn text, card text);
     CREATE TABLE employees (emp_id int PRIMARY KEY, emp_name text, hired date);
     CREATE TABLE audit (id int PRIMARY KEY);
     CREATE TABLE tmp_import (id int PRIMARY KEY);
@@ -16,7 +17,8 @@ SCHEMA = """
     CREATE SCHEMA tenant_b CREATE TABLE orders (id int PRIMARY KEY, qty int);
 """
 SEED = """
-    INSERT INTO orders SELECT n * 4000, n * 0.1, nullif(n, 7), n % 2, 's', 'c' FROM generate_series(1, 7) n;
+    INSERT INTO orders SELECT n * 4000, n * 0.1, nullif(n, 7), n % 2, 's', 'c'
+        FROM generate_series(1, 7) n;
     INSERT INTO employees VALUES (1, 'a', '2020-01-02'), (2, 'b', NULL), (3, 'c', NULL);
     INSERT INTO audit VALUES (1); INSERT INTO tmp_import VALUES (1);
     INSERT INTO tenant_a.orders VALUES (1, 1), (2, 2); INSERT INTO tenant_b.orders VALUES (1, 3);
@@ -29,7 +31,8 @@ CHANGES = """
     DELETE FROM orders WHERE id = 12000;
     UPDATE employees SET emp_id = 9 WHERE emp_id = 1; DELETE FROM employees WHERE emp_id = 2;
     INSERT INTO audit VALUES (2); DELETE FROM audit WHERE id = 1; TRUNCATE tmp_import;
-    UPDATE tenant_b.orders SET qty = 4; TRUNCATE tenant_a.orders; INSERT INTO tenant_a.orders VALUES (3, 5);
+    UPDATE tenant_b.orders SET qty = 4; TRUNCATE tenant_a.orders;
+    INSERT INTO tenant_a.orders VALUES (3, 5);
 """
 AS_THEY_ARE = {name: f"TABLE {name}" for name in ("orders", "employees", "audit", "tmp_import")}
 SCRUBBED = "SELECT id, price, qty, is_deleted FROM orders"
@@ -50,7 +53,8 @@ RECIPES = {
     | {"orders": "SELECT *, price * coalesce(qty, 0) total FROM orders"},
     "combined": AS_THEY_ARE | {"orders": SCRUBBED + " WHERE is_deleted <> 1"},
     "merge-tenants": {
-        "orders": "SELECT *, 'tenant_a' tenant FROM tenant_a.orders UNION SELECT *, 'tenant_b' FROM tenant_b.orders"
+        "orders": "SELECT *, 'tenant_a' tenant FROM tenant_a.orders"
+        " UNION SELECT *, 'tenant_b' FROM tenant_b.orders"
     },
 }
 
@@ -120,5 +124,8 @@ def test_file_says_what_happened(replicate, project):
 @variants("history")
 def test_history_has_each_version(replicate, postgres):
     replicate()
-    versions = "SELECT id, qty, operation FROM orders_history WHERE id IN (8000, 12000) ORDER BY id, changed_at"
+    versions = (
+        "SELECT id, qty, operation FROM orders_history"
+        " WHERE id IN (8000, 12000) ORDER BY id, changed_at"
+    )
     assert postgres.query(versions) == [(8000, 2, 4), (8000, 3, 3), (12000, 3, 4), (12000, None, 2)]

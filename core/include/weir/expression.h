@@ -26,10 +26,10 @@ typedef enum
   WEIR_READS_TABLE = 1 << 0,    /* meta.table or meta.schema. */
   WEIR_READS_FIELDS = 1 << 1,   /* row, old or record:value and its like. */
   WEIR_READS_OTHER = 1 << 2,    /* Anything else that differs from record to record. */
-  WEIR_READS_OLD = 1 << 6,      /* Among the fields, those of old. */
-  WEIR_READS_PRESENCE = 1 << 7, /* Whether a field is there, which never fails for an unsent one. */
+  WEIR_READS_OLD = 1 << 3,      /* Among the fields, those of old. */
+  WEIR_READS_PRESENCE = 1 << 4, /* Whether a field is there, which never fails for an unsent one. */
   /* The clock, so the same record may give another result. See WEIR_STAGE_CHANGING_RESULTS. */
-  WEIR_READS_CHANGING = 1 << 3,
+  WEIR_READS_CHANGING = 1 << 5,
 } WeirExpressionReads;
 
 /* As the user wrote it. */
