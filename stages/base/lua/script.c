@@ -280,6 +280,9 @@ start (WeirLua *script, GError **error)
     return weir_fail (error, WEIR_ERROR_INVALID, "\"max_memory\" is too small for Lua to start");
 
   *(WeirLua **) lua_getextraspace (script->L) = script;
+
+  /* Each call leaves a few small objects behind, and little else changes. */
+  lua_gc (script->L, LUA_GCGEN, 0, 0);
   if (run (script, 1, load, script, &cause))
     return TRUE;
   cause->code = WEIR_ERROR_INVALID;
