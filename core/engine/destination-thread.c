@@ -5,6 +5,7 @@
 /* How long after a full batch the next is waited for before a commit. */
 #define BACKLOG_PATIENCE (50 * G_TIME_SPAN_MILLISECOND)
 #define MAX_COMMIT_INTERVAL G_TIME_SPAN_SECOND
+#define PREFETCH_DISTANCE 8
 
 typedef struct
 {
@@ -63,13 +64,19 @@ unpack (Writer *writer, const WeirParcel *parcel, WeirBatch *batch, GError **err
     {
       const WeirRecord *record = from->records[i];
 
+      if (i + PREFETCH_DISTANCE < from->count)
+        __builtin_prefetch (from->records[i + PREFETCH_DISTANCE]);
       if (record->transaction->partition != partition)
         {
           partition = record->transaction->partition;
           mark = partition != NULL ? weir_checkpoint_lookup (context->marks, partition) : NULL;
         }
-      if ((partition == NULL || !has_already (writer, record, mark))
-          && !weir_context_admit_to_write (context, record, batch, error))
+      if (partition != NULL && has_already (writer, record, mark))
+        continue;
+
+      /* Positions only rise within a partition. */
+      mark = NULL;
+      if (!weir_context_admit_to_write (context, record, batch, error))
         return FALSE;
     }
 

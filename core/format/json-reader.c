@@ -11,9 +11,6 @@
 
 #define N_GUESSES 64
 
-/* The compiler would keep these as calls, which cost more than most values take to scan. */
-#define ALWAYS_INLINE inline __attribute__ ((always_inline))
-
 struct WeirJsonReader
 {
   const char *start, *end;
@@ -68,23 +65,6 @@ static inline gboolean
 is_at (const WeirJsonReader *reader, const char *p, char c)
 {
   return p < reader->end && *p == c;
-}
-
-static inline const char *
-skip_plain (const char *p, const char *end)
-{
-  for (; end - p >= 8; p += 8)
-    {
-      guint64 word = weir_word_load (p);
-      guint64 found = weir_word_below (word, ' ') | weir_word_equal (word, '"')
-                      | weir_word_equal (word, '\\') | (word & WEIR_EACH_BYTE (0x80));
-
-      if (found != 0)
-        return p + weir_word_first (found);
-    }
-  while (p < end && (guint8) *p >= ' ' && (guint8) *p < 0x80 && *p != '"' && *p != '\\')
-    p++;
-  return p;
 }
 
 /* The code unit of a \uXXXX at @p, or -1. */
@@ -155,7 +135,7 @@ scan_rest_of_string (WeirJsonReader *reader, const char *start, const char *p, W
   const char *end = reader->end;
   gboolean has_escapes = FALSE;
 
-  for (; !is_at (reader, p, '"'); p = skip_plain (p, end))
+  for (; !is_at (reader, p, '"'); p = weir_skip_json_text (p, end, TRUE))
     {
       gsize step;
 
@@ -174,12 +154,12 @@ scan_rest_of_string (WeirJsonReader *reader, const char *start, const char *p, W
 }
 
 /* @p is at the opening quote. */
-static ALWAYS_INLINE const char *
+WEIR_ALWAYS_INLINE const char *
 scan_string (WeirJsonReader *reader, const char *p, WeirSpan *text)
 {
   const char *start = p + 1;
 
-  p = skip_plain (start, reader->end);
+  p = weir_skip_json_text (start, reader->end, TRUE);
   if (G_UNLIKELY (!is_at (reader, p, '"')))
     return scan_rest_of_string (reader, start, p, text);
   *text = (WeirSpan){ start, (gsize) (p - start) };
@@ -223,7 +203,7 @@ fail_at_value (WeirJsonReader *reader, const char *p)
   return fail (reader, p, "expected a value");
 }
 
-static ALWAYS_INLINE const char *
+WEIR_ALWAYS_INLINE const char *
 scan_number (WeirJsonReader *reader, const char *p, WeirValue *value)
 {
   gboolean is_integer;
@@ -253,8 +233,8 @@ scan_word (WeirJsonReader *reader, const char *p, WeirSpan word)
 static const char *scan_container (WeirJsonReader *reader, const char *p, guint depth, guint place,
                                    WeirValue *value);
 
-static ALWAYS_INLINE const char *
-scan_value (WeirJsonReader *reader, const char *p, guint depth, guint place, WeirValue *value)
+WEIR_ALWAYS_INLINE const char *
+scan_scalar (WeirJsonReader *reader, const char *p, WeirValue *value)
 {
   WeirSpan text = { 0 };
 
@@ -264,9 +244,7 @@ scan_value (WeirJsonReader *reader, const char *p, guint depth, guint place, Wei
       p = scan_string (reader, p, &text);
       *value = weir_value_text (WEIR_TYPE_STRING, text.data, text.length);
       return p;
-    case '{':
-    case '[':
-      return scan_container (reader, p, depth + 1, place, value);
+
     case 't':
       *value = weir_value_boolean (TRUE);
       return scan_word (reader, p, weir_span ("true"));
@@ -330,8 +308,9 @@ scan_key (WeirJsonReader *reader, const char *p, const WeirShape **guess, gsize 
                                 : fail (reader, p, "expected a colon after the key");
 }
 
-static inline void
-push (WeirJsonReader *reader, WeirSpan name, WeirValue value)
+/* Returns the place of one more member. */
+static inline gsize
+push (WeirJsonReader *reader)
 {
   if (G_UNLIKELY (reader->count == reader->capacity))
     {
@@ -339,8 +318,21 @@ push (WeirJsonReader *reader, WeirSpan name, WeirValue value)
       reader->names = g_renew (WeirSpan, reader->names, reader->capacity);
       reader->values = g_renew (WeirValue, reader->values, reader->capacity);
     }
-  reader->names[reader->count] = name;
-  reader->values[reader->count++] = value;
+  return reader->count++;
+}
+
+/* A value is read straight into its place, as copying one that was just put together stalls the
+ * processor. But a container's own members may move that place. */
+WEIR_ALWAYS_INLINE const char *
+scan_member (WeirJsonReader *reader, const char *p, guint depth, guint place, gsize at)
+{
+  WeirValue container = { 0 };
+
+  if (G_LIKELY (!is_at (reader, p, '{') && !is_at (reader, p, '[')))
+    return scan_scalar (reader, p, &reader->values[at]);
+  p = scan_container (reader, p, depth + 1, place, &container);
+  reader->values[at] = container;
+  return p;
 }
 
 /* Makes a map of the members from @base on. Returns FALSE if a key stands twice. */
@@ -393,17 +385,15 @@ scan_container (WeirJsonReader *reader, const char *p, guint depth, guint place,
 
   for (;; p = skip_space (reader, p + 1))
     {
-      WeirSpan name = { 0 };
-      WeirValue member = { 0 };
+      gsize at = push (reader);
 
-      count = reader->count - base;
+      count = at - base;
       if (is_map)
-        p = scan_key (reader, p, &guess, count, &name);
+        p = scan_key (reader, p, &guess, count, &reader->names[at]);
       if (p != NULL)
-        p = scan_value (reader, p, depth, place * 7 + 1 + (is_map ? count : 0), &member);
+        p = scan_member (reader, p, depth, place * 7 + 1 + (is_map ? count : 0), at);
       if (p == NULL)
         return NULL;
-      push (reader, name, member);
       p = skip_space (reader, p);
       if (!is_at (reader, p, ','))
         break;
@@ -435,7 +425,9 @@ weir_json_reader_parse (WeirJsonReader *reader, WeirSpan text, guint envelope, W
   reader->code = "malformed";
   reader->count = 0;
 
-  p = scan_value (reader, skip_space (reader, text.data), 0, 0, value);
+  p = skip_space (reader, text.data);
+  p = is_at (reader, p, '{') || is_at (reader, p, '[') ? scan_container (reader, p, 1, 0, value)
+                                                       : scan_scalar (reader, p, value);
   if (p != NULL)
     p = skip_space (reader, p);
   if (p == reader->end)

@@ -1,6 +1,10 @@
 #include "arena-private.h"
 #include "batch-private.h"
 
+#define PREFETCH_STEP 3
+#define PREFETCH_VALUES 16
+#define CACHE_LINE 64
+
 WeirBatch *
 weir_batch_new (WeirArena *arena, gsize target_size)
 {
@@ -34,6 +38,22 @@ WeirArena *
 weir_batch_get_arena (const WeirBatch *batch)
 {
   return batch->arena;
+}
+
+/* Each step needs what the one before it fetched: the record, its row, then the row's text. */
+void
+weir_batch_prefetch (const WeirBatch *batch, guint index)
+{
+  const WeirMap *row;
+
+  if (index + 3 * PREFETCH_STEP >= batch->count)
+    return;
+  __builtin_prefetch (batch->records[index + 3 * PREFETCH_STEP]);
+  for (gsize at = 0; at < PREFETCH_VALUES * sizeof (WeirValue); at += CACHE_LINE)
+    __builtin_prefetch ((const char *) batch->records[index + 2 * PREFETCH_STEP]->row + at);
+  row = batch->records[index + PREFETCH_STEP]->row;
+  for (gsize i = 0; i < MIN (row->count, PREFETCH_VALUES); i++)
+    __builtin_prefetch (row->values[i].as.text);
 }
 
 gboolean

@@ -62,29 +62,6 @@ put_char (GString *out, char c)
   out->len++;
 }
 
-static inline guint64
-match_escaped (const char *p)
-{
-  guint64 word = weir_word_load (p);
-
-  return weir_word_below (word, ' ') | weir_word_equal (word, '"') | weir_word_equal (word, '\\');
-}
-
-static inline const char *
-find_escaped (const char *p, const char *end)
-{
-  gboolean fills_word = end - p >= 8;
-
-  for (; end - p >= 8; p += 8)
-    if (match_escaped (p) != 0)
-      return p + weir_word_first (match_escaped (p));
-  if (fills_word && match_escaped (end - 8) == 0)
-    return end;
-  while (p < end && (guint8) *p >= ' ' && *p != '"' && *p != '\\')
-    p++;
-  return p;
-}
-
 static void
 put_escape (GString *out, char c)
 {
@@ -111,7 +88,7 @@ put_string (GString *out, WeirSpan text)
   put_char (out, '"');
   for (const char *p = text.data; p < end;)
     {
-      const char *stop = find_escaped (p, end);
+      const char *stop = weir_skip_json_text (p, end, FALSE);
 
       put (out, (WeirSpan){ p, (gsize) (stop - p) });
       if (stop < end)
@@ -151,8 +128,11 @@ put_number (GString *out, const WeirValue *value)
                       : weir_value_get_scalar_text (value, buffer);
   gboolean is_integer;
 
+  /* An integer's text is digits after perhaps a sign, so only its start can be amiss. */
   if (text.length > 0
-      && weir_json_number_length (text.data, text.data + text.length, &is_integer) == text.length)
+      && ((value->type == WEIR_TYPE_INTEGER && text.data[0] > '0' && text.data[0] <= '9')
+          || weir_json_number_length (text.data, text.data + text.length, &is_integer)
+                 == text.length))
     put (out, text);
   else
     put_string (out, text);
@@ -183,7 +163,7 @@ put_key (GString *out, const WeirShape *shape, gsize index, char separator)
 static void put_map (GString *out, const WeirMap *map);
 static void put_list (GString *out, const WeirValue *list);
 
-static inline __attribute__ ((always_inline)) void
+WEIR_ALWAYS_INLINE void
 put_value (GString *out, const WeirValue *value)
 {
   switch (value->type)

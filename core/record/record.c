@@ -178,6 +178,14 @@ weir_record_get_error (const WeirRecord *record)
   return record->extra != NULL ? record->extra->error : NULL;
 }
 
+gboolean
+weir_record_may_have_attributes (const WeirRecord *record)
+{
+  const WeirOriginAttributes *computed = record->transaction->attributes;
+
+  return record->attributes != NULL || (computed != NULL && !computed->incidental);
+}
+
 const char *
 weir_record_get_attribute (const WeirRecord *record, const char *name, WeirArena *arena)
 {

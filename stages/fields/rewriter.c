@@ -75,9 +75,11 @@ weir_rewriter_edit_record (WeirFieldEditor *editor, WeirRecord *record, WeirAren
                            GError **error)
 {
   WeirRewriter *rewriter = (WeirRewriter *) editor;
+  const WeirRewriterConfig *config = editor->config;
   const GPtrArray *names = editor->table->attributes;
+  gboolean may_have_one = config->attributes->len > 0 || weir_record_may_have_attributes (record);
 
-  for (guint i = 0; i < names->len; i++)
+  for (guint i = 0; may_have_one && i < names->len; i++)
     {
       const char *text = weir_record_get_attribute (record, names->pdata[i], arena);
       WeirValue value;

@@ -371,6 +371,7 @@ destination_write (WeirContext *context, const WeirBatch *batch, GError **error)
     {
       g_autoptr (GError) cause = NULL;
 
+      weir_batch_prefetch (batch, i);
       if (!destination->format->encode (destination->encoder, records[i], arena, destination->text,
                                         &cause)
           && !weir_context_reject (context, records[i], cause, error))

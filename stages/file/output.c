@@ -15,6 +15,7 @@
 
 /* The disk starts on this much at a time, so that a commit has little left to wait for. */
 #define WRITE_BACK_SIZE ((guint64) 4 * 1024 * 1024)
+#define CACHED_SIZE (4 * WRITE_BACK_SIZE)
 #define FINGERPRINT_SIZE ((gsize) 4096)
 #define PACKED_SIZE ((gsize) 64 * 1024)
 
@@ -110,6 +111,10 @@ append (WeirOutput *output, WeirSpan bytes, GError **error)
       sync_file_range (output->fd, (off_t) output->written_back,
                        (off_t) (output->length - output->written_back), SYNC_FILE_RANGE_WRITE);
       output->written_back = output->length;
+
+      /* A long output then reuses a few pages, rather than push a database's out of the cache. */
+      if (output->length > CACHED_SIZE)
+        posix_fadvise (output->fd, 0, (off_t) (output->length - CACHED_SIZE), POSIX_FADV_DONTNEED);
     }
   return succeeded;
 }

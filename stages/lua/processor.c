@@ -1,8 +1,6 @@
 /* The `lua` processor: which handler gets a record, and what becomes of its results. */
 #include "processor.h"
 
-#define PREFETCH_DISTANCE 4
-
 typedef enum
 {
   ON_RECORD,
@@ -340,19 +338,6 @@ emit_outputs (const Processor *processor)
     }
 }
 
-/* Another core wrote the records. A row's values come first, and later the text that they point to.
- */
-static void
-prefetch (const WeirRecord *far, const WeirRecord *near)
-{
-  const WeirMap *row = weir_record_get_row (near);
-
-  for (gsize at = 0; at < 256; at += 64)
-    __builtin_prefetch ((const char *) weir_record_get_row (far) + at);
-  for (gsize i = 0; i < MIN (row->count, 16); i += 2)
-    __builtin_prefetch (row->values[i].as.text);
-}
-
 static gboolean
 processor_process (WeirContext *context, const WeirBatch *batch, GError **error)
 {
@@ -364,8 +349,7 @@ processor_process (WeirContext *context, const WeirBatch *batch, GError **error)
     {
       g_autoptr (GError) cause = NULL;
 
-      if (i + PREFETCH_DISTANCE < count)
-        prefetch (records[i + PREFETCH_DISTANCE], records[i + PREFETCH_DISTANCE / 2]);
+      weir_batch_prefetch (batch, i);
       g_array_set_size (processor->outputs, 0);
       if (take_record (processor, records[i], arena, &cause))
         emit_outputs (processor);

@@ -13,6 +13,11 @@ const WeirRecord *const *weir_batch_get_records (const WeirBatch *batch);
 /* For new records, and for scratch memory that may last until the callback returns. */
 WeirArena *weir_batch_get_arena (const WeirBatch *batch);
 
+/* Another core wrote the records. A loop that reads their rows runs faster if it calls this for
+ * each
+ * @index, which has the rows a little further on fetched into the cache. */
+void weir_batch_prefetch (const WeirBatch *batch, guint index);
+
 /* The rest is for origins. One with no positions needs only these two. */
 gboolean weir_batch_is_full (const WeirBatch *batch);
 void weir_batch_add (WeirBatch *batch, WeirRecord *record);

@@ -106,6 +106,8 @@ const WeirTransaction *weir_record_get_first_transaction (const WeirRecord *reco
 /* NULL except in what the destinations under `errors` receive. */
 const WeirRecordError *weir_record_get_error (const WeirRecord *record);
 
+/* A quick test: FALSE if it has none but its operation, its event and incidental ones. */
+gboolean weir_record_may_have_attributes (const WeirRecord *record);
 /* Returns NULL if there is no such attribute. */
 const char *weir_record_get_attribute (const WeirRecord *record, const char *name,
                                        WeirArena *arena);
