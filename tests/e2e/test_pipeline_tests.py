@@ -90,6 +90,14 @@ def test_records_are_expected_in_order_at_stages_and_lanes(project):
     assert 'Did you mean "s.big"' in found[-1]
 
 
+def test_change_of_a_database_is_in_its_default_schema(project):
+    processors = [{"type": "expression", "tables": "public.t", "fields": {"/s": "${meta.schema}"}}]
+    tests = [
+        {"input": [change("insert", id=1)], "expect": {"tables": {"t": [{"id": 1, "s": "public"}]}}}
+    ]
+    assert judge(project, tests, processors) == [None]
+
+
 def test_error_records_must_be_expected(project):
     given = {"sql": "CREATE TABLE t (id INTEGER PRIMARY KEY, v TEXT NOT NULL)"}
     changes = [change("insert", id=1, v=None), change("insert", id=2, v=None)]

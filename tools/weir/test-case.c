@@ -265,8 +265,7 @@ weir_test_run (const WeirTest *test, const WeirPipeline *pipeline, WeirEngine *e
 {
   const WeirStageConfig *origin = pipeline->stages->pdata[0];
   g_autoptr (WeirArena) arena = weir_arena_new ();
-  g_autoptr (GPtrArray) records = weir_test_make_records (
-      test, (origin->descriptor->flags & WEIR_STAGE_COPIES_TABLES) != 0, arena);
+  g_autoptr (GPtrArray) records = weir_test_make_records (test, origin->descriptor, arena);
   g_autoptr (GError) error = NULL;
   g_autoptr (WeirTrial) trial = weir_trial_open (engine, &error);
   Case run = { test, trial, arena, g_string_new (NULL) };

@@ -341,10 +341,24 @@ widen_table (const WeirTable *table, const WeirRecord *record)
   return add_columns (add_columns (table, record->row), record->old);
 }
 
+static const WeirTable *
+with_schema (const WeirTable *table, const char *default_schema)
+{
+  WeirTable draft = *table;
+
+  if (default_schema == NULL
+      || (table->schema != NULL && strcmp (table->schema, default_schema) != 0))
+    return table;
+  draft.schema = default_schema;
+  draft.flags |= WEIR_TABLE_IN_DEFAULT_SCHEMA;
+  return weir_table_intern (&draft);
+}
+
 GPtrArray *
-weir_test_make_records (const WeirTest *test, gboolean has_catalog, WeirArena *arena)
+weir_test_make_records (const WeirTest *test, const WeirStageDescriptor *origin, WeirArena *arena)
 {
   g_autoptr (GHashTable) tables = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, NULL);
+  gboolean has_catalog = (origin->flags & WEIR_STAGE_COPIES_TABLES) != 0;
   GPtrArray *records = g_ptr_array_new ();
 
   for (guint i = 0; i < test->input.length; i++)
@@ -362,7 +376,7 @@ weir_test_make_records (const WeirTest *test, gboolean has_catalog, WeirArena *a
       WeirRecord *record = records->pdata[i];
       g_autofree char *name = weir_table_describe (record->table);
 
-      record->table = g_hash_table_lookup (tables, name);
+      record->table = with_schema (g_hash_table_lookup (tables, name), origin->default_schema);
     }
   return records;
 }

@@ -3,6 +3,8 @@
 
 #include "options.h"
 
+#include <weir/stage.h>
+
 typedef struct
 {
   char *name;
@@ -33,9 +35,10 @@ WeirTestFile *weir_test_file_load (const char *path, GError **error);
 void weir_test_file_free (WeirTestFile *file);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (WeirTestFile, weir_test_file_free)
 
-/* Returns: (transfer container): the test's input as records. With @has_catalog, as a database's, a
- * table has a column for each field that any of its changes has. */
-GPtrArray *weir_test_make_records (const WeirTest *test, gboolean has_catalog, WeirArena *arena);
+/* Returns: (transfer container): the test's input as records. As a database's, each table has a
+ * schema and a column for each field that any of its changes has. */
+GPtrArray *weir_test_make_records (const WeirTest *test, const WeirStageDescriptor *origin,
+                                   WeirArena *arena);
 
 /* A table with a column for each field of @rows, and the key that the input gives one of its name.
  */

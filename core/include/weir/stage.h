@@ -88,6 +88,9 @@ typedef struct
   /* Destination: the run is ending without a failure. What it wrote since its last commit is not to
    * be kept. */
   gboolean (*conclude) (WeirContext *context, GError **error);
+
+  /* Origin: the schema that `weir test` gives a change which names none. May be NULL. */
+  const char *default_schema;
 } WeirStageDescriptor;
 
 /* In microseconds. */

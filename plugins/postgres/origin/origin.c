@@ -462,6 +462,7 @@ const WeirStageDescriptor weir_postgres_origin = {
   .summary =
       "Copies a PostgreSQL database's tables, then follows their changes by logical replication.",
   .flags = WEIR_STAGE_COPIES_TABLES | WEIR_STAGE_GIVES_SAMPLES,
+  .default_schema = "public",
   .options = origin_options,
   .config_size = sizeof (WeirPgConfig),
   .state_size = sizeof (Origin),

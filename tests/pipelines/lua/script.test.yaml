@@ -96,7 +96,7 @@ tests:
         low: [{id: 4, body: a}]
         high: [{id: 12, body: b}, {id: 13, body: d}]
       errors:
-        - {code: unsent_column, message: makes a new row in table "high"}
+        - {code: unsent_column, message: makes a new row in table "public.high"}
 
   - name: a key that the script works out may change
     input:

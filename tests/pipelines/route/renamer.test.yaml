@@ -39,11 +39,11 @@ tests:
       - {op: insert, table: orders_1, key: [id], row: {id: 1}}
       - {op: insert, table: orders_2, key: [id], row: {id: 2}}
       - {op: truncate, table: orders_1}
-    expect: {stops: also has rows from table "orders_2"}
+    expect: {stops: also has rows from table "public.orders_2"}
 
   - name: so it does with a scope that is the same for all
     input:
       - {op: insert, table: fixed_1, key: [id], row: {id: 1}}
       - {op: insert, table: fixed_2, key: [id], row: {id: 2}}
       - {op: truncate, table: fixed_1}
-    expect: {stops: also has rows from table "fixed_2"}
+    expect: {stops: also has rows from table "public.fixed_2"}
