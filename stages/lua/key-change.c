@@ -55,6 +55,33 @@ complete (const WeirMap *map, const WeirMap *other, const WeirTable *table, Weir
   return whole;
 }
 
+static const WeirMap *
+only_key (const WeirMap *row, const WeirTable *table, WeirArena *arena)
+{
+  WeirMap *key = weir_map_new (arena, row->shape);
+
+  for (guint i = 0; i < table->n_key; i++)
+    {
+      int index = weir_shape_find (row->shape, (WeirSpan){ table->key[i], strlen (table->key[i]) });
+
+      if (index >= 0)
+        key->values[index] = row->values[index];
+    }
+  return key;
+}
+
+WeirRecord *
+weir_lua_keep_key (const WeirRecord *delete, WeirArena *arena)
+{
+  const WeirTable *table = weir_record_get_table (delete);
+  WeirRecord *bare = weir_record_copy (arena, delete);
+
+  weir_record_set_row (bare, only_key (weir_record_get_row (delete), table, arena));
+  if (weir_record_get_old (delete) != NULL)
+    weir_record_set_old (bare, only_key (weir_record_get_old (delete), table, arena));
+  return bare;
+}
+
 static WeirRecord *
 make_half (const WeirRecord *update, WeirOperation operation, const WeirMap *row, WeirArena *arena)
 {

@@ -23,8 +23,10 @@ typedef struct
 
 struct WeirLuaLayouts
 {
+  WeirContext *context;
   gboolean deletes_differ, have_routed;
   GHashTable *by_signature, *routes;
+  GHashTable *keyless; /* The source tables whose lost key has been warned of. */
   gsize cached_bytes;
   GString *signature;
   const GString *last_signature;
@@ -45,11 +47,13 @@ signature_free (gpointer signature)
 }
 
 WeirLuaLayouts *
-weir_lua_layouts_new (gboolean deletes_differ)
+weir_lua_layouts_new (WeirContext *context, gboolean deletes_differ)
 {
   WeirLuaLayouts *layouts = g_new0 (WeirLuaLayouts, 1);
 
+  layouts->context = context;
   layouts->deletes_differ = deletes_differ;
+  layouts->keyless = g_hash_table_new (NULL, NULL);
   layouts->by_signature = g_hash_table_new_full (
       (GHashFunc) g_string_hash, (GEqualFunc) g_string_equal, signature_free, layout_free);
   layouts->routes = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, g_free);
@@ -62,6 +66,7 @@ weir_lua_layouts_free (WeirLuaLayouts *layouts)
 {
   g_hash_table_unref (layouts->by_signature);
   g_hash_table_unref (layouts->routes);
+  g_hash_table_unref (layouts->keyless);
   signature_free (layouts->signature);
   g_free (layouts);
 }
@@ -136,6 +141,18 @@ find_route (WeirLuaLayouts *layouts, const WeirTable *source, const WeirTable *t
   return g_hash_table_lookup (layouts->routes, name);
 }
 
+static void
+warn_of_lost_key (WeirLuaLayouts *layouts, const WeirTable *source)
+{
+  g_autofree char *name = weir_table_describe (source);
+
+  if (g_hash_table_add (layouts->keyless, (gpointer) source))
+    weir_context_log (layouts->context, WEIR_LOG_WARNING,
+                      "the script left out the key of table \"%s\", so updates and deletes may not "
+                      "find their rows; keep its columns, or set meta.key (to {} for no key)",
+                      name);
+}
+
 /* With an @arena, the layout is for one record. */
 static Layout *
 layout_new (WeirLuaLayouts *layouts, const WeirLuaTask *task, const WeirLuaResult *result,
@@ -157,6 +174,8 @@ layout_new (WeirLuaLayouts *layouts, const WeirLuaTask *task, const WeirLuaResul
       (is_delete (task) && layouts->deletes_differ ? WEIR_LUA_DESCRIBE_KEY_ONLY : 0)
           | (arena != NULL ? WEIR_LUA_DESCRIBE_NO_DERIVED : 0),
       &layout->has_new_key);
+  if (source->n_key > 0 && layout->table->n_key == 0 && result->address.key == NULL)
+    warn_of_lost_key (layouts, source);
   layout->route = find_route (layouts, source, layout->table);
   layouts->have_routed |= g_strcmp0 (source->name, layout->table->name) != 0
                           || g_strcmp0 (source->schema, layout->table->schema) != 0;

@@ -20,7 +20,7 @@ typedef struct
   WeirLuaLayouts *layouts;
   GArray *outputs;
   Handler handler;
-  gboolean may_route, has_warned_of_return;
+  gboolean may_route, has_warned_of_return, has_warned_of_lists;
 } Processor;
 
 static const WeirOption processor_options[] = {
@@ -114,7 +114,7 @@ processor_open (WeirContext *context, GError **error)
     return FALSE;
   processor->may_route = may_route (processor->script);
   processor->layouts =
-      weir_lua_layouts_new (has (processor, ON_UPSERT) || has (processor, ON_DELETE));
+      weir_lua_layouts_new (context, has (processor, ON_UPSERT) || has (processor, ON_DELETE));
   processor->outputs = g_array_new (FALSE, FALSE, sizeof (WeirLuaOutput));
   return TRUE;
 }
@@ -159,6 +159,27 @@ warn_of_return (lua_State *L, Processor *processor)
                     handlers[processor->handler]);
 }
 
+/* Other tools route rows with {orders = {row}}, which here is one row with a list in it. */
+static void
+warn_of_lists (Processor *processor, const WeirLuaRow *row)
+{
+  if (row->base->count > 0 || row->n_edits == 0 || processor->has_warned_of_lists)
+    return;
+  for (guint i = 0; i < row->n_edits; i++)
+    {
+      const WeirValue *value = &row->edits[i].value;
+
+      if (value->type != WEIR_TYPE_LIST || value->length == 0
+          || value->as.items[0].type != WEIR_TYPE_MAP)
+        return;
+    }
+  processor->has_warned_of_lists = TRUE;
+  weir_context_log (processor->context, WEIR_LOG_WARNING,
+                    "%s returned one row whose field \"%s\" is a list of rows; to send rows to a "
+                    "table, set meta.table or call weir.emit(row, {table = NAME})",
+                    handlers[processor->handler], row->edits[0].name.data);
+}
+
 static void
 call_on_row (lua_State *L, gpointer data)
 {
@@ -178,7 +199,7 @@ call_on_row (lua_State *L, gpointer data)
   if (lua_gettop (L) == 1)
     warn_of_return (L, processor);
   if (lua_toboolean (L, 2))
-    weir_lua_meta_add_result (L, &processor->meta, 2);
+    warn_of_lists (processor, &weir_lua_meta_add_result (L, &processor->meta, 2)->row);
   else if (task->first == NULL)
     weir_lua_check_unsent (L, NULL);
 }
@@ -209,6 +230,11 @@ run (Processor *processor, const WeirRecord *record, WeirArena *arena, GError **
     processor->handler = ON_TRUNCATE;
   else
     processor->handler = has (processor, own) ? own : ON_RECORD;
+
+  /* What on_upsert removes or masks must not get out in a delete that no handler sees. */
+  if (own == ON_DELETE && processor->handler == ON_RECORD && !has (processor, ON_RECORD)
+      && has (processor, ON_UPSERT) && weir_record_get_table (record)->n_key > 0)
+    record = weir_lua_keep_key (record, arena);
   weir_lua_meta_start (&processor->meta, record, is_partial (record));
 
   if (!has (processor, processor->handler))
@@ -281,8 +307,12 @@ take_truncate (Processor *processor, const WeirRecord *record, WeirArena *arena,
              "cannot follow the truncate of table \"%s\": the script sends rows to other tables, "
              "and has no on_truncate",
              table);
-  return weir_hint (error, "Define on_truncate(meta). It may set meta.table, call weir.emit(nil, "
-                           "{table = NAME}) for each table to empty, or return false.");
+  return weir_hint (
+      error,
+      "If the script is not for this table, list those that it is for under the "
+      "stage's \"tables\". Otherwise define on_truncate(meta): \"return true\" passes the truncate "
+      "as it is, "
+      "\"return false\" drops it, and weir.emit(nil, {table = NAME}) empties another table.");
 }
 
 /* Only rows show what a script makes of a table, so the first of them makes it. */

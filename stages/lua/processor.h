@@ -60,7 +60,7 @@ WeirLuaResult *weir_lua_meta_add_result (lua_State *L, WeirLuaMeta *meta, int in
 typedef struct WeirLuaLayouts WeirLuaLayouts;
 
 /* With @deletes_differ, a delete does not tell which columns the script keeps in other rows. */
-WeirLuaLayouts *weir_lua_layouts_new (gboolean deletes_differ);
+WeirLuaLayouts *weir_lua_layouts_new (WeirContext *context, gboolean deletes_differ);
 void weir_lua_layouts_free (WeirLuaLayouts *layouts);
 /* Whether any row has gone to another table than its own. */
 gboolean weir_lua_layouts_have_routed (const WeirLuaLayouts *layouts);
@@ -99,6 +99,8 @@ typedef struct
 } WeirLuaOutput;
 
 gboolean weir_lua_changes_key (const WeirRecord *record);
+/* A copy of a delete, with only the columns of its key. */
+WeirRecord *weir_lua_keep_key (const WeirRecord *delete, WeirArena *arena);
 /* The old row's delete, and the new row's upsert. */
 WeirRecord *weir_lua_make_delete (const WeirRecord *update, WeirArena *arena);
 WeirRecord *weir_lua_make_upsert (const WeirRecord *update, WeirArena *arena);

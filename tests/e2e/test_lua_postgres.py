@@ -100,7 +100,8 @@ def test_routed_rows_follow_key_changes_truncates_and_copies(project, source, sq
     assert ids() == [[3], [11, 12]]
 
     source.execute("TRUNCATE t; INSERT INTO t VALUES (4)")
-    assert "has no on_truncate" in project.run("--once", status=1).stderr
+    log = project.run("--once", status=1).stderr
+    assert "has no on_truncate" in log and '"tables"' in log and "return true" in log
     script += "function on_truncate(meta) weir.emit(nil, {table = 'low'}) meta.table = 'high' end"
     replicate(project, source, sqlite, script)
     project.run("--once")
@@ -110,3 +111,91 @@ def test_routed_rows_follow_key_changes_truncates_and_copies(project, source, sq
     project.weir("snapshot", "p.yaml", "t")
     assert ids() == [[4], []]
     assert sqlite.tables() == {"low", "high", "weir_offsets"}
+
+
+def test_delete_that_missed_the_rename_of_its_key_is_an_error(project, source, postgres):
+    source.execute("CREATE TABLE t (id int PRIMARY KEY, n int); INSERT INTO t VALUES (1, 1)")
+    script = "function on_upsert(row) row.new_id, row.id = row.id, nil return row end"
+    replicate(project, source, postgres, script)
+    project.run("--once")
+    source.execute("DELETE FROM t; INSERT INTO t VALUES (2, 2)")
+    project.run("--once", status=3)
+
+    (refused,) = project.errors()
+    assert refused["error"]["code"] == "missing_key"
+    assert "on_delete or on_record" in project.weir("errors", "list", "p.yaml").stdout
+    assert postgres.query("SELECT * FROM t ORDER BY 1") == [(1, 1), (2, 2)]
+
+
+def test_delete_with_no_handler_has_only_its_key(project, source):
+    source.execute(
+        "CREATE TABLE t (id int PRIMARY KEY, n int, ssn text); ALTER TABLE t REPLICA IDENTITY FULL;"
+        "INSERT INTO t VALUES (1, 1, 'secret'), (2, 2, 'secret'), (3, 3, 'secret')"
+    )
+    script = "function on_upsert(row) row.ssn = nil return row.id < 10 and row end"
+    project.pipeline(
+        origin={"type": "postgres_cdc", "url": source.url},
+        processors=[{"type": "lua", "script": script}],
+        destinations=[{"type": "file", "path": "out.changes"}],
+    )
+    project.run("--once")
+    source.execute(
+        "DELETE FROM t WHERE id = 1; UPDATE t SET id = 20 WHERE id = 2;"
+        "UPDATE t SET id = 4 WHERE id = 3"
+    )
+    project.run("--once")
+
+    changes = project.read_lines("out.changes")
+    assert [each["row"] for each in changes[-3:]] == [{"id": 1}, {"id": 2}, {"id": 4, "n": 3}]
+    assert changes[-1]["old"]["id"] == 3
+    assert "secret" not in str(changes)
+
+
+def test_new_tables_keep_types_and_keys_or_say_so(project, source, postgres):
+    source.execute(
+        """
+        CREATE TABLE t (id int PRIMARY KEY, name varchar(9), n int, tags int[], ssn text);
+        INSERT INTO t VALUES (1, 'a', 1, '{1}', 's'), (2, NULL, NULL, NULL, NULL);
+        CREATE TABLE lost (id int PRIMARY KEY, n int); INSERT INTO lost VALUES (1, 5), (2, NULL);
+        CREATE TABLE meant (id int PRIMARY KEY, n int); INSERT INTO meant VALUES (1, 5);
+        """
+    )
+    script = """function on_record(row, meta)
+        if meta.table == "meant" then meta.key = {} end
+        if meta.table ~= "t" then return {n = row.n} end
+        if row.n == 0 then return nil end
+        local copy = weir.copy(row)
+        copy.ssn = nil
+        return copy
+    end"""
+    replicate(project, source, postgres, script)
+    log = project.run("--once").stderr
+
+    assert columns(postgres, "t") == columns(source, "t")[:-1]
+    (warning,) = [line for line in log.splitlines() if "meta.key" in line]
+    assert 'lost"' in warning
+
+
+def test_meta_tells_of_the_source_transaction(project, source, sqlite):
+    source.execute("CREATE TABLE t (id int PRIMARY KEY); INSERT INTO t VALUES (1)")
+    script = """function on_record(row, meta)
+        row.copied, row.xid, row.lsn = meta.snapshot, meta.transaction, meta.position
+        row.at = weir.time.epoch(meta.time)
+        return row
+    end"""
+    replicate(project, source, sqlite, script)
+    project.run("--once")
+    clock = "SELECT extract(epoch FROM clock_timestamp())::float8"
+    ((before,),) = source.query(clock)
+    source.execute("INSERT INTO t VALUES (2)")
+    source.execute("INSERT INTO t VALUES (3)")
+    ((after,),) = source.query(clock)
+    project.run("--once")
+
+    assert sqlite.query("SELECT copied FROM t ORDER BY id") == [(1,), (0,), (0,)]
+    xids, positions, times = zip(
+        *sqlite.query("SELECT xid, lsn, at FROM t WHERE id > 1 ORDER BY id")
+    )
+    assert list(xids) == [x for (x,) in source.query("SELECT xmin::text::int FROM t WHERE id > 1")]
+    assert int(positions[0], 16) < int(positions[1], 16)
+    assert int(before) <= float(times[0]) <= float(times[1]) <= after + 1

@@ -53,14 +53,14 @@ RUNAWAYS = [
     ("local t = {} for i = 1, 1e5 do t[i] = -i end table.sort(t)", STEPS),
     ("local a, b = ('x'):rep(1e6), ('x'):rep(1e6) while a <= b do end", STEPS),
     ("local d = weir.decimal(99) while true do d = d * d end", "must lie within"),
-    ("io.open('x')", "global 'io'"),
-    ("os.exit()", "global 'os'"),
+    ("io.open('x')", "global 'io' is not available"),
+    ("os.exit()", "global 'os' is not available.*weir.time"),
     ("debug.sethook()", "global 'debug'"),
-    ("require('io')", "global 'require'"),
+    ("require('io')", "global 'require' is not available"),
     ("load('return 1')", "global 'load'"),
     ("dofile('x')", "global 'dofile'"),
     ("string.dump(on_record)", "field 'dump'"),
-    ("getmetatable(row).__index({}, 'n')", "field '__index'"),
+    ("getmetatable(row).__index({}, 'n')", 'no field or method "__index"'),
     ("local _ = last_row.n", "after its call has ended"),
     ("last_meta.op = 1", "after its call has ended"),
     ("error({sqlstate = '23502', message = 'no price'})", "no price"),
@@ -152,3 +152,9 @@ def test_log_and_a_forgotten_return(project):
     log = project.run().stderr
     assert 'lua: saw {"a":2,"b":[1]}' in log
     assert log.count("changed a row and returned nothing") == 1
+
+
+def test_rows_returned_under_a_table_name_are_warned_of(project):
+    write_pipeline(project, script="function on_record(row) return {orders = {row}} end")
+    project.write_lines("in.jsonl", [{"a": 1}, {"a": 2}])
+    assert project.run().stderr.count("set meta.table or call weir.emit") == 1

@@ -182,3 +182,5 @@ def test_unsent_column_does_not_become_null(project, sqlite, body):
     lines = [change("update", id=1) | types, change("update", id=2, big="c") | types]
     load(project, sqlite, lines, status=3, script=script(f"for _, op in ipairs(ops) do {body} end"))
     assert (rows(sqlite), error_codes(project)) == ([(1, "a"), (2, "c")], ["unsent_column"])
+    deed = "ran SQL" if "tx:exec" in body else 'set "big"'
+    assert project.errors()[0]["error"]["message"].endswith(f"before it {deed}")

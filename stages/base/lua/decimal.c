@@ -9,8 +9,8 @@
 typedef gboolean (*Operation) (WeirValue a, WeirValue b, WeirArena *arena, WeirValue *result,
                                GError **error);
 
-static WeirValue
-get_operand (lua_State *L, int index)
+WeirValue
+weir_lua_get_operand (lua_State *L, int index)
 {
   WeirValue value = weir_lua_to_value (L, index);
 
@@ -52,31 +52,32 @@ apply (lua_State *L, Operation operation, WeirValue a, WeirValue b)
 static int
 decimal_add (lua_State *L)
 {
-  return apply (L, weir_decimal_add, get_operand (L, 1), get_operand (L, 2));
+  return apply (L, weir_decimal_add, weir_lua_get_operand (L, 1), weir_lua_get_operand (L, 2));
 }
 
 static int
 decimal_subtract (lua_State *L)
 {
-  return apply (L, weir_decimal_subtract, get_operand (L, 1), get_operand (L, 2));
+  return apply (L, weir_decimal_subtract, weir_lua_get_operand (L, 1), weir_lua_get_operand (L, 2));
 }
 
 static int
 decimal_multiply (lua_State *L)
 {
-  return apply (L, weir_decimal_multiply, get_operand (L, 1), get_operand (L, 2));
+  return apply (L, weir_decimal_multiply, weir_lua_get_operand (L, 1), weir_lua_get_operand (L, 2));
 }
 
 static int
 decimal_remainder (lua_State *L)
 {
-  return apply (L, weir_decimal_remainder, get_operand (L, 1), get_operand (L, 2));
+  return apply (L, weir_decimal_remainder, weir_lua_get_operand (L, 1),
+                weir_lua_get_operand (L, 2));
 }
 
 static int
 decimal_negate (lua_State *L)
 {
-  return apply (L, weir_decimal_subtract, weir_value_integer (0), get_operand (L, 1));
+  return apply (L, weir_decimal_subtract, weir_value_integer (0), weir_lua_get_operand (L, 1));
 }
 
 static gint64
@@ -101,7 +102,7 @@ get_rounding (lua_State *L, int index)
 static int
 decimal_divide (lua_State *L)
 {
-  WeirValue a = get_operand (L, 1), b = get_operand (L, 2), result = { 0 };
+  WeirValue a = weir_lua_get_operand (L, 1), b = weir_lua_get_operand (L, 2), result = { 0 };
   gint64 scale = get_scale (L, 3, DIVISION_SCALE);
   GError *error = NULL;
 
@@ -118,7 +119,7 @@ decimal_divide (lua_State *L)
 static int
 decimal_round (lua_State *L)
 {
-  WeirValue value = get_operand (L, 1), result = { 0 };
+  WeirValue value = weir_lua_get_operand (L, 1), result = { 0 };
   GError *error = NULL;
 
   weir_decimal_rescale (value, get_scale (L, 2, 0), get_rounding (L, 3), get_arena (L), &result,
@@ -135,7 +136,7 @@ decimal_new (lua_State *L)
       return 1;
     }
   return lua_isnoneornil (L, 2)
-             ? apply (L, weir_decimal_add, get_operand (L, 1), weir_value_integer (0))
+             ? apply (L, weir_decimal_add, weir_lua_get_operand (L, 1), weir_value_integer (0))
              : decimal_round (L);
 }
 
@@ -145,7 +146,8 @@ compare (lua_State *L)
   GError *error = NULL;
   int order = 0;
 
-  if (!weir_decimal_compare (get_operand (L, 1), get_operand (L, 2), &order, &error))
+  if (!weir_decimal_compare (weir_lua_get_operand (L, 1), weir_lua_get_operand (L, 2), &order,
+                             &error))
     weir_lua_raise (L, error);
   return order;
 }
@@ -192,7 +194,7 @@ decimal_to_string (lua_State *L)
 static int
 decimal_to_number (lua_State *L)
 {
-  WeirValue value = get_operand (L, 1);
+  WeirValue value = weir_lua_get_operand (L, 1);
   double real;
 
   luaL_argcheck (L, weir_value_get_double (&value, &real), 1, "out of range");

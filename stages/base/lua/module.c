@@ -103,10 +103,42 @@ push_tables (lua_State *L, const WeirValue *value)
     }
 }
 
+/* Copying a field of the source row counts as reading it, so that its column keeps its type. */
+static void
+push_copied_row (lua_State *L, const WeirMap *row, const WeirMap *source)
+{
+  lua_createtable (L, 0, (int) row->count);
+  for (gsize i = 0; i < row->count; i++)
+    {
+      WeirSpan name = weir_shape_get_names (row->shape)[i];
+      const WeirValue *value = &row->values[i];
+      int index = weir_shape_find (source->shape, name);
+      const char *column = index >= 0 && value->type == source->values[index].type
+                                   && weir_value_equal (value, &source->values[index])
+                               ? weir_shape_get_names (source->shape)[index].data
+                               : NULL;
+
+      lua_pushlstring (L, name.data, name.length);
+      if (value->type < WEIR_TYPE_LIST)
+        weir_lua_push_field (L, value, column);
+      else
+        {
+          push_tables (L, value);
+          weir_lua_remember (L, value, NULL, column);
+        }
+      lua_rawset (L, -3);
+    }
+}
+
 static int
 module_copy (lua_State *L)
 {
-  push_tables (L, (WeirValue[]){ weir_lua_to_value (L, 1) });
+  WeirValue value = weir_lua_to_value (L, 1);
+
+  if (weir_lua_is_source_row (L, 1))
+    push_copied_row (L, value.as.map, weir_lua_get (L)->call.source);
+  else
+    push_tables (L, &value);
   return 1;
 }
 

@@ -51,6 +51,13 @@ get_proxy (lua_State *L, int index)
   return proxy;
 }
 
+gboolean
+weir_lua_is_source_row (lua_State *L, int index)
+{
+  return weir_lua_test_kind (L, index, weir_lua_row_kind) != NULL
+         && (get_proxy (L, index)->flags & WEIR_LUA_ROW_IS_SOURCE) != 0;
+}
+
 /* Sets @index to the field's place in the base, or -1. */
 static Slot *
 find_slot (lua_State *L, const Proxy *proxy, WeirSpan name, int *index)
@@ -353,9 +360,12 @@ weir_lua_read_proxy (lua_State *L, int index, guint depth, WeirLuaRow *row)
     }
 }
 
+/* An edit with no name stands for a statement's parameters. */
 static G_NORETURN void
 refuse_unsent (lua_State *L, const WeirLuaUnsent *read, const WeirLuaEdit *edit)
 {
+  const char *field = edit != NULL ? edit->name.data : NULL;
+  const char *deed = edit != NULL ? "ran SQL" : "dropped the record";
   char *table = weir_table_describe (read->table);
   GError *error = NULL;
 
@@ -363,8 +373,8 @@ refuse_unsent (lua_State *L, const WeirLuaUnsent *read, const WeirLuaEdit *edit)
                     "%sthe source did not send \"%s\" of table \"%s\", and the script read it "
                     "before it %s%s%s",
                     weir_lua_describe_line (weir_lua_get (L), read->line), read->column, table,
-                    edit != NULL ? "set \"" : "dropped the record",
-                    edit != NULL ? edit->name.data : "", edit != NULL ? "\"" : "");
+                    field != NULL ? "set \"" : deed, field != NULL ? field : "",
+                    field != NULL ? "\"" : "");
   weir_hint (&error,
              "Test weir.has(row, \"%s\") first, or have the source send whole rows (in "
              "PostgreSQL: ALTER TABLE ... REPLICA IDENTITY FULL).",

@@ -7,8 +7,8 @@
 /* What reaching an item may cost, where metamethods are in the way. */
 #define STEPS_PER_INDIRECT_ITEM 64
 
-static int
-call_original (lua_State *L)
+int
+weir_lua_call_original (lua_State *L)
 {
   return lua_tocfunction (L, lua_upvalueindex (1)) (L);
 }
@@ -66,7 +66,7 @@ guarded_setmetatable (lua_State *L)
         return luaL_error (L, "scripts cannot use %s", refused[i]);
       lua_pop (L, 1);
     }
-  return call_original (L);
+  return weir_lua_call_original (L);
 }
 
 static int
@@ -83,7 +83,7 @@ guarded_rep (lua_State *L)
       return 1;
     }
   weir_lua_check_size (L, 2 * (double) count * (double) (length + separator));
-  return call_original (L);
+  return weir_lua_call_original (L);
 }
 
 static gboolean
@@ -114,7 +114,7 @@ call_for_range (lua_State *L, lua_Integer first, lua_Integer last, int target)
   if (has_metamethod (L, 1, "__index") || has_metamethod (L, target, "__newindex"))
     steps *= STEPS_PER_INDIRECT_ITEM;
   weir_lua_charge (L, (gint64) CLAMP (steps, 0, 0x1p62));
-  return call_original (L);
+  return weir_lua_call_original (L);
 }
 
 static int
@@ -123,7 +123,7 @@ guarded_insert (lua_State *L)
   lua_Integer length = get_length (L);
 
   return lua_gettop (L) == 3 ? call_for_range (L, luaL_checkinteger (L, 2), length, 1)
-                             : call_original (L);
+                             : weir_lua_call_original (L);
 }
 
 static int
@@ -182,13 +182,14 @@ guarded_sort (lua_State *L)
   if (!lua_isnil (L, 2))
     luaL_checktype (L, 2, LUA_TFUNCTION);
   lua_pushcclosure (L, compare_items, 1);
-  return call_original (L);
+  return weir_lua_call_original (L);
 }
 
 static const luaL_Reg base_changes[] = {
   { "pcall", guarded_pcall },
   { "xpcall", guarded_xpcall },
   { "setmetatable", guarded_setmetatable },
+  { "tonumber", weir_lua_call_with_numbers },
   { "collectgarbage", NULL },
   { "dofile", NULL },
   { "load", NULL },
@@ -197,7 +198,12 @@ static const luaL_Reg base_changes[] = {
   { "warn", NULL },
   { 0 },
 };
-static const luaL_Reg string_changes[] = { { "rep", guarded_rep }, { "dump", NULL }, { 0 } };
+static const luaL_Reg string_changes[] = {
+  { "format", weir_lua_format },
+  { "rep", guarded_rep },
+  { "dump", NULL },
+  { 0 },
+};
 static const luaL_Reg table_changes[] = {
   { "concat", guarded_concat },
   { "insert", guarded_insert },
@@ -226,15 +232,78 @@ open_library (lua_State *L, const char *name, lua_CFunction open, const luaL_Reg
     }
 }
 
+static int
+find_missing_global (lua_State *L)
+{
+  static const char *const remedies[][2] = {
+    { "os", "for dates and times, use weir.time" },
+    { "io", "scripts have no files; use params for settings and weir.log for messages" },
+    { "require", "a script is one file, with string, table, math, utf8 and weir" },
+  };
+
+  for (guint i = 0; lua_type (L, 2) == LUA_TSTRING && i < G_N_ELEMENTS (remedies); i++)
+    if (strcmp (lua_tostring (L, 2), remedies[i][0]) == 0)
+      return luaL_error (L, "global '%s' is not available; %s", remedies[i][0], remedies[i][1]);
+  return 0;
+}
+
+/* Its upvalue is `string`, to which the script may have added. */
+static int
+find_missing_method (lua_State *L)
+{
+  lua_settop (L, 2);
+  lua_pushvalue (L, 2);
+  if (lua_rawget (L, lua_upvalueindex (1)) != LUA_TNIL)
+    return 1;
+  return luaL_error (L,
+                     "a string has no field or method \"%s\"; if it is JSON, read it with "
+                     "weir.json.decode first",
+                     luaL_tolstring (L, 2, NULL));
+}
+
+/* Pops a function, which the table below it then calls for what it lacks. */
+static void
+set_fallback (lua_State *L)
+{
+  lua_newtable (L);
+  lua_insert (L, -2);
+  lua_setfield (L, -2, "__index");
+  lua_setmetatable (L, -2);
+}
+
+/* In plain Lua, a member of a JSON column's text would be nil without a word. Strings get a copy of
+ * `string`, which is on the stack, so that calling a method costs no more than it did. */
+static void
+guard_string_members (lua_State *L)
+{
+  int library = lua_gettop (L);
+
+  lua_pushliteral (L, "");
+  lua_getmetatable (L, -1);
+  lua_newtable (L);
+  for (lua_pushnil (L); lua_next (L, library) != 0; lua_rawset (L, -4))
+    {
+      lua_pushvalue (L, -2);
+      lua_insert (L, -2);
+    }
+  lua_pushvalue (L, library);
+  lua_pushcclosure (L, find_missing_method, 1);
+  set_fallback (L);
+  lua_setfield (L, -2, "__index");
+}
+
 void
 weir_lua_open_sandbox (lua_State *L)
 {
   open_library (L, LUA_GNAME, luaopen_base, base_changes);
-  open_library (L, LUA_MATHLIBNAME, luaopen_math, NULL);
+  lua_pushcfunction (L, find_missing_global);
+  set_fallback (L);
+  open_library (L, LUA_MATHLIBNAME, luaopen_math, weir_lua_math_changes);
   open_library (L, LUA_UTF8LIBNAME, luaopen_utf8, NULL);
   open_library (L, LUA_TABLIBNAME, luaopen_table, table_changes);
   open_library (L, LUA_STRLIBNAME, luaopen_string, string_changes);
   luaL_setfuncs (L, weir_lua_pattern_functions, 0);
+  guard_string_members (L);
   lua_settop (L, 0);
 }
 

@@ -101,6 +101,13 @@ const char *weir_lua_describe_line (WeirLua *script, int line);
 /* sandbox.c and strings.c */
 void weir_lua_open_sandbox (lua_State *L);
 extern const luaL_Reg weir_lua_pattern_functions[];
+/* In a function that stands in for one of Lua's, which is its upvalue. */
+int weir_lua_call_original (lua_State *L);
+
+/* numbers.c has such functions, which take decimals. */
+int weir_lua_call_with_numbers (lua_State *L);
+int weir_lua_format (lua_State *L);
+extern const luaL_Reg weir_lua_math_changes[];
 
 /* origins.c: where the values that a script has read came from. */
 struct WeirLuaOrigin
@@ -149,10 +156,13 @@ typedef struct
 } WeirLuaDecimal;
 
 void weir_lua_push_decimal (lua_State *L, WeirSpan text);
+/* Raises unless the value at @index is a number, a decimal or a string. */
+WeirValue weir_lua_get_operand (lua_State *L, int index);
 
 /* row.c */
 void weir_lua_open_rows (lua_State *L);
 void weir_lua_read_proxy (lua_State *L, int index, guint depth, WeirLuaRow *row);
+gboolean weir_lua_is_source_row (lua_State *L, int index);
 int weir_lua_has (lua_State *L);
 
 /* Each of these adds to the table on the stack; the first makes it. */

@@ -434,9 +434,15 @@ locate_by_key (WeirSqlApplier *applier, WeirSqlChange *change, WeirValue *old, G
   if (unset != NULL && change->operation == WEIR_OPERATION_INSERT && !has_fixed_key)
     change->where = NULL; /* The table may make the key. */
   else if (unset != NULL)
-    return weir_fail_record (error, "missing_key",
-                             "the record has no value for \"%s\", a key column of table %s", unset,
-                             table->quoted);
+    {
+      weir_fail_record (error, "missing_key",
+                        "the record has no value for \"%s\", a key column of table %s", unset,
+                        table->quoted);
+      if (change->operation == WEIR_OPERATION_DELETE)
+        weir_hint (error, "If a script renames or makes the key, it must do so for deletes too, in "
+                          "on_delete or on_record.");
+      return FALSE;
+    }
 
   for (guint i = 0; has_fixed_key && change->match != NULL && i < change->where->count; i++)
     if (!weir_value_equal (&change->match[change->where->columns[i]],

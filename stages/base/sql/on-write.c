@@ -105,7 +105,7 @@ tx_write (lua_State *L)
 static WeirSqlFetch
 run_statement (lua_State *L, WeirSqlScript *script)
 {
-  const WeirLuaEdit any_value = { .name = { "a value in SQL" }, .value = weir_value_null (), .n_unsent = G_MAXUINT };
+  const WeirLuaEdit any_value = { .value = weir_value_null (), .n_unsent = G_MAXUINT };
   const char *sql = luaL_checkstring (L, 2);
   guint count = (guint) lua_gettop (L) - 2;
   WeirValue *parameters = weir_lua_alloc (L, count * sizeof *parameters);

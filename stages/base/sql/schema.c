@@ -313,6 +313,15 @@ append_relaxations (WeirSqlApplier *applier, const WeirSqlTable *table, const We
       append_statements (sql, dialect->allow_null (table, &table->columns[i], applier->arena));
 }
 
+/* No row would have a value in such a column, so the delete would find nothing and say nothing. */
+static gboolean
+is_key_of_delete (const WeirSqlApplier *applier, const WeirRecord *record, const WeirSqlNeed *need)
+{
+  return weir_record_get_operation (record) == WEIR_OPERATION_DELETE
+         && !weir_context_appends (applier->context)
+         && weir_table_has_key_column (weir_record_get_table (record), need->input.field);
+}
+
 const char *
 weir_sql_plan_alterations (WeirSqlApplier *applier, const WeirSqlTable *table,
                            const WeirRecord *const *records, guint count, GError **error)
@@ -333,7 +342,7 @@ weir_sql_plan_alterations (WeirSqlApplier *applier, const WeirSqlTable *table,
     {
       WeirSqlNeed *need = &g_array_index (needs, WeirSqlNeed, i);
 
-      if (need->input.column == WEIR_SQL_NO_COLUMN
+      if (need->input.column == WEIR_SQL_NO_COLUMN && !is_key_of_delete (applier, records[0], need)
           && (may_alter
               || (stops && !need->is_inferred
                   && weir_record_get_table (records[0])->system != NULL)))

@@ -124,6 +124,22 @@ function on.mistake(row, meta)
   return row.id ~= 6 and row or "row"
 end
 
+function on.numbers(row)
+  local n = row.n
+  return {
+    near = tonumber(n) < -1 and math.sqrt(-n) > 1,
+    whole = math.floor(n) .. " " .. math.ceil(n),
+    rest = math.abs(n) .. " " .. math.fmod(n, 10) .. " " .. math.min(n, 0),
+    text = string.format("%d%% %.2f|%022.1f|%-5.0f|%+5.0f|%.1e|%s", 5, n, n, n, -n, n, n),
+  }
+end
+
+function on.json(row)
+  function string.twice(text) return text .. text end
+  if row.id == 1 then return { secret = row.doc.secret } end
+  return { secret = weir.json.decode(row.doc).secret:twice():upper() }
+end
+
 function on_record(row, meta)
   return on[meta.table](row, meta)
 end

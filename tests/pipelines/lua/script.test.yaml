@@ -166,5 +166,39 @@ tests:
         - {message: 'script.lua:120: meta has no member "tabel"'}
         - {message: "script.lua:121: a string is not UTF-8"}
         - {message: "script.lua:122: this row is read-only"}
-        - {message: "script.lua:127: a list cannot have gaps"}
+        - {message: "script.lua:143: a list cannot have gaps"}
         - {message: "a row must be a table of named fields, not a string"}
+
+  - name: the standard functions take a long decimal as they do a short one
+    input:
+      - {table: numbers, row: {n: -17.375}}
+      - {table: numbers, row: {n: -12345678901234567.375}}
+      - {table: numbers, row: {n: -7.37500000000000000001}}
+    expect:
+      records:
+        lua:
+          - row:
+              near: true
+              whole: -18 -17
+              rest: 17.375 -7.375 -17.375
+              text: 5% -17.38|-0000000000000000017.4|-17  |  +17|-1.7e+01|-17.375
+          - row:
+              near: true
+              whole: -12345678901234568 -12345678901234567
+              rest: 12345678901234567.375 -7.375 -12345678901234567.375
+              text: 5% -12345678901234567.38|-0012345678901234567.4|-12345678901234567|+12345678901234567|-1.2e+16|-12345678901234567.375
+          - row:
+              near: true
+              whole: -8 -7
+              rest: 7.37500000000000000001 -7.37500000000000000001 -7.37500000000000000001
+              text: 5% -7.38|-0000000000000000007.4|-7   |   +7|-7.4e+00|-7.37500000000000000001
+
+  - name: JSON has no members until it is decoded
+    input:
+      - {table: json, row: {id: 1, doc: '{"secret": "x"}'}}
+      - {table: json, row: {id: 2, doc: '{"secret": "x"}'}}
+    expect:
+      records:
+        lua: [{row: {secret: XX}}]
+      errors:
+        - {code: script_error, message: '"secret"; if it is JSON, read it with weir.json.decode'}
