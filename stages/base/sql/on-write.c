@@ -27,7 +27,8 @@ get_script (lua_State *L)
 {
   WeirSqlScript *script = lua_touserdata (L, lua_upvalueindex (1));
 
-  if (!lua_istable (L, 1) || lua_rawgeti (L, LUA_REGISTRYINDEX, script->tx) != LUA_TTABLE || !lua_rawequal (L, 1, -1))
+  if (!lua_istable (L, 1) || lua_rawgeti (L, LUA_REGISTRYINDEX, script->tx) != LUA_TTABLE
+      || !lua_rawequal (L, 1, -1))
     luaL_error (L, "call this with a colon, as in tx:write(ops)");
   lua_pop (L, 1);
   weir_lua_charge (L, STEPS_PER_STATEMENT);
@@ -120,7 +121,9 @@ run_statement (lua_State *L, WeirSqlScript *script)
 
   weir_arena_unref (script->arena);
   script->arena = weir_arena_new ();
-  fetch = (WeirSqlFetch){ parameters, count, script->arena, (gsize) script->applier->config->lua.max_memory, .cells = g_array_set_size (script->cells, 0) };
+  fetch = (WeirSqlFetch){ parameters, count, script->arena,
+                          (gsize) script->applier->config->lua.max_memory,
+                          .cells = g_array_set_size (script->cells, 0) };
   weir_sql_fetch_for_script (script->applier, sql, &fetch, &refusal, &failure);
   raise_any (L, script, refusal, failure);
   return fetch;
@@ -167,7 +170,9 @@ tx_query (lua_State *L)
 static void
 prepare (lua_State *L, gpointer data)
 {
-  static const luaL_Reg tx_methods[] = { { "write", tx_write }, { "exec", tx_exec }, { "query", tx_query }, { 0 } };
+  static const luaL_Reg tx_methods[] = {
+    { "write", tx_write }, { "exec", tx_exec }, { "query", tx_query }, { 0 }
+  };
   static const luaL_Reg error_methods[] = { { "__tostring", describe_error }, { 0 } };
   WeirSqlScript *script = data;
 
@@ -184,7 +189,8 @@ weir_sql_script_new (WeirContext *context, WeirSqlApplier *applier, GError **err
   const WeirSqlConfig *config = weir_context_get_config (context);
   g_autoptr (WeirSqlScript) script = g_new (WeirSqlScript, 1);
 
-  *script = (WeirSqlScript){ applier, .arena = weir_arena_new (), .cells = g_array_new (FALSE, FALSE, sizeof (WeirValue)) };
+  *script = (WeirSqlScript){ applier, .arena = weir_arena_new (),
+                             .cells = g_array_new (FALSE, FALSE, sizeof (WeirValue)) };
   script->lua = weir_lua_new (context, &config->lua, handlers, prepare, script, error);
   return script->lua != NULL ? g_steal_pointer (&script) : NULL;
 }
@@ -250,31 +256,38 @@ write_ops (WeirSqlScript *script, const WeirRecord *const *records, guint count,
   if (!weir_sql_leave_script (applier, FALSE, error))
     return FALSE;
   return count == 1 ? weir_sql_reject (applier, records[0], cause, error)
-                    : write_ops (script, records, count / 2, error) && write_ops (script, records + count / 2, count - count / 2, error);
+                    : write_ops (script, records, count / 2, error)
+                          && write_ops (script, records + count / 2, count - count / 2, error);
 }
 
-/* The script may write to other tables than the records', so a missing one is made only for a row. */
+/* The script may write to other tables than the records', so a missing one is made only for a row.
+ */
 static gboolean
 apply_event (WeirSqlApplier *applier, const WeirRecord *record, GError **error)
 {
   WeirSqlTarget *target = NULL;
   WeirSqlName name;
 
-  if (!weir_sql_routes_by_row (applier->config) && !weir_sql_find_target (applier, record, &target, &name, error))
+  if (!weir_sql_routes_by_row (applier->config)
+      && !weir_sql_find_target (applier, record, &target, &name, error))
     return FALSE;
-  return (target == NULL && weir_record_get_event (record) == WEIR_EVENT_TABLE) || weir_sql_apply (applier, &record, 1, error);
+  return (target == NULL && weir_record_get_event (record) == WEIR_EVENT_TABLE)
+         || weir_sql_apply (applier, &record, 1, error);
 }
 
 gboolean
-weir_sql_script_write (WeirSqlScript *script, const WeirRecord *const *records, guint count, GError **error)
+weir_sql_script_write (WeirSqlScript *script, const WeirRecord *const *records, guint count,
+                       GError **error)
 {
   while (count > 0)
     {
       guint n_ops = 0;
 
-      while (n_ops < MIN (count, MAX_OPS) && weir_record_get_event (records[n_ops]) == WEIR_EVENT_NONE)
+      while (n_ops < MIN (count, MAX_OPS)
+             && weir_record_get_event (records[n_ops]) == WEIR_EVENT_NONE)
         n_ops++;
-      if (n_ops > 0 ? !write_ops (script, records, n_ops, error) : !apply_event (script->applier, records[0], error))
+      if (n_ops > 0 ? !write_ops (script, records, n_ops, error)
+                    : !apply_event (script->applier, records[0], error))
         return FALSE;
       records += MAX (n_ops, 1);
       count -= MAX (n_ops, 1);

@@ -31,7 +31,8 @@ push_op (lua_State *L, const WeirRecord *record)
   lua_setfield (L, -2, "key");
 
   /* Nobody expects more of a delete than its key. */
-  weir_lua_push_row (L, weir_record_get_row (record), operation != WEIR_OPERATION_DELETE ? table : NULL, 0);
+  weir_lua_push_row (L, weir_record_get_row (record),
+                     operation != WEIR_OPERATION_DELETE ? table : NULL, 0);
   lua_setfield (L, -2, "row");
   weir_lua_push_row (L, weir_record_get_old (record), NULL, 0);
   lua_setfield (L, -2, "old");
@@ -106,7 +107,8 @@ read_table (lua_State *L, const WeirTable *before)
   if (g_strcmp0 (draft.schema, before->schema) != 0)
     draft.flags &= ~WEIR_TABLE_IN_DEFAULT_SCHEMA;
 
-  is_same = g_strcmp0 (draft.schema, before->schema) == 0 && g_strcmp0 (draft.name, before->name) == 0 && draft.n_key == before->n_key;
+  is_same = g_strcmp0 (draft.schema, before->schema) == 0
+            && g_strcmp0 (draft.name, before->name) == 0 && draft.n_key == before->n_key;
   for (guint i = 0; is_same && i < draft.n_key; i++)
     is_same = strcmp (draft.key[i], before->key[i]) == 0;
   return is_same && before->shape != NULL ? before : weir_table_intern (&draft);
@@ -117,7 +119,8 @@ read_operation (lua_State *L)
 {
   lua_Integer code = lua_getfield (L, -1, "op") == LUA_TNUMBER ? lua_tointeger (L, -1) : 0;
 
-  if (code < WEIR_OPERATION_INSERT || code > WEIR_OPERATION_MERGE || code == WEIR_OPERATION_UNSUPPORTED || code == WEIR_OPERATION_UNDELETE)
+  if (code < WEIR_OPERATION_INSERT || code > WEIR_OPERATION_MERGE
+      || code == WEIR_OPERATION_UNSUPPORTED || code == WEIR_OPERATION_UNDELETE)
     luaL_error (L, "an op's \"op\" must be weir.INSERT, UPDATE, UPSERT, DELETE, REPLACE or MERGE");
   lua_pop (L, 1);
   return (WeirOperation) code;
@@ -168,8 +171,10 @@ WeirRecord *
 weir_sql_read_op (lua_State *L, const WeirSqlOps *ops)
 {
   const WeirRecord *original = find_original (L, ops);
-  WeirRecord *record = weir_record_copy (weir_lua_reserve (L, RECORD_SIZE), original != NULL ? original : ops->records[0]);
-  const WeirMap *before = original != NULL ? weir_record_get_row (original) : weir_map_empty (), *row;
+  WeirRecord *record = weir_record_copy (weir_lua_reserve (L, RECORD_SIZE),
+                                         original != NULL ? original : ops->records[0]);
+  const WeirMap *before = original != NULL ? weir_record_get_row (original) : weir_map_empty (),
+                *row;
 
   if (!lua_istable (L, -1))
     luaL_error (L, "tx:write takes a list of ops");
@@ -180,7 +185,11 @@ weir_sql_read_op (lua_State *L, const WeirSqlOps *ops)
   weir_record_set_row (record, row);
   weir_record_set_old (record, read_row (L, "old", weir_record_get_old (record)));
   weir_record_set_operation (record, read_operation (L));
-  weir_record_set_table (record, drop_removed_columns (read_table (L, original != NULL ? weir_record_get_table (original) : &(WeirTable){ 0 }), before, row));
+  weir_record_set_table (
+      record,
+      drop_removed_columns (
+          read_table (L, original != NULL ? weir_record_get_table (original) : &(WeirTable){ 0 }),
+          before, row));
   if (original == NULL)
     weir_record_set_flags (record, weir_record_get_flags (record) & WEIR_RECORD_FROM_LOG);
   return record;

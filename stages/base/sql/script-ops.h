@@ -13,5 +13,6 @@ typedef struct
 /* Pushes the list, and sets `numbers`. */
 void weir_sql_push_ops (lua_State *L, WeirSqlOps *ops);
 
-/* The op on top of the stack, which may be one that the script made. It lasts until the call ends. */
+/* The op on top of the stack, which may be one that the script made. It lasts until the call ends.
+ */
 WeirRecord *weir_sql_read_op (lua_State *L, const WeirSqlOps *ops);

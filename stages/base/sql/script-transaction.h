@@ -9,5 +9,7 @@ gboolean weir_sql_enter_script (WeirSqlApplier *applier, GError **error);
 gboolean weir_sql_leave_script (WeirSqlApplier *applier, gboolean keep, GError **error);
 
 /* Both set @refusal for an error that the script may deal with, and fail on any other. */
-gboolean weir_sql_write_for_script (WeirSqlApplier *applier, const WeirRecord *const *records, guint count, GError **refusal, GError **error);
-gboolean weir_sql_fetch_for_script (WeirSqlApplier *applier, const char *sql, WeirSqlFetch *fetch, GError **refusal, GError **error);
+gboolean weir_sql_write_for_script (WeirSqlApplier *applier, const WeirRecord *const *records,
+                                    guint count, GError **refusal, GError **error);
+gboolean weir_sql_fetch_for_script (WeirSqlApplier *applier, const char *sql, WeirSqlFetch *fetch,
+                                    GError **refusal, GError **error);

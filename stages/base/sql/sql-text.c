@@ -80,7 +80,9 @@ weir_sql_text_scan (const char *sql, const char *placeholder)
       if (is_blank || *p == ';')
         continue;
       text.n_statements += n_tokens == 0;
-      for (gsize i = 0; text.n_statements == 1 && n_tokens < G_N_ELEMENTS (text.words) && p + i < end && i + 1 < sizeof *text.words; i++)
+      for (gsize i = 0; text.n_statements == 1 && n_tokens < G_N_ELEMENTS (text.words)
+                        && p + i < end && i + 1 < sizeof *text.words;
+           i++)
         text.words[n_tokens][i] = g_ascii_tolower (p[i]);
       n_tokens++;
     }
