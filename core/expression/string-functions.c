@@ -146,7 +146,7 @@ cut (const WeirCall *call, gint64 begin, gint64 end, WeirValue *result, GError *
         "cannot take the text from index %" G_GINT64_FORMAT " to %" G_GINT64_FORMAT, begin, end);
   for (gsize at = 0; at < text.length && unit < end && begin < end;)
     {
-      gsize size = g_utf8_skip[(guchar) text.data[at]];
+      gsize size = (guchar) g_utf8_skip[(guchar) text.data[at]];
       gint64 next = unit + 1 + (size == 4);
 
       if (next > begin)

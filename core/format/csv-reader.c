@@ -456,7 +456,7 @@ weir_csv_read_header (WeirSpan text, char delimiter, const WeirShape **columns, 
        input.data += used, input.length -= used)
     {
       used = 0;
-      decoded = csv_decode (&decoder, &input, &used, NULL, error);
+      decoded = csv_decode (&decoder, &input, &used, &(WeirRecord *){ NULL }, error);
     }
   g_free (decoder.cells);
   *columns = decoder.shape;

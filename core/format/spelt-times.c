@@ -179,7 +179,7 @@ read_evident_date (const char *text, const WeirValue *value, WeirArena *arena, G
   guint year = to_number (starts_with_year ? first : third);
   guint day = to_number (starts_with_year ? third : first);
   guint month = g_ascii_isalpha (*second) ? find_month (second) : to_number (second);
-  char mark = matches ? text[strcspn (text, "-/. ")] : '\0';
+  char mark = text[matches ? strcspn (text, "-/. ") : strlen (text)];
 
   if (g_ascii_isalpha (*first))
     {
@@ -346,7 +346,7 @@ weir_spelling_read_time (const WeirSpelling *spelling, WeirType type, WeirSpan t
     text = weir_span (iso);
   if (!is_endless && !weir_is_iso_time (type, text))
     {
-      if (!read_in_parts (spelling, type, text, value, &iso, arena, error))
+      if (!read_in_parts (spelling, type, text, value, &iso, arena, error) || iso == NULL)
         return FALSE;
       text = weir_span (iso);
       if (!weir_is_iso_time (type, text))

@@ -71,7 +71,7 @@ def test_preview_neither_moves_nor_heeds_the_position(project, sqlite):
     assert list_files(project) == ["in.csv", "p.yaml"]
     project.run()
     assert sqlite.query('SELECT count(*) FROM "in"') == [(3,)]
-    assert steps(project, "-n", 2) == before
+    assert steps(project, "-n2") == before
 
 
 def test_file_origin_keeps_its_options_and_shows_malformed_lines_in_their_place(project):

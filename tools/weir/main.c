@@ -123,10 +123,31 @@ run_verb (GStrv *arguments)
   return weir_cli_fail (error);
 }
 
+/* GOption takes no value that is joined to its letter, as in -n5. */
+static GStrv
+split_joined_values (char **argv)
+{
+  g_autoptr (GStrvBuilder) split = g_strv_builder_new ();
+  gboolean has_flags = TRUE;
+
+  for (; *argv != NULL; argv++)
+    {
+      gboolean is_joined = has_flags
+                           && (g_str_has_prefix (*argv, "-n") || g_str_has_prefix (*argv, "-p"))
+                           && (*argv)[2] != '\0';
+
+      has_flags &= strcmp (*argv, "--") != 0;
+      if (is_joined)
+        g_strv_builder_add (split, (const char[]){ '-', (*argv)[1], '\0' });
+      g_strv_builder_add (split, *argv + (is_joined ? 2 : 0));
+    }
+  return g_strv_builder_end (split);
+}
+
 static WeirExit
 dispatch (char **argv)
 {
-  g_auto (GStrv) arguments = g_strdupv (argv);
+  g_auto (GStrv) arguments = split_joined_values (argv);
   g_autoptr (GError) error = NULL;
   const char *first;
 
