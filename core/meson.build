@@ -25,8 +25,8 @@ layers = [
   ]],
   ['expression', [
     'collection-functions', 'escape-functions', 'evaluate', 'functions', 'java-regex',
-    'math-functions', 'operators', 'parser', 'record-functions', 'regex-functions', 'run-functions',
-    'string-functions', 'time-functions', 'tree',
+    'lookalikes', 'math-functions', 'operators', 'parser', 'record-functions', 'regex-functions',
+    'run-functions', 'string-functions', 'time-functions', 'tree',
   ]],
   ['crud', ['net-effect', 'resolver']],
   ['plugin', ['loader', 'registry']],

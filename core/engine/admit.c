@@ -4,6 +4,12 @@
 #include "formats.h"
 #include "value-private.h"
 
+const GPtrArray *
+weir_context_get_tables (const WeirContext *context)
+{
+  return context->config->tables;
+}
+
 gboolean
 weir_context_takes_table (WeirContext *context, const WeirTable *table)
 {

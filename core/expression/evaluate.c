@@ -1,4 +1,5 @@
 #include "record-private.h"
+#include "spelling-private.h"
 #include "tree.h"
 
 typedef struct
@@ -6,7 +7,17 @@ typedef struct
   const WeirRecord *record;
   WeirArena *arena;
   const WeirParameters *parameters;
+  gboolean respells; /* The record's file has its own way with numbers. */
 } Scope;
+
+static Scope
+make_scope (const WeirExpression *expression, const WeirRecord *record, WeirArena *arena)
+{
+  const WeirSpelling *spelling = record != NULL ? record->source->table->spelling : NULL;
+
+  return (Scope){ record, arena, &expression->parameters,
+                  spelling != NULL && spelling->decimal_separator != WEIR_DECIMAL_UNSTATED };
+}
 
 static gboolean evaluate (const WeirNode *node, const Scope *scope, WeirValue *result,
                           GError **error);
@@ -65,6 +76,29 @@ member_of (WeirValue parent, WeirValue key, WeirArena *arena)
 }
 
 static gboolean
+reads_as_number (const WeirNode *node, const WeirValue *operands, guint index)
+{
+  if (node->op == WEIR_OPERATOR_CALL)
+    return node->function->signature[index] == 'n' || node->function->signature[index] == 'i';
+  if (node->op >= WEIR_OPERATOR_EQUAL && node->op <= WEIR_OPERATOR_GREATER_EQUAL)
+    return operands[1 - index].type >= WEIR_TYPE_INTEGER
+           && operands[1 - index].type <= WEIR_TYPE_DECIMAL;
+  return node->op < WEIR_OPERATOR_EQUAL || node->op == WEIR_OPERATOR_NEGATE;
+}
+
+/* Text from a record is spelt as its file has it; a constant, as the language does. */
+static gboolean
+respell_numbers (const WeirNode *node, const Scope *scope, WeirValue *operands, GError **error)
+{
+  for (guint i = 0; i < WEIR_MAX_OPERANDS && node->operands[i] != NULL; i++)
+    if (operands[i].type == WEIR_TYPE_STRING && node->operands[i]->op != WEIR_OPERATOR_CONSTANT
+        && reads_as_number (node, operands, i)
+        && !weir_spelling_make_plain (scope->record, &operands[i], scope->arena, error))
+      return FALSE;
+  return TRUE;
+}
+
+static gboolean
 evaluate (const WeirNode *node, const Scope *scope, WeirValue *result, GError **error)
 {
   WeirCall call = { scope->record, scope->arena, scope->parameters };
@@ -81,6 +115,8 @@ evaluate (const WeirNode *node, const Scope *scope, WeirValue *result, GError **
       else if (!evaluate (node->operands[i], scope, &operands[i], error))
         return FALSE;
     }
+  if (scope->respells && !respell_numbers (node, scope, operands, error))
+    return FALSE;
 
   switch (node->op)
     {
@@ -116,8 +152,9 @@ gboolean
 weir_expression_evaluate (WeirExpression *expression, const WeirRecord *record, WeirArena *arena,
                           WeirValue *result, GError **error)
 {
-  return evaluate (expression->root, &(Scope){ record, arena, &expression->parameters }, result,
-                   error);
+  Scope scope = make_scope (expression, record, arena);
+
+  return evaluate (expression->root, &scope, result, error);
 }
 
 const char *
@@ -145,10 +182,9 @@ weir_expression_test (WeirExpression *expression, const WeirRecord *record, Weir
                       gboolean *holds, gboolean *undecided, GError **error)
 {
   g_autoptr (GError) cause = NULL;
-  gboolean decided =
-      is_boolean_word (expression, holds)
-      || evaluate_boolean (expression->root, &(Scope){ record, arena, &expression->parameters },
-                           holds, &cause);
+  Scope scope = make_scope (expression, record, arena);
+  gboolean decided = is_boolean_word (expression, holds)
+                     || evaluate_boolean (expression->root, &scope, holds, &cause);
 
   if (undecided != NULL)
     *undecided = !decided;
@@ -159,6 +195,9 @@ weir_expression_test (WeirExpression *expression, const WeirRecord *record, Weir
   if (weir_error_has_code (cause, WEIR_CODE_UNSENT_COLUMN)
       && (record->operation == WEIR_OPERATION_DELETE || record->event != WEIR_EVENT_NONE))
     return TRUE;
+  /* Such an error tells only of values, not of the fields that they came from. */
+  if (weir_error_has_code (cause, "expression") || weir_error_has_code (cause, "invalid_value"))
+    g_prefix_error (&cause, "in %s: ", expression->text);
   g_propagate_error (error, g_steal_pointer (&cause));
   return FALSE;
 }
@@ -167,6 +206,25 @@ const char *
 weir_expression_get_text (const WeirExpression *expression)
 {
   return expression->text;
+}
+
+static gboolean
+names_field (const WeirNode *node, const char *name)
+{
+  if (node->op == WEIR_OPERATOR_CALL && (node->function->reads & WEIR_READS_FIELDS) != 0
+      && node->prepared[0].is_fixed
+      && g_strcmp0 (weir_field_path_get_column (node->prepared[0].object), name) == 0)
+    return TRUE;
+  for (guint i = 0; i < WEIR_MAX_OPERANDS && node->operands[i] != NULL; i++)
+    if (names_field (node->operands[i], name))
+      return TRUE;
+  return FALSE;
+}
+
+gboolean
+weir_expression_names_field (const WeirExpression *expression, const char *name)
+{
+  return names_field (expression->root, name);
 }
 
 WeirExpressionReads

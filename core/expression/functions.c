@@ -48,6 +48,7 @@ weir_prepared_clear (WeirPrepared *prepared)
 {
   if (prepared->object != NULL)
     prepared->destroy (prepared->object);
+  g_clear_pointer (&prepared->lookalikes, weir_lookalikes_free);
   g_free (prepared->text);
   *prepared = (WeirPrepared){ 0 };
 }
@@ -172,6 +173,7 @@ weir_function_call (const WeirFunction *function, WeirPrepared *prepared, WeirCa
         }
       call->objects[i] = prepared[i].object;
     }
+  call->prepared = prepared;
   return function->call (call, result, error);
 }
 

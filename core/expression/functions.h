@@ -2,6 +2,7 @@
 #pragma once
 
 #include "compile.h"
+#include "lookalikes.h"
 #include "text.h"
 #include "value-private.h"
 
@@ -18,6 +19,7 @@ typedef struct
   gpointer object;
   GDestroyNotify destroy;
   gboolean is_fixed;
+  WeirLookalikes *lookalikes; /* Of a fixed path, once a row has lacked its field. */
 } WeirPrepared;
 
 /* What a function is called with. */
@@ -28,6 +30,7 @@ typedef struct
   const WeirParameters *parameters; /* Its look-up works only while compiling. */
   WeirValue arguments[WEIR_MAX_OPERANDS];
   gpointer objects[WEIR_MAX_OPERANDS]; /* Of the compiled arguments. */
+  WeirPrepared *prepared;
 } WeirCall;
 
 /* A signature has a letter for each argument, which says what it is converted to:

@@ -337,7 +337,9 @@ compare (WeirValue a, WeirValue b, WeirArena *arena, double *order, GError **err
   if (a.type == WEIR_TYPE_NULL || b.type == WEIR_TYPE_NULL)
     *order = a.type == b.type ? 0 : NAN;
   else if (is_number (a) || is_number (b))
-    return compare_numbers (a, b, arena, order, error);
+    return compare_numbers (a, b, arena, order, error)
+           || ((a.type == WEIR_TYPE_BOOLEAN || b.type == WEIR_TYPE_BOOLEAN)
+               && weir_hint (error, "Compare a boolean with true or false, as in \"!= true\"."));
   else if (a.type == WEIR_TYPE_BOOLEAN || b.type == WEIR_TYPE_BOOLEAN)
     {
       if (!weir_coerce_boolean (a, &booleans[0], error)

@@ -65,7 +65,7 @@ weir_check_whole_row (const WeirRecord *record, WeirValue value, GError **error)
 
 /* The field at the first argument's path, which may lead into a JSON column. */
 static gboolean
-find_field (const WeirCall *call, const WeirMap *map, WeirValue *result, GError **error)
+follow_path (const WeirCall *call, const WeirMap *map, WeirValue *result, GError **error)
 {
   WeirFieldPath *path = call->objects[0];
   const char *name;
@@ -84,18 +84,69 @@ find_field (const WeirCall *call, const WeirMap *map, WeirValue *result, GError 
          && weir_give (result, weir_field_path_get (path, opened));
 }
 
+/* NULL unless the first argument is a constant path, and @map has a field like its first step. */
+static const WeirLookalike *
+find_alike (const WeirCall *call, const WeirMap *map)
+{
+  WeirPrepared *path = &call->prepared[0];
+  const char *column = weir_field_path_get_column (path->object);
+  const WeirLookalike *alike;
+
+  if (column == NULL || !path->is_fixed)
+    return NULL;
+  if (path->lookalikes == NULL)
+    path->lookalikes = weir_lookalikes_new (column);
+  alike = weir_lookalikes_find (path->lookalikes, call->record, map);
+  return alike->name != NULL ? alike : NULL;
+}
+
+/* As follow_path(), but a constant path may start at a name that differs only in case or spacing,
+ * as it would in a SQL destination. Where there is no such field, sets @column to where it was
+ * sought. */
+static gboolean
+find_field (const WeirCall *call, const WeirMap *map, WeirValue *result, const char **column,
+            GError **error)
+{
+  const WeirLookalike *alike;
+  WeirMap *renamed;
+  WeirSpan name;
+
+  if (!follow_path (call, map, result, error))
+    return FALSE;
+  if (result->type != WEIR_TYPE_ABSENT)
+    return TRUE;
+
+  *column = weir_field_path_get_column (call->objects[0]);
+  alike = find_alike (call, map);
+  if (alike == NULL)
+    return TRUE;
+  if (alike->rival != NULL)
+    return weir_fail_record (error, "field_path",
+                             "there is no field \"%s\"; did you mean \"%s\" or \"%s\"?", *column,
+                             alike->rival, alike->name);
+
+  name = weir_span (*column);
+  *column = alike->name;
+  if (alike->index < 0)
+    return TRUE;
+  if (weir_field_path_get_depth (call->objects[0]) == 1)
+    return weir_give (result, map->values[alike->index]);
+  renamed = weir_map_new (call->arena, weir_shape_get (call->arena, &name, 1));
+  renamed->values[0] = map->values[alike->index];
+  return follow_path (call, renamed, result, error);
+}
+
 /* Fails for a column that the table has and @map lacks: it has a value that we cannot know. */
 static gboolean
 find_sent_field (const WeirCall *call, const WeirMap *map, WeirValue *result, GError **error)
 {
   const WeirRecord *record = call->record;
-  const char *column;
+  const char *column = NULL;
 
-  if (!find_field (call, map, result, error))
+  if (!find_field (call, map, result, &column, error))
     return FALSE;
   if (result->type != WEIR_TYPE_ABSENT)
     return TRUE;
-  column = weir_field_path_get_column (call->objects[0]);
   return (record->event == WEIR_EVENT_NONE
           && (column == NULL || !may_have_column (record, map, column)
               || weir_map_lookup (map, column) != NULL))
@@ -136,10 +187,17 @@ WEIR_FUNCTION (record_value_or_default)
   return weir_give (result, result->type == WEIR_TYPE_NULL ? call->arguments[1] : *result);
 }
 
+/* It is exact, as in StreamSets, so that it can tell two spellings apart. */
 WEIR_FUNCTION (record_exists)
 {
-  return find_field (call, call->record->row, result, error)
-         && weir_give (result, weir_value_boolean (result->type != WEIR_TYPE_ABSENT));
+  const WeirLookalike *alike;
+
+  if (!follow_path (call, call->record->row, result, error))
+    return FALSE;
+  alike = result->type == WEIR_TYPE_ABSENT ? find_alike (call, call->record->row) : NULL;
+  if (alike != NULL)
+    weir_lookalikes_warn (call->prepared[0].lookalikes, call->record->table, alike->name);
+  return weir_give (result, weir_value_boolean (result->type != WEIR_TYPE_ABSENT));
 }
 
 /* Under StreamSets' names. */

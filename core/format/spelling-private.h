@@ -30,6 +30,10 @@ gboolean weir_spelling_read_number (const WeirSpelling *spelling, WeirType type,
 gboolean weir_spelling_read_time (const WeirSpelling *spelling, WeirType type, WeirSpan text,
                                   WeirValue *value, WeirArena *arena, GError **error);
 
+/* Rewrites a string in @record, whose source has a spelling, as a number with a plain point. */
+gboolean weir_spelling_make_plain (const WeirRecord *record, WeirValue *value, WeirArena *arena,
+                                   GError **error);
+
 /* Whether @text is a date or time of @type in ISO 8601's usual form. */
 gboolean weir_is_iso_time (WeirType type, WeirSpan text);
 

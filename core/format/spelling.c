@@ -1,3 +1,4 @@
+#include "record-private.h"
 #include "spelling-private.h"
 #include "value-private.h"
 
@@ -194,6 +195,67 @@ weir_spelling_read (const WeirSpelling *spelling, WeirType type, WeirValue *valu
   return read_untidy (spelling, type, value, arena, error);
 }
 
+/* Whether @text is the very string that @value is or holds, rather than an equal one. */
+static gboolean
+holds_text (const WeirValue *value, const WeirValue *text)
+{
+  gboolean is_map = value->type == WEIR_TYPE_MAP && value->as.map != NULL;
+  gsize count = is_map ? value->as.map->count : value->type == WEIR_TYPE_LIST ? value->length : 0;
+
+  for (gsize i = 0; i < count; i++)
+    if (holds_text (is_map ? &value->as.map->values[i] : &value->as.items[i], text))
+      return TRUE;
+  return value->type == WEIR_TYPE_STRING && value->as.text == text->as.text
+         && value->length == text->length;
+}
+
+G_GNUC_NO_INLINE static gboolean
+read_edited_number (const WeirSpelling *spelling, const WeirRecord *source, WeirType type,
+                    WeirValue *value, WeirArena *arena, GError **error)
+{
+  WeirValue row = weir_value_map (source->row), old = weir_value_map (source->old);
+  WeirSpelling either = *spelling;
+  WeirValue by_comma = *value;
+
+  if (memchr (value->as.text, '.', value->length) == NULL || holds_text (&row, value)
+      || holds_text (&old, value))
+    return weir_spelling_read (spelling, type, value, arena, error);
+
+  either.decimal_separator = WEIR_DECIMAL_EITHER;
+  if (weir_spelling_read (&either, type, value, arena, error))
+    return TRUE;
+  if (weir_spelling_read (spelling, type, &by_comma, arena, NULL))
+    weir_hint (error, "A processor made this text, so the origin's \"decimal_separator\" does not "
+                      "settle it. Have the processor give a number, or add a field_converter with "
+                      "a \"decimal_separator\" of its own.");
+  return FALSE;
+}
+
+gboolean
+weir_spelling_read_field (const WeirSpelling *spelling, const WeirRecord *record, WeirType type,
+                          WeirValue *value, WeirArena *arena, GError **error)
+{
+  if (spelling != NULL && spelling->decimal_separator == WEIR_DECIMAL_COMMA && record != NULL
+      && record != record->source && type >= WEIR_TYPE_INTEGER && type <= WEIR_TYPE_DECIMAL)
+    return read_edited_number (spelling, record->source, type, value, arena, error);
+  return weir_spelling_read (spelling, type, value, arena, error);
+}
+
+gboolean
+weir_spelling_make_plain (const WeirRecord *record, WeirValue *value, WeirArena *arena,
+                          GError **error)
+{
+  WeirSpelling lenient = *record->source->table->spelling;
+  WeirValue number = *value;
+
+  lenient.drops_leading_zeros = TRUE;
+  if (!weir_spelling_read_field (&lenient, record, WEIR_TYPE_DOUBLE, &number, arena, error))
+    return FALSE;
+  if (number.type != WEIR_TYPE_NULL)
+    *value = weir_value_text (WEIR_TYPE_STRING, number.as.text, number.length);
+  return TRUE;
+}
+
 static gboolean
 parts_words (gunichar character)
 {
@@ -235,4 +297,27 @@ weir_names_are_alike (const char *a, const char *b)
     }
   while (character != '\0');
   return TRUE;
+}
+
+/* Runs of separators stay, or the glob __* would match _id. Returns: (transfer full) */
+static char *
+fold_name (const char *name)
+{
+  WeirSpan text = weir_span_trim (weir_span (name));
+  GString *folded = g_string_sized_new (text.length);
+
+  for (const char *p = text.data; p < text.data + text.length; p = g_utf8_next_char (p))
+    g_string_append_unichar (
+        folded, parts_words (g_utf8_get_char (p)) ? '_' : g_unichar_tolower (g_utf8_get_char (p)));
+  return g_string_free (folded, FALSE);
+}
+
+gboolean
+weir_name_is_like_glob (const char *name, const char *glob)
+{
+  g_autofree char *folded_name = g_utf8_validate (name, -1, NULL) ? fold_name (name) : NULL;
+  g_autofree char *folded_glob = g_utf8_validate (glob, -1, NULL) ? fold_name (glob) : NULL;
+
+  return folded_name != NULL && folded_glob != NULL
+         && g_pattern_match_simple (folded_glob, folded_name);
 }

@@ -201,14 +201,15 @@ static gboolean
 read_text (const WeirConversion *how, WeirType type, WeirValue *value, WeirArena *arena,
            GError **error)
 {
-  if (weir_spelling_read (how->spelling, type == WEIR_TYPE_DOUBLE ? WEIR_TYPE_DECIMAL : type, value,
-                          arena, NULL))
+  if (weir_spelling_read_field (how->spelling, how->record,
+                                type == WEIR_TYPE_DOUBLE ? WEIR_TYPE_DECIMAL : type, value, arena,
+                                NULL))
     return TRUE;
-  return weir_spelling_read (how->spelling,
-                             type == WEIR_TYPE_INTEGER ? WEIR_TYPE_DECIMAL
-                             : type == WEIR_TYPE_DATE  ? WEIR_TYPE_TIMESTAMP
-                                                       : type,
-                             value, arena, error);
+  return weir_spelling_read_field (how->spelling, how->record,
+                                   type == WEIR_TYPE_INTEGER ? WEIR_TYPE_DECIMAL
+                                   : type == WEIR_TYPE_DATE  ? WEIR_TYPE_TIMESTAMP
+                                                             : type,
+                                   value, arena, error);
 }
 
 gboolean

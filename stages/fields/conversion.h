@@ -10,6 +10,7 @@ typedef struct
   gint64 ticks; /* Of a time as a number, in a second. */
   GTimeZone *zone;
   const WeirSpelling *spelling; /* For text that is read. */
+  const WeirRecord *record;     /* In hand, if @spelling is its file's. */
   WeirTimePattern *pattern;     /* This and the next: for text that is written. */
   gboolean writes_comma;
 } WeirConversion;

@@ -213,8 +213,8 @@ converter_open (WeirContext *context, GError **error)
   if (!prepare (converter, weir_context_get_config (context), &option, error))
     return FALSE;
   if (converter->paths->len > 0)
-    converter->selection =
-        weir_selection_new ((WeirFieldPath **) converter->paths->pdata, converter->paths->len, 0);
+    converter->selection = weir_selection_new ((WeirFieldPath **) converter->paths->pdata,
+                                               converter->paths->len, WEIR_SELECT_ALIKE);
   return weir_field_editor_open (context, error);
 }
 
@@ -290,14 +290,20 @@ edit_row (WeirFieldEditor *editor, const WeirMap *row, WeirArena *arena, GError 
 static gboolean
 edit_record (WeirFieldEditor *editor, WeirRecord *record, WeirArena *arena, GError **error)
 {
-  return weir_field_editor_edit_rows (editor, record, edit_row, arena, error);
+  Converter *converter = (Converter *) editor;
+  gboolean succeeded;
+
+  converter->how.record = converter->own_spelling == NULL ? record : NULL;
+  succeeded = weir_field_editor_edit_rows (editor, record, edit_row, arena, error);
+  converter->how.record = NULL;
+  return succeeded;
 }
 
 static WeirType
-get_new_type (const Converter *converter, const WeirColumn *column)
+get_new_type (const Converter *converter, const WeirTable *table, const WeirColumn *column)
 {
   int rule = converter->selection != NULL
-                 ? weir_selection_find_rule (converter->selection, column->name)
+                 ? weir_selection_find_rule (converter->selection, table, column->name)
                  : -1;
 
   return rule >= 0 ? converter->by_rule[rule] : converter->by_type[column->type];
@@ -314,7 +320,7 @@ edit_table (WeirFieldEditor *editor, const WeirTable *table, GError **error)
   for (guint i = 0; i < table->n_columns; i++)
     {
       WeirColumn column = table->columns[i];
-      WeirType type = get_new_type (converter, &column);
+      WeirType type = get_new_type (converter, table, &column);
 
       if (type == WEIR_TYPE_ABSENT)
         continue;

@@ -32,12 +32,13 @@ typedef struct
 {
   WeirSelection *selection;
   WeirFieldPath *last;
+  WeirSelection *alike; /* Of a field that is set from itself: it goes where it was read. */
 } Matches;
 
 typedef struct
 {
   WeirFieldEditor editor;
-  Matches *matches; /* One for each field; empty for a plain path. */
+  Matches *matches; /* One for each field; a plain path has no selection. */
 } Evaluator;
 
 static gboolean
@@ -49,7 +50,8 @@ expression_open (WeirContext *context, GError **error)
   evaluator->matches = g_new0 (Matches, config->fields->len);
   for (guint i = 0; i < config->fields->len; i++)
     {
-      WeirFieldPath *path = ((const WeirOptionEntry *) config->fields->pdata[i])->field;
+      const WeirOptionEntry *field = config->fields->pdata[i];
+      WeirFieldPath *path = field->field;
       const char *last = weir_field_get_last_name (path);
 
       if (weir_field_path_has_wildcards (path))
@@ -57,6 +59,9 @@ expression_open (WeirContext *context, GError **error)
             (Matches){ weir_selection_new (&path, 1,
                                            last != NULL ? WEIR_SELECT_PARENTS : WEIR_SELECT_WHOLE),
                        last != NULL ? weir_field_path_new (last) : NULL };
+      else if (weir_field_path_get_depth (path) == 1 && last != NULL
+               && weir_expression_names_field (field->value, last))
+        evaluator->matches[i].alike = weir_selection_new (&path, 1, WEIR_SELECT_ALIKE);
     }
   return weir_field_editor_open (context, error);
 }
@@ -70,6 +75,7 @@ expression_close (WeirContext *context)
   for (guint i = 0; evaluator->matches != NULL && i < config->fields->len; i++)
     {
       g_clear_pointer (&evaluator->matches[i].selection, weir_selection_free);
+      g_clear_pointer (&evaluator->matches[i].alike, weir_selection_free);
       g_clear_pointer (&evaluator->matches[i].last, weir_field_path_free);
     }
   g_free (evaluator->matches);
@@ -81,6 +87,15 @@ with_derived_column (const WeirTable *table, const char *name)
 {
   return weir_table_with_column (table,
                                  &(WeirColumn){ .name = name, .flags = WEIR_COLUMN_DERIVED });
+}
+
+static const char *
+choose_column (const Matches *matches, const WeirTable *table, const char *name)
+{
+  for (guint i = 0; matches->alike != NULL && i < table->n_columns; i++)
+    if (weir_selection_reaches (matches->alike, table, table->columns[i].name))
+      return table->columns[i].name;
+  return name;
 }
 
 static const WeirTable *
@@ -99,7 +114,9 @@ edit_table (WeirFieldEditor *editor, const WeirTable *table, GError **error)
       if (depth == 0)
         table = weir_table_intern (&bare);
       else if (depth == 1 && weir_field_path_get_column (path) != NULL)
-        table = with_derived_column (table, weir_field_path_get_column (path));
+        table =
+            with_derived_column (table, choose_column (&((Evaluator *) editor)->matches[i], table,
+                                                       weir_field_path_get_column (path)));
       else
         for (guint j = 0; depth == 1 && j < table->n_columns; j++)
           if (weir_field_path_matches_name (path, 0, weir_shape_get_names (table->shape)[j]))
@@ -114,13 +131,15 @@ typedef struct
 {
   WeirFieldPath *last; /* The last step alone, if the selection is of parents. */
   WeirValue value;
+  gboolean is_done;
 } Assignment;
 
 static gboolean
 assign (gpointer data, guint rule, WeirValue *value, WeirArena *arena, GError **error)
 {
-  const Assignment *assignment = data;
+  Assignment *assignment = data;
 
+  assignment->is_done = TRUE;
   if (assignment->last == NULL)
     *value = assignment->value;
   else if (value->type == WEIR_TYPE_MAP)
@@ -136,6 +155,20 @@ set_matches (const Matches *matches, const WeirMap *row, WeirValue value, WeirAr
 {
   return weir_selection_edit (matches->selection, row, assign,
                               &(Assignment){ matches->last, value }, arena, error);
+}
+
+static const WeirMap *
+set_field (WeirFieldPath *path, const Matches *matches, const WeirMap *row, WeirValue value,
+           WeirArena *arena, GError **error)
+{
+  Assignment assignment = { .value = value };
+
+  if (matches->selection != NULL)
+    return set_matches (matches, row, value, arena, error);
+  if (matches->alike != NULL)
+    row = weir_selection_edit (matches->alike, row, assign, &assignment, arena, error);
+  return row == NULL || assignment.is_done ? row
+                                           : weir_field_path_set (path, arena, row, value, error);
 }
 
 /* Leaves out a field that cannot be worked out. To later expressions it is then a column that was
@@ -157,6 +190,9 @@ leave_unset (WeirRecord *record, WeirFieldPath *path, const Matches *matches, We
     }
   if (column == NULL)
     return;
+  if (matches->alike != NULL)
+    weir_record_set_row (record, weir_selection_edit (matches->alike, weir_record_get_row (record),
+                                                      assign, &(Assignment){ 0 }, arena, NULL));
   weir_record_set_row (record, weir_field_path_remove (path, arena, weir_record_get_row (record)));
   if (weir_table_find_column (table, column) == NULL)
     weir_record_set_table (record, weir_table_with_column (table, &(WeirColumn){ .name = column }));
@@ -189,10 +225,7 @@ set_fields (const Evaluator *evaluator, WeirRecord *record, RowKind kind, WeirAr
       if (kind == ROW_OLD)
         weir_record_set_old (record, weir_record_get_row (record));
       if (weir_expression_evaluate (field->value, record, arena, &value, &cause))
-        row = matches->selection != NULL
-                  ? set_matches (matches, weir_record_get_row (record), value, arena, &cause)
-                  : weir_field_path_set (field->field, arena, weir_record_get_row (record), value,
-                                         &cause);
+        row = set_field (field->field, matches, weir_record_get_row (record), value, arena, &cause);
 
       if (row != NULL)
         weir_record_set_row (record, row);

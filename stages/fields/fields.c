@@ -1,5 +1,7 @@
 #include "fields.h"
 
+#include <weir/spelling.h>
+
 static void
 table_edit_free (gpointer data)
 {
@@ -172,12 +174,13 @@ weir_field_editor_check_spelling (WeirFieldEditor *editor, const GPtrArray *path
                               ? weir_suggest (field, others)
                               : NULL;
 
-      if (meant != NULL && g_ascii_strcasecmp (meant, field) == 0)
+      if (meant != NULL && weir_names_are_alike (meant, field))
         {
           weir_fail (error, WEIR_ERROR_INVALID,
                      "table \"%s\" has no column \"%s\", but it has \"%s\"", name, field, meant);
-          return weir_hint (error, "Case matters in \"fields\". If that column is not meant, leave "
-                                   "the table out with \"tables\".");
+          return weir_hint (error,
+                            "Spell it in \"fields\" as the table does. If that column is not "
+                            "meant, leave the table out with \"tables\".");
         }
       if (meant != NULL)
         weir_context_log (editor->context, WEIR_LOG_WARNING,

@@ -138,7 +138,7 @@ edit_table (WeirFieldEditor *editor, const WeirTable *table, GError **error)
   if (!weir_field_editor_check_spelling (editor, config->base.fields, table, error))
     return NULL;
   for (guint i = 0; i < table->n_columns; i++)
-    if (weir_selection_reaches (rewriter->selection, table->columns[i].name))
+    if (weir_selection_reaches (rewriter->selection, table, table->columns[i].name))
       g_ptr_array_add (editor->table->columns, weir_field_path_new (table->columns[i].name));
   return config->into != NULL && weir_field_path_get_depth (config->into) == 1
                  && (editor->table->columns->len > 0)

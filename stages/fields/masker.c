@@ -217,9 +217,9 @@ edit_table (WeirFieldEditor *editor, const WeirTable *table, GError **error)
       const WeirColumn *column = weir_table_find_column (table, table->key[i]);
       g_autofree char *name = weir_table_describe (table);
 
-      if (weir_selection_find_rule (rewriter->selection, table->key[i]) < 0
+      if (weir_selection_find_rule (rewriter->selection, table, table->key[i]) < 0
           && !(column != NULL && weir_fields_is_container (column->type)
-               && weir_selection_reaches (rewriter->selection, column->name)))
+               && weir_selection_reaches (rewriter->selection, table, column->name)))
         continue;
       weir_fail (error, WEIR_ERROR_INVALID,
                  "cannot mask \"%s\": it is in the key of table \"%s\", so different rows would "

@@ -74,8 +74,8 @@ edit_table (WeirFieldEditor *editor, const WeirTable *table, GError **error)
       const char *name =
           i < table->n_columns ? table->columns[i].name : table->key[i - table->n_columns];
 
-      if (config->action == ACTION_KEEP ? !weir_selection_reaches (selection, name)
-                                        : weir_selection_find_rule (selection, name) >= 0)
+      if (config->action == ACTION_KEEP ? !weir_selection_reaches (selection, table, name)
+                                        : weir_selection_find_rule (selection, table, name) >= 0)
         edited = weir_table_without_column (edited, name);
     }
   return weir_rewriter_edit_table (editor, table, edited, error);

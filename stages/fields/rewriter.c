@@ -7,10 +7,42 @@ weir_rewriter_open (WeirContext *context, WeirSelectionFlags flags, WeirEditValu
   const WeirRewriterConfig *config = weir_context_get_config (context);
   WeirRewriter *rewriter = weir_context_get_state (context);
 
-  rewriter->selection =
-      weir_selection_new ((WeirFieldPath **) config->fields->pdata, config->fields->len, flags);
+  rewriter->selection = weir_selection_new ((WeirFieldPath **) config->fields->pdata,
+                                            config->fields->len, flags | WEIR_SELECT_ALIKE);
   rewriter->edit = edit;
   return weir_field_editor_open (context, error);
+}
+
+/* No reason to stop: a path may wait for a column that is yet to be added. */
+static void
+warn_of_idle_paths (WeirRewriter *rewriter, const char *where)
+{
+  const WeirRewriterConfig *config = rewriter->editor.config;
+
+  for (guint i = 0; !rewriter->has_warned && i < config->fields->len; i++)
+    if (!weir_selection_has_matched (rewriter->selection, i))
+      weir_context_log (rewriter->editor.context, WEIR_LOG_WARNING, "\"%s\" %s",
+                        weir_field_path_get_text (config->fields->pdata[i]), where);
+  rewriter->has_warned = TRUE;
+}
+
+static gboolean
+is_named_and_has_columns (gpointer table, gpointer edit, gpointer name)
+{
+  return ((const WeirTable *) table)->n_columns > 0 && weir_table_matches (table, name);
+}
+
+/* Whether `tables` has only plain names, and the columns of each have been seen. */
+static gboolean
+knows_all_columns (const WeirFieldEditor *editor)
+{
+  const GPtrArray *names = weir_context_get_tables (editor->context);
+
+  for (guint i = 0; names != NULL && i < names->len; i++)
+    if (strpbrk (names->pdata[i], "*?") != NULL
+        || g_hash_table_find (editor->tables, is_named_and_has_columns, names->pdata[i]) == NULL)
+      return FALSE;
+  return names != NULL && names->len > 0;
 }
 
 void
@@ -18,6 +50,8 @@ weir_rewriter_close (WeirContext *context)
 {
   WeirRewriter *rewriter = weir_context_get_state (context);
 
+  if (rewriter->editor.table != NULL && !weir_context_is_trial (context))
+    warn_of_idle_paths (rewriter, "matched no field of any record in this run");
   g_clear_pointer (&rewriter->selection, weir_selection_free);
   weir_field_editor_close (context);
 }
@@ -59,10 +93,17 @@ weir_rewriter_edit_table (WeirFieldEditor *editor, const WeirTable *table, const
   if (!weir_field_editor_check_spelling (editor, config->fields, table, error))
     return NULL;
 
+  /* Asking is what notes the paths that match. */
+  for (guint i = 0; i < table->n_columns; i++)
+    weir_selection_reaches (rewriter->selection, table, table->columns[i].name);
+  if (knows_all_columns (editor))
+    warn_of_idle_paths (rewriter, "matches no column of any table in \"tables\"");
+
   for (guint i = 0; i < config->attributes->len; i++)
     add_attribute (names, "", config->attributes->pdata[i]);
   for (guint i = 0; i < table->n_key; i++)
-    if ((weir_selection_find_rule (rewriter->selection, table->key[i]) < 0) == keeps_selected)
+    if ((weir_selection_find_rule (rewriter->selection, table, table->key[i]) < 0)
+        == keeps_selected)
       add_key_attributes (names, table->key[i]);
   for (guint i = 0; table->n_key == 0 && !keeps_selected && i < config->fields->len; i++)
     if (weir_field_get_last_name (config->fields->pdata[i]) != NULL)
@@ -104,7 +145,7 @@ weir_rewriter_retype (WeirRewriter *rewriter, const WeirTable *table)
     {
       WeirColumn column = table->columns[i];
 
-      if (weir_selection_find_rule (rewriter->selection, column.name) < 0
+      if (weir_selection_find_rule (rewriter->selection, table, column.name) < 0
           || weir_fields_is_container (column.type) || column.type == WEIR_TYPE_ABSENT)
         continue;
       column.type = WEIR_TYPE_STRING;

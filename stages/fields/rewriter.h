@@ -16,6 +16,7 @@ typedef struct
   WeirFieldEditor editor;
   WeirSelection *selection;
   WeirEditValueFunc edit;
+  gboolean has_warned; /* Of the paths that match nothing. */
 } WeirRewriter;
 
 gboolean weir_rewriter_open (WeirContext *context, WeirSelectionFlags flags, WeirEditValueFunc edit,

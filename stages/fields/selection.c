@@ -1,5 +1,7 @@
 #include "selection.h"
 
+#include <weir/spelling.h>
+
 /* A stream mixes the rows of several tables, so a node remembers several shapes. */
 #define N_REMEMBERED 16
 
@@ -36,6 +38,7 @@ struct WeirSelection
   WeirFieldPath **paths;
   WeirSelectionFlags flags;
   Node *root;
+  gboolean *has_matched; /* For each path. */
 };
 
 typedef struct
@@ -96,10 +99,25 @@ node_new (const WeirSelection *selection, GArray *rules, guint depth)
   return node;
 }
 
-/* The node of the field @name or, if that has no data, of item @index. NULL if no path leads on. */
-static Node *
-find_child (const WeirSelection *selection, Node *node, WeirSpan name, guint index)
+/* A plain name stands for a like one only where @shape, if that is known, lacks the name itself. */
+static gboolean
+is_alike (WeirFieldStep step, const WeirShape *shape, const char *name)
 {
+  if (step.name == NULL)
+    return FALSE;
+  if (step.is_wild)
+    return weir_name_is_like_glob (name, step.name);
+  return (shape == NULL || weir_shape_find (shape, (WeirSpan){ step.name, strlen (step.name) }) < 0)
+         && weir_names_are_alike (step.name, name);
+}
+
+/* The node of the field @name in @shape or, if that has no data, of item @index. NULL if no path
+ * leads on. */
+static Node *
+find_child (const WeirSelection *selection, Node *node, const WeirShape *shape, WeirSpan name,
+            guint index)
+{
+  gboolean takes_alike = node->depth == 0 && (selection->flags & WEIR_SELECT_ALIKE) != 0;
   g_autoptr (GArray) rules = g_array_new (FALSE, FALSE, sizeof (guint));
 
   for (guint i = 0; i < node->rules->len; i++)
@@ -112,8 +130,12 @@ find_child (const WeirSelection *selection, Node *node, WeirSpan name, guint ind
       step = weir_field_path_get_step (selection->paths[rule], node->depth);
       if (name.data != NULL
               ? weir_field_path_matches_name (selection->paths[rule], node->depth, name)
+                    || (takes_alike && is_alike (step, shape, name.data))
               : step.name == NULL && (step.is_wild || step.index == index))
-        g_array_append_val (rules, rule);
+        {
+          g_array_append_val (rules, rule);
+          selection->has_matched[rule] = TRUE;
+        }
     }
   if (rules->len == 0)
     return NULL;
@@ -145,7 +167,8 @@ find_fields (const WeirSelection *selection, Node *node, const WeirMap *map)
   remembered->shape_id = id;
   for (guint i = 0; i < map->count; i++)
     {
-      Hit hit = { i, find_child (selection, node, weir_shape_get_names (map->shape)[i], 0) };
+      Hit hit = { i, find_child (selection, node, map->shape, weir_shape_get_names (map->shape)[i],
+                                 0) };
 
       if (hit.node != NULL)
         g_array_append_val (remembered->hits, hit);
@@ -160,7 +183,7 @@ find_item (const WeirSelection *selection, Node *node, guint index)
 
   if (node->items == NULL)
     {
-      Hit rest = { G_MAXUINT, find_child (selection, node, (WeirSpan){ 0 }, G_MAXUINT) };
+      Hit rest = { G_MAXUINT, find_child (selection, node, NULL, (WeirSpan){ 0 }, G_MAXUINT) };
 
       node->items = g_array_new (FALSE, FALSE, sizeof (Hit));
       for (guint i = 0; i < node->rules->len; i++)
@@ -171,7 +194,7 @@ find_item (const WeirSelection *selection, Node *node, guint index)
           if (get_length (selection, rule) == node->depth)
             continue;
           numbered.index = weir_field_path_get_step (selection->paths[rule], node->depth).index;
-          numbered.node = find_child (selection, node, (WeirSpan){ 0 }, numbered.index);
+          numbered.node = find_child (selection, node, NULL, (WeirSpan){ 0 }, numbered.index);
           g_array_append_val (node->items, numbered);
         }
       g_array_append_val (node->items, rest);
@@ -355,6 +378,7 @@ weir_selection_new (WeirFieldPath *const *paths, guint count, WeirSelectionFlags
     g_array_append_val (rules, i);
   selection->paths = g_memdup2 (paths, count * sizeof *paths);
   selection->flags = flags;
+  selection->has_matched = g_new0 (gboolean, count);
   selection->root = node_new (selection, rules, 0);
   return selection;
 }
@@ -364,6 +388,7 @@ weir_selection_free (WeirSelection *selection)
 {
   node_free (selection->root);
   g_free (selection->paths);
+  g_free (selection->has_matched);
   g_free (selection);
 }
 
@@ -379,23 +404,30 @@ weir_selection_edit (WeirSelection *selection, const WeirMap *row, WeirEditValue
 }
 
 static const Node *
-find_column (WeirSelection *selection, const char *column)
+find_column (WeirSelection *selection, const WeirTable *table, const char *column)
 {
-  return find_child (selection, selection->root, (WeirSpan){ column, strlen (column) }, 0);
+  return find_child (selection, selection->root, table->shape,
+                     (WeirSpan){ column, strlen (column) }, 0);
 }
 
 int
-weir_selection_find_rule (WeirSelection *selection, const char *column)
+weir_selection_find_rule (WeirSelection *selection, const WeirTable *table, const char *column)
 {
-  const Node *node = find_column (selection, column);
+  const Node *node = find_column (selection, table, column);
 
   return node != NULL ? node->rule : -1;
 }
 
 gboolean
-weir_selection_reaches (WeirSelection *selection, const char *column)
+weir_selection_reaches (WeirSelection *selection, const WeirTable *table, const char *column)
 {
-  return find_column (selection, column) != NULL;
+  return find_column (selection, table, column) != NULL;
+}
+
+gboolean
+weir_selection_has_matched (const WeirSelection *selection, guint rule)
+{
+  return selection->has_matched[rule];
 }
 
 gboolean

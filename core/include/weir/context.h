@@ -12,6 +12,8 @@ gpointer weir_context_get_state (const WeirContext *context);
 
 const char *weir_context_get_pipeline_name (const WeirContext *context);
 const char *weir_context_get_stage_id (const WeirContext *context);
+/* The globs in the stage's `tables`. NULL or empty if it takes every table. */
+const GPtrArray *weir_context_get_tables (const WeirContext *context);
 gsize weir_context_get_max_record_size (const WeirContext *context);
 /* `weir preview`, `test` or `graph`: nothing outside the process may change. A parameter with no
  * value is left as it is written in a destination's options. */

@@ -35,6 +35,9 @@ typedef enum
 /* As the user wrote it. */
 const char *weir_expression_get_text (const WeirExpression *expression);
 
+/* Whether it reads this top-level field by a constant name or path. */
+gboolean weir_expression_names_field (const WeirExpression *expression, const char *name);
+
 /* 0 for a constant. */
 WeirExpressionReads weir_expression_get_reads (const WeirExpression *expression);
 

@@ -3,7 +3,7 @@
 #pragma once
 
 #include <weir/option.h>
-#include <weir/table.h>
+#include <weir/record.h>
 
 G_BEGIN_DECLS
 
@@ -47,7 +47,15 @@ weir_spelling_reads (WeirType type)
 gboolean weir_spelling_read (const WeirSpelling *spelling, WeirType type, WeirValue *value,
                              WeirArena *arena, GError **error);
 
+/* The same for a string in @record, which may be NULL. Text that a processor made need not have the
+ * file's decimal comma, so it must show which separator it has. */
+gboolean weir_spelling_read_field (const WeirSpelling *spelling, const WeirRecord *record,
+                                   WeirType type, WeirValue *value, WeirArena *arena,
+                                   GError **error);
+
 /* Whether two names differ only in case and in what parts their words: "Order ID" and order_id. */
 gboolean weir_names_are_alike (const char *a, const char *b);
+/* Whether a glob (* and ?) matches @name in any case, with a space, - and _ as one character. */
+gboolean weir_name_is_like_glob (const char *name, const char *glob);
 
 G_END_DECLS

@@ -21,13 +21,15 @@ weir_sql_convert (WeirSqlApplier *applier, const WeirSqlColumn *column, WeirValu
 
 /* Left to itself, each database would read "1,5" or "01/02/03" in a way of its own. */
 static inline gboolean
-weir_sql_convert_input (WeirSqlApplier *applier, const WeirSqlInput *input,
-                        const WeirSqlColumn *column, WeirValue *value, GError **error)
+weir_sql_convert_input (WeirSqlApplier *applier, const WeirRecord *record,
+                        const WeirSqlInput *input, const WeirSqlColumn *column, WeirValue *value,
+                        GError **error)
 {
   if (!input->is_spelt)
     return input->is_verbatim || weir_sql_convert (applier, column, value, error);
   if (value->type == WEIR_TYPE_STRING
-      && !weir_spelling_read (input->spelling, column->type, value, applier->arena, error))
+      && !weir_spelling_read_field (input->spelling, record, column->type, value, applier->arena,
+                                    error))
     {
       g_prefix_error (error, "column \"%s\" of type %s: ", column->name, column->native_type);
       return FALSE;

@@ -128,6 +128,18 @@ study_scope (WeirSqlApplier *applier, const WeirSqlTable *table, const WeirRecor
     }
 }
 
+/* The source's columns in its order, then the other fields. */
+static int
+compare_places (gconstpointer a, gconstpointer b)
+{
+  const WeirColumn *first = ((const WeirSqlNeed *) a)->input.source;
+  const WeirColumn *second = ((const WeirSqlNeed *) b)->input.source;
+
+  if (first == NULL || second == NULL)
+    return (first == NULL) - (second == NULL);
+  return (first > second) - (first < second);
+}
+
 GArray *
 weir_sql_infer_needs (WeirSqlApplier *applier, const WeirSqlTable *table,
                       const WeirRecord *const *records, guint count)
@@ -162,5 +174,6 @@ weir_sql_infer_needs (WeirSqlApplier *applier, const WeirSqlTable *table,
         }
     }
   study_scope (applier, table, records[0], needs, by_name);
+  g_array_sort (needs, compare_places);
   return needs;
 }

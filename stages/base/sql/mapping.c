@@ -230,12 +230,12 @@ get_plan (WeirSqlApplier *applier, WeirSqlRoute *route, const WeirMap *row)
 
 /* The column could not be widened for this value. It may still keep it, but not as another text. */
 static gboolean
-convert_misfit (WeirSqlApplier *applier, const WeirSqlInput *input, const WeirSqlColumn *column,
-                WeirValue *value, GError **error)
+convert_misfit (WeirSqlApplier *applier, const WeirRecord *record, const WeirSqlInput *input,
+                const WeirSqlColumn *column, WeirValue *value, GError **error)
 {
   WeirValue sent = *value;
 
-  return weir_sql_convert_input (applier, input, column, value, error)
+  return weir_sql_convert_input (applier, record, input, column, value, error)
          && (sent.type != WEIR_TYPE_STRING
              || weir_span_compare (weir_value_get_text (&sent, applier->arena),
                                    weir_value_get_text (value, applier->arena))
@@ -298,10 +298,10 @@ bind_row (WeirSqlApplier *applier, WeirSqlChange *change, gboolean may_wait, GEr
           if (may_wait && (*tried & 1u << value.type) == 0)
             return NEEDS_ALTERATION;
           *tried |= 1u << value.type;
-          if (!convert_misfit (applier, input, column, &value, error))
+          if (!convert_misfit (applier, change->record, input, column, &value, error))
             return FAILED;
         }
-      else if (!weir_sql_convert_input (applier, input, column, &value, error))
+      else if (!weir_sql_convert_input (applier, change->record, input, column, &value, error))
         return FAILED;
       change->is_sure &=
           value.type == WEIR_TYPE_NULL ? !column->is_required : checks_values || input->is_verbatim;
@@ -312,9 +312,10 @@ bind_row (WeirSqlApplier *applier, WeirSqlChange *change, gboolean may_wait, GEr
 
 /* Binds only the columns that may find the row, so that no other value can fail a delete. */
 static gboolean
-bind_identity (WeirSqlApplier *applier, WeirSqlRoute *route, const WeirMap *row, WeirValue *values,
-               GError **error)
+bind_identity (WeirSqlApplier *applier, const WeirSqlChange *change, const WeirMap *row,
+               WeirValue *values, GError **error)
 {
+  WeirSqlRoute *route = change->route;
   const GArray *plan = get_plan (applier, route, row);
 
   for (guint i = 0; i < plan->len; i++)
@@ -327,8 +328,8 @@ bind_identity (WeirSqlApplier *applier, WeirSqlRoute *route, const WeirMap *row,
       if (route->key->count > 0 && !route->key->has[input->column]
           && (route->old_key == NULL || !route->old_key->has[input->column]))
         continue;
-      if (!weir_sql_convert_input (applier, input, &route->target->table->columns[input->column],
-                                   &value, error))
+      if (!weir_sql_convert_input (applier, change->record, input,
+                                   &route->target->table->columns[input->column], &value, error))
         return FALSE;
       values[input->column] = value;
     }
@@ -467,7 +468,7 @@ locate (WeirSqlApplier *applier, WeirSqlChange *change, GError **error)
     {
       /* What a delete has of the old row may be in either place. */
       old = change->operation == WEIR_OPERATION_DELETE ? change->row : values_new (applier, table);
-      if (!bind_identity (applier, change->route, sent, old, error)
+      if (!bind_identity (applier, change, sent, old, error)
           || !weir_sql_bind_scope (applier, table, change->record, old, error))
         return FALSE;
     }
@@ -491,7 +492,7 @@ weir_sql_bind (WeirSqlApplier *applier, WeirSqlRoute *route, const WeirRecord *r
     .is_sure = TRUE,
   };
   if (operation == WEIR_OPERATION_DELETE
-          ? !bind_identity (applier, route, weir_record_get_row (record), change->row, error)
+          ? !bind_identity (applier, change, weir_record_get_row (record), change->row, error)
           : bind_row (applier, change, may_wait, error) != BOUND)
     return NULL;
   if (!weir_sql_bind_scope (applier, table, record, change->row, error)
