@@ -441,7 +441,9 @@ destination_explain (WeirContext *context, const WeirRecord *record, WeirArena *
   if (destination->format == NULL)
     destination->format =
         weir_file_find_format (&config->format, config->path, &destination->format_config, error);
-  if (destination->format != NULL && destination->encoder == NULL)
+  if (destination->format == NULL)
+    return FALSE;
+  if (destination->encoder == NULL)
     destination->encoder =
         destination->format->encoder_new (&destination->format_config, NULL, error);
   g_string_append_printf (out, "write to \"%s\":\n", config->path);

@@ -24,10 +24,10 @@ count_members (const WeirValue *map)
   return map->type == WEIR_TYPE_MAP ? map->as.map->count : 0;
 }
 
-/* ID/TABLE is one destination's table, and a plain name that of any. Returns NULL if it is not this
- * one's. */
-static const char *
-find_table_name (const Case *run, const WeirStandIn *stand_in, const char *name)
+/* ID/TABLE is one destination's table, and a plain name that of any. Returns whether @name may be
+ * this one's, and takes the id off. */
+static gboolean
+is_for (const Case *run, const WeirStandIn *stand_in, const char **name)
 {
   const GArray *all = weir_trial_get_stand_ins (run->trial);
 
@@ -35,10 +35,12 @@ find_table_name (const Case *run, const WeirStandIn *stand_in, const char *name)
     {
       const char *id = g_array_index (all, WeirStandIn, i).id;
 
-      if (strncmp (name, id, strlen (id)) == 0 && name[strlen (id)] == '/')
-        return id == stand_in->id ? name + strlen (id) + 1 : NULL;
+      if (strncmp (*name, id, strlen (id)) != 0 || (*name)[strlen (id)] != '/')
+        continue;
+      *name += strlen (id) + 1;
+      return id == stand_in->id;
     }
-  return name;
+  return TRUE;
 }
 
 static gboolean
@@ -51,10 +53,10 @@ set_scene (Case *run, const WeirStandIn *stand_in, const GPtrArray *records, GEr
     return FALSE;
   for (gsize i = 0; i < count_members (given); i++)
     {
-      const char *name = find_table_name (run, stand_in, get_name (given, i));
+      const char *name = get_name (given, i);
       const WeirValue *rows = &given->as.map->values[i];
 
-      if (name != NULL && rows->length > 0
+      if (is_for (run, stand_in, &name) && rows->length > 0
           && !stand_in->interface->load (
               stand_in->context, weir_test_describe_rows (records, name, rows), rows, error))
         return FALSE;
@@ -92,8 +94,9 @@ check_table (Case *run, const WeirValue *dumps, const char *name, const WeirValu
   for (guint i = 0; i < all->len; i++)
     {
       const WeirStandIn *stand_in = &g_array_index (all, WeirStandIn, i);
-      const char *own = find_table_name (run, stand_in, name);
-      WeirValue rows = own != NULL ? weir_view_get (&dumps[i], own) : (WeirValue){ 0 };
+      const char *own = name;
+      WeirValue rows =
+          is_for (run, stand_in, &own) ? weir_view_get (&dumps[i], own) : (WeirValue){ 0 };
 
       for (gsize j = 0; j < count_members (&dumps[i]); j++)
         g_ptr_array_add (known, (gpointer) get_name (&dumps[i], j));

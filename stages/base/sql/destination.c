@@ -130,7 +130,7 @@ check_script (WeirContext *context)
   g_autoptr (WeirSqlScript) script =
       option != NULL ? weir_sql_script_new (context, NULL, &error) : NULL;
 
-  if (error != NULL)
+  if (option != NULL && script == NULL)
     weir_context_report (context, option, error);
 }
 
