@@ -54,6 +54,10 @@ weir_engine_new (WeirPipeline *pipeline, const WeirEngineSettings *settings)
   };
   pthread_mutex_init (&engine->lock, NULL);
 
+  /* GLib makes its C locale on first use. If threads meet there, the wait leaves errno set, and
+   * g_ascii_string_to_signed() then refuses a good number. */
+  g_ascii_strtoll ("0", NULL, 10);
+
   for (guint i = 0; i < pipeline->stages->len; i++)
     {
       GPtrArray *by_role[] = { NULL, engine->processors, engine->destinations,

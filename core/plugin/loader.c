@@ -9,7 +9,7 @@
 #define REBUILD_HINT "Build the plugin again, against the headers of this weir."
 
 /* Descriptors may grow, but none is smaller than it was in the first release of this ABI. */
-#define MIN_STAGE_SIZE (offsetof (WeirStageDescriptor, conclude) + sizeof (gpointer))
+#define MIN_STAGE_SIZE (offsetof (WeirStageDescriptor, default_schema) + sizeof (gpointer))
 #define MIN_FORMAT_SIZE (offsetof (WeirFormatDescriptor, encoder_free) + sizeof (gpointer))
 
 /* The dynamic loader maps a file that was cut short, and then dies of SIGBUS. */

@@ -6,6 +6,7 @@
 
 #define STATE_FILE "state.db"
 #define LOCK_FILE "lock"
+#define BUSY_MILLISECONDS 30000
 
 /* An error record is unsettled, and has no sequence, while its source record may be read again. */
 static const char schema[] =
@@ -167,6 +168,19 @@ weir_state_close (WeirState *state)
   g_free (state);
 }
 
+/* SQLite does not wait for this lock, which another process that is making the file may hold. */
+static void
+use_write_ahead_log (WeirState *state)
+{
+  static const char sql[] = "PRAGMA journal_mode = WAL";
+
+  for (int waited = 0; state->failure == NULL && waited < BUSY_MILLISECONDS
+                       && sqlite3_exec (state->db, sql, NULL, NULL, NULL) == SQLITE_BUSY;
+       waited++)
+    g_usleep (G_TIME_SPAN_MILLISECOND);
+  execute (state, sql);
+}
+
 static gboolean
 connect_to (WeirState *state, const char *path, GError **error)
 {
@@ -175,7 +189,7 @@ connect_to (WeirState *state, const char *path, GError **error)
   check (state,
          sqlite3_open_v2 (path, &state->db,
                           SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX, NULL));
-  sqlite3_busy_timeout (state->db, 30000);
+  sqlite3_busy_timeout (state->db, BUSY_MILLISECONDS);
   version = weir_database_run (state, "PRAGMA user_version", "");
   if (version > WEIR_STATE_VERSION)
     {
@@ -186,7 +200,7 @@ connect_to (WeirState *state, const char *path, GError **error)
       return weir_hint (error, "Run the pipeline with the newer weir that wrote it.");
     }
   if (version == 0)
-    execute (state, "PRAGMA journal_mode = WAL");
+    use_write_ahead_log (state);
 
   /* Asked again inside the transaction, as a reader may be making the tables too. */
   weir_database_begin (state, version == 0 ? WEIR_DATABASE_WRITE_DURABLY : WEIR_DATABASE_READ);

@@ -4,6 +4,11 @@ from feed import Feed
 from harness import PostgresServer, Project, SqliteDatabase
 
 
+def pytest_collection_modifyitems(items):
+    """The longest test goes first, or the other workers would end up waiting for it."""
+    items.sort(key=lambda item: "five_million" not in item.name)
+
+
 @pytest.fixture
 def project(tmp_path):
     project = Project(tmp_path)

@@ -11,7 +11,7 @@ from contextlib import closing
 import jsonschema
 import pytest
 
-from harness import WEIR
+from harness import WEIR, SqliteDatabase
 
 GENERATOR = {"type": "generator", "count": 3}
 TRASH = {"type": "trash"}
@@ -270,3 +270,14 @@ def test_first_error_record_of_a_kind_is_logged_with_its_hint(project, sqlite):
     )
     printed = project.run(status=3).stderr
     assert printed.count('has no column for field "id"') == printed.count("extra_fields") == 1
+
+
+def test_state_file_may_be_opened_while_another_process_is_making_it(project):
+    project.pipeline(origin=GENERATOR, destinations=[TRASH])
+    maker = SqliteDatabase(project.write(".weir/p/state.db", "")).connect()
+    maker.execute("BEGIN IMMEDIATE")
+    running = project.start()
+    with pytest.raises(subprocess.TimeoutExpired):
+        running.process.wait(0.5)
+    maker.close()
+    running.wait()
