@@ -2,3 +2,4 @@ install_data('plugins.index', install_dir: plugin_dir)
 
 subdir('sqlite')
 subdir('postgres')
+subdir('mysql')

@@ -2,6 +2,7 @@ import pytest
 
 from feed import Feed
 from harness import PostgresServer, Project, SqliteDatabase
+from mysql_server import MysqlServer, find_mysql
 
 
 def pytest_collection_modifyitems(items):
@@ -31,6 +32,21 @@ def target_server():
     server.close()
 
 
+@pytest.fixture(scope="session")
+def mysql_servers():
+    """Gives the server of a release and a role, which it starts when first asked."""
+    started = {}
+
+    def get(release, role):
+        if (release, role) not in started:
+            started[release, role] = MysqlServer(find_mysql(release), logs=role == "source")
+        return started[release, role]
+
+    yield get
+    for server in started.values():
+        server.close()
+
+
 def fresh_database(server, project):
     database = server.create_database()
     yield database
@@ -53,6 +69,24 @@ def feed(project, source):
 def postgres(target_server, project):
     """An empty database on a second PostgreSQL server."""
     yield from fresh_database(target_server, project)
+
+
+@pytest.fixture
+def mariadb(mysql_servers, project):
+    """An empty database on a MariaDB server that keeps no log."""
+    yield from fresh_database(mysql_servers("mariadb", "target"), project)
+
+
+@pytest.fixture
+def mysql(mysql_servers, project):
+    """The same on MySQL."""
+    yield from fresh_database(mysql_servers("8.4", "target"), project)
+
+
+@pytest.fixture(params=["mariadb", "8.4"])
+def mysql_source(request, mysql_servers, project):
+    """Runs a test on an empty database to replicate from, in MariaDB and in MySQL."""
+    yield from fresh_database(mysql_servers(request.param, "source"), project)
 
 
 @pytest.fixture

@@ -19,6 +19,7 @@ import yaml
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("WEIR_BUILD", ROOT / "build")).resolve()
 WEIR = BUILD / "tools/weir/weir"
+SERVERS = Path(os.environ.get("WEIR_SERVERS", "/nonexistent"))
 
 
 def wait_until(condition, timeout=60, what="the condition"):

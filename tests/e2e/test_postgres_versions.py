@@ -1,15 +1,13 @@
 """Each supported PostgreSQL release, as source and target, set up as the manual says."""
 
-import os
 import shutil
 import subprocess
 from contextlib import closing
-from pathlib import Path
 
 import pytest
 
 from changes import rows
-from harness import ROOT, PostgresServer
+from harness import SERVERS, ROOT, PostgresServer
 from test_postgres_definitions import follow_history
 
 VERSIONS = (ROOT / "tests/e2e/postgres-versions").read_text().split()
@@ -67,7 +65,7 @@ def secure_server(request, project):
     """Of the release that is the parameter, or else the system's."""
     version, programs = getattr(request, "param", None), None
     if version is not None:
-        programs = Path(os.environ.get("WEIR_SERVERS", "/nonexistent"), f"postgresql-{version}/bin")
+        programs = SERVERS / f"postgresql-{version}/bin"
         if not programs.exists():
             pytest.skip(f"PostgreSQL {version} is missing: tools/check installs it by micromamba")
 

@@ -25,6 +25,7 @@ unit_support = static_library('unit-support', 'support.c', dependencies: weir_pr
 
 foreach name : unit_tests
   plugin_dep = name.startswith('postgres/') ? postgres_decoder_dep : []
+  plugin_dep = name.startswith('mysql/') ? mysql_decoder_dep : plugin_dep
   library_dep = name.startswith('lua/') ? lua_dep : []
   test(name,
     executable('test-' + name.underscorify(), name + '.c',

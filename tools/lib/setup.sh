@@ -23,7 +23,8 @@ install_packages() {
     return 0
   fi
   for package in gcc libc6-dev meson ninja-build pkg-config libglib2.0-dev libyaml-dev \
-    libsqlite3-dev libpq-dev zlib1g-dev libgmp-dev libxxhash-dev liblua5.4-dev tzdata "$@"; do
+    libsqlite3-dev libpq-dev libmariadb-dev unixodbc-dev zlib1g-dev libzstd-dev libgmp-dev \
+    libxxhash-dev liblua5.4-dev tzdata "$@"; do
     is_installed "$package" || missing+=("$package")
   done
   ((${#missing[@]} > 0)) || return 0

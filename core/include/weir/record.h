@@ -40,6 +40,8 @@ typedef enum
    * Every CRUD destination takes it, and it is no conflict if the row is not there. */
   WEIR_RECORD_FILTERED = 1 << 2,
   WEIR_RECORD_RECENT = 1 << 3, /* Newer than the origin's start, so perhaps than its table. */
+  /* Its source left the effects of foreign keys out of the log, so a target's are to have them. */
+  WEIR_RECORD_CASCADES = 1 << 4,
 } WeirRecordFlags;
 
 typedef struct WeirRecord WeirRecord;

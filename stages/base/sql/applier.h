@@ -3,6 +3,7 @@
 #pragma once
 
 #include "script.h"
+#include "session.h"
 
 #include <weir/weir.h>
 
@@ -26,14 +27,13 @@ typedef enum
 
 typedef struct
 {
-  char *url;
+  WeirSqlEndpoint endpoint;
   WeirExpression *schema, *table;
   GPtrArray *key, *columns, *scope;
   WeirSqlSchemaChanges schema_changes;
   WeirSqlExtraFields extra_fields;
   WeirSqlTargetRules target_rules;
   gboolean set_wise;
-  gint64 timeout;
   char *dead_letter_table, *dead_letter_schema;
   GPtrArray *dead_letter_sqlstates;
   WeirLuaConfig lua;

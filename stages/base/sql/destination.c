@@ -2,11 +2,9 @@
 #include "applier-private.h"
 
 const WeirOption weir_sql_options[] = {
-  { .name = "url",
-    .type = WEIR_OPTION_URL,
-    .flags = WEIR_OPTION_REQUIRED,
-    .offset = G_STRUCT_OFFSET (WeirSqlConfig, url),
-    .summary = "The database: `sqlite:FILE` or `postgres://USER@HOST/DATABASE`." },
+  { .type = WEIR_OPTION_GROUP,
+    .offset = G_STRUCT_OFFSET (WeirSqlConfig, endpoint),
+    .members = weir_sql_endpoint_options },
   { .name = "schema",
     .type = WEIR_OPTION_EXPRESSION,
     .offset = G_STRUCT_OFFSET (WeirSqlConfig, schema),
@@ -73,12 +71,6 @@ const WeirOption weir_sql_options[] = {
   { .type = WEIR_OPTION_GROUP,
     .offset = G_STRUCT_OFFSET (WeirSqlConfig, lua),
     .members = weir_lua_options },
-  { .name = "timeout",
-    .type = WEIR_OPTION_DURATION,
-    .default_value = "10m",
-    .offset = G_STRUCT_OFFSET (WeirSqlConfig, timeout),
-    .summary = "How long the database may stay silent or locked before weir connects again. It "
-               "must be longer than the slowest statement; 0 is no limit." },
   { .name = "set_wise",
     .type = WEIR_OPTION_BOOLEAN,
     .default_value = "true",
@@ -141,9 +133,10 @@ weir_sql_check (WeirContext *context)
   g_autoptr (WeirSqlSession) session = NULL;
   g_autoptr (GError) error = NULL;
 
-  if (!weir_context_is_trial (context) && weir_sql_check_url (context, config->url, &error)
+  if (!weir_context_is_trial (context)
+      && weir_sql_check_endpoint (context, &config->endpoint, &error)
       && weir_context_may_connect (context))
-    session = weir_sql_session_open (context, config->url, config->timeout, FALSE, &error);
+    session = weir_sql_session_open (context, &config->endpoint, FALSE, &error);
   if (session != NULL && config->target_rules != WEIR_SQL_RULES_ENFORCE)
     check_right_to_bypass (session, &error);
   if (error != NULL)
@@ -185,8 +178,8 @@ weir_sql_open (WeirContext *context, WeirSqlDemands demands, GError **error)
 {
   const WeirSqlConfig *config = weir_context_get_config (context);
   WeirSqlSession *session = weir_sql_session_open (
-      context, weir_context_is_trial (context) ? "sqlite::memory:" : config->url, config->timeout,
-      TRUE, error);
+      context, weir_context_is_trial (context) ? &weir_sql_stand_in : &config->endpoint, TRUE,
+      error);
   WeirSqlApplier *applier;
 
   if (session == NULL)
@@ -296,7 +289,7 @@ reset (WeirContext *context, GError **error)
 {
   const WeirSqlConfig *config = weir_context_get_config (context);
   g_autoptr (WeirSqlSession) session =
-      weir_sql_session_open (context, config->url, config->timeout, FALSE, error);
+      weir_sql_session_open (context, &config->endpoint, FALSE, error);
 
   return session != NULL
          && (session->connection == NULL || weir_sql_offsets_reset (session, error));

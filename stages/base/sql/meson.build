@@ -1,13 +1,20 @@
-# Drivers and dialects need only the headers; stages that write SQL link the library too.
-sql_interface_dep = declare_dependency(include_directories: '.', dependencies: weir_dep)
+# Drivers and dialects need only the headers and the scanner; stages that write SQL need it all.
+sql_interface_dep = declare_dependency(
+  include_directories: '.',
+  link_with: static_library('sql-text', 'sql-text.c',
+    dependencies: glib_dep,
+    gnu_symbol_visibility: 'hidden',
+  ),
+  dependencies: weir_dep,
+)
 
 sql_dep = declare_dependency(
   link_with: static_library('sql',
     'applier.c', 'copies.c', 'dead-letters.c', 'definitions.c', 'destination.c', 'inference.c',
     'keys.c', 'load.c', 'mapping.c', 'offsets.c', 'on-write.c', 'ordered.c', 'plain.c', 'routing.c',
     'schema.c', 'script-ops.c', 'script-transaction.c', 'session.c', 'set-wise.c', 'spelt.c',
-    'sql-text.c', 'statement.c', 'target.c', 'trial.c',
-    dependencies: lua_dep,
+    'statement.c', 'target.c', 'trial.c',
+    dependencies: [sql_interface_dep, lua_dep],
     gnu_symbol_visibility: 'hidden',
   ),
   dependencies: [sql_interface_dep, lua_dep],

@@ -1,5 +1,33 @@
 #include "session.h"
 
+const WeirOption weir_sql_endpoint_options[] = {
+  { .name = "url",
+    .type = WEIR_OPTION_URL,
+    .flags = WEIR_OPTION_REQUIRED,
+    .offset = G_STRUCT_OFFSET (WeirSqlEndpoint, url),
+    .summary = "The database: `sqlite:FILE`, `postgres://USER@HOST/DATABASE`, "
+               "`mysql://USER@HOST/DATABASE` or `odbc:CONNECTION-STRING`." },
+  { .name = "dialect",
+    .type = WEIR_OPTION_STRING,
+    .offset = G_STRUCT_OFFSET (WeirSqlEndpoint, dialect),
+    .summary = "The kind of SQL to write. By default that of the database which answers." },
+  { .name = "timeout",
+    .type = WEIR_OPTION_DURATION,
+    .default_value = "10m",
+    .offset = G_STRUCT_OFFSET (WeirSqlEndpoint, timeout),
+    .summary = "How long the database may stay silent or locked before weir connects again. It "
+               "must be longer than the slowest statement; 0 is no limit." },
+  { 0 },
+};
+
+const WeirSqlEndpoint weir_sql_stand_in = { .url = "sqlite::memory:" };
+
+static const WeirSqlDialect *
+find_dialect (const char *name, GError **error)
+{
+  return weir_plugin_find (WEIR_KIND_SQL_DIALECT, name, sizeof (WeirSqlDialect), error);
+}
+
 static const WeirSqlDriver *
 find_driver (const char *url, GError **error)
 {
@@ -8,39 +36,46 @@ find_driver (const char *url, GError **error)
   if (scheme == NULL)
     {
       weir_fail (error, WEIR_ERROR_INVALID, "the URL does not start with the kind of database");
-      weir_hint (error, "Write sqlite:FILE or postgres://USER@HOST/DATABASE.");
+      weir_hint (error, "Write sqlite:FILE, postgres://USER@HOST/DATABASE, "
+                        "mysql://USER@HOST/DATABASE or odbc:CONNECTION-STRING.");
       return NULL;
     }
   return weir_plugin_find (WEIR_KIND_SQL_DRIVER, scheme, sizeof (WeirSqlDriver), error);
 }
 
 gboolean
-weir_sql_check_url (WeirContext *context, const char *url, GError **error)
+weir_sql_check_endpoint (WeirContext *context, const WeirSqlEndpoint *endpoint, GError **error)
 {
-  const WeirSqlDriver *driver = find_driver (url, error);
+  const WeirSqlDriver *driver = find_driver (endpoint->url, error);
 
-  return driver != NULL && driver->check (context, url, error);
+  return driver != NULL && driver->check (context, endpoint->url, error)
+         && (endpoint->dialect == NULL || find_dialect (endpoint->dialect, error) != NULL);
 }
 
 WeirSqlSession *
-weir_sql_session_open (WeirContext *context, const char *url, gint64 timeout, gboolean may_create,
+weir_sql_session_open (WeirContext *context, const WeirSqlEndpoint *endpoint, gboolean may_create,
                        GError **error)
 {
-  WeirSqlSession session = { .context = context, .driver = find_driver (url, error) };
+  g_autoptr (WeirSqlSession) session = g_new0 (WeirSqlSession, 1);
   g_autoptr (GError) cause = NULL;
+  const char *dialect = endpoint->dialect;
 
-  if (session.driver == NULL)
+  session->context = context;
+  session->driver = find_driver (endpoint->url, error);
+  if (session->driver == NULL)
     return NULL;
-  session.dialect = weir_plugin_find (WEIR_KIND_SQL_DIALECT, session.driver->dialect,
-                                      sizeof (WeirSqlDialect), error);
-  if (session.dialect == NULL)
-    return NULL;
+  session->connection =
+      session->driver->connect (context, endpoint->url, endpoint->timeout, may_create, &cause);
+  if (cause != NULL)
+    {
+      g_propagate_error (error, g_steal_pointer (&cause));
+      return NULL;
+    }
 
-  session.connection = session.driver->connect (context, url, timeout, may_create, &cause);
-  if (cause == NULL)
-    return g_memdup2 (&session, sizeof session);
-  g_propagate_error (error, g_steal_pointer (&cause));
-  return NULL;
+  if (dialect == NULL && session->connection != NULL)
+    dialect = session->connection->dialect;
+  session->dialect = find_dialect (dialect != NULL ? dialect : session->driver->dialect, error);
+  return session->dialect != NULL ? g_steal_pointer (&session) : NULL;
 }
 
 void

@@ -14,10 +14,22 @@ typedef struct
   gboolean has_changed_setup; /* A table, a feed or a setting; which a rollback would undo. */
 } WeirSqlSession;
 
-/* Finds the driver and has it judge the URL. */
-gboolean weir_sql_check_url (WeirContext *context, const char *url, GError **error);
+/* The options that say which database a stage talks to. */
+typedef struct
+{
+  const char *url, *dialect;
+  gint64 timeout;
+} WeirSqlEndpoint;
 
-WeirSqlSession *weir_sql_session_open (WeirContext *context, const char *url, gint64 timeout,
+extern const WeirOption weir_sql_endpoint_options[];
+/* What takes a database's place in a trial. */
+extern const WeirSqlEndpoint weir_sql_stand_in;
+
+/* Finds the driver and the dialect, and has the driver judge the URL. */
+gboolean weir_sql_check_endpoint (WeirContext *context, const WeirSqlEndpoint *endpoint,
+                                  GError **error);
+
+WeirSqlSession *weir_sql_session_open (WeirContext *context, const WeirSqlEndpoint *endpoint,
                                        gboolean may_create, GError **error);
 void weir_sql_session_close (WeirSqlSession *session);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (WeirSqlSession, weir_sql_session_close)

@@ -16,6 +16,7 @@ typedef struct
 {
   const WeirSqlDriver *driver;
   WeirContext *context;
+  const char *dialect;  /* Where it is not the driver's usual one; else NULL. */
   char *default_schema; /* NULL where there are no schemas. */
   char *identity;       /* The same for any two connections to one database. */
 } WeirSqlConnection;

@@ -95,3 +95,21 @@ weir_sql_text_clear (WeirSqlText *text)
 {
   g_free (text->sql);
 }
+
+GArray *
+weir_sql_text_find_holes (const char *sql)
+{
+  GArray *holes = g_array_new (FALSE, FALSE, sizeof (WeirSqlHole));
+
+  for (const char *p = sql, *end; *p != '\0'; p = end)
+    if ((*p == '?' || *p == '$') && p[1] >= '1' && p[1] <= '9')
+      {
+        guint number = (guint) g_ascii_strtoull (p + 1, (char **) &end, 10);
+        WeirSqlHole hole = { (gsize) (p - sql), (gsize) (end - sql), number - 1 };
+
+        g_array_append_val (holes, hole);
+      }
+    else
+      end = skip_blank (p) > p ? skip_blank (p) : skip_token (p);
+  return holes;
+}

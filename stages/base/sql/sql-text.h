@@ -15,3 +15,14 @@ typedef struct
 WeirSqlText weir_sql_text_scan (const char *sql, const char *placeholder);
 void weir_sql_text_clear (WeirSqlText *text);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (WeirSqlText, weir_sql_text_clear)
+
+/* A numbered placeholder, ?1 or $1, in a statement. */
+typedef struct
+{
+  gsize start, end;
+  guint parameter; /* From 0. */
+} WeirSqlHole;
+
+/* For a driver whose database has no numbered placeholders. Returns: (transfer full): each
+ * WeirSqlHole, in order. */
+GArray *weir_sql_text_find_holes (const char *sql);

@@ -1,0 +1,311 @@
+#include "connection.h"
+
+#include "sql-dialect.h"
+#include "url.h"
+
+#include <errmsg.h>
+#include <fcntl.h>
+#include <mysqld_error.h>
+#include <poll.h>
+#include <pthread.h>
+
+#define CONNECT_TIMEOUT (30 * G_TIME_SPAN_SECOND)
+
+/* Strict, so that nothing is cut short; but zero and impossible dates are values like any other.
+ * The server is not to hang up on a reader that a destination holds back, or on an idle one. */
+#define PIN_SETTINGS                                                                               \
+  "SET NAMES utf8mb4, time_zone = '+00:00', autocommit = 1, sql_quote_show_create = 1, "           \
+  "sql_mode = "                                                                                    \
+  "'STRICT_ALL_TABLES,ALLOW_INVALID_DATES,NO_AUTO_VALUE_ON_ZERO,NO_ENGINE_SUBSTITUTION', "         \
+  "sql_select_limit = 18446744073709551615, sql_safe_updates = 0, sql_auto_is_null = 0, "          \
+  "net_write_timeout = 2000000, wait_timeout = 2000000"
+
+/* Errors that MariaDB's header lacks, or numbers otherwise. */
+enum
+{
+  MYSQL_TIMEOUT = 3024,
+  MYSQL_CHECK_VIOLATED = 3819,
+  MYSQL_IDLE = 4031,
+};
+
+static const struct
+{
+  guint number;
+  WeirErrorClass error_class;
+  const char *code;
+} known_errors[] = {
+  { ER_DUP_ENTRY, WEIR_ERROR_RECORD, "duplicate_key" },
+  { ER_DUP_ENTRY_WITH_KEY_NAME, WEIR_ERROR_RECORD, "duplicate_key" },
+  { ER_NO_DEFAULT_FOR_FIELD, WEIR_ERROR_RECORD, "null_value" },
+  { ER_BAD_NULL_ERROR, WEIR_ERROR_RECORD, "null_value" },
+  { ER_ROW_IS_REFERENCED_2, WEIR_ERROR_RECORD, "foreign_key" },
+  { ER_NO_REFERENCED_ROW_2, WEIR_ERROR_RECORD, "foreign_key" },
+  { MYSQL_CHECK_VIOLATED, WEIR_ERROR_RECORD, "constraint" },
+  { ER_TRUNCATED_WRONG_VALUE_FOR_FIELD, WEIR_ERROR_RECORD, "invalid_value" },
+  { ER_INVALID_CHARACTER_STRING, WEIR_ERROR_RECORD, "invalid_value" },
+  { WARN_DATA_TRUNCATED, WEIR_ERROR_RECORD, "invalid_value" },
+  { ER_NO_PARTITION_FOR_GIVEN_VALUE, WEIR_ERROR_RECORD, "no_partition" },
+  { ER_LOCK_WAIT_TIMEOUT, WEIR_ERROR_PASSING },
+  { ER_LOCK_DEADLOCK, WEIR_ERROR_PASSING },
+  { ER_CON_COUNT_ERROR, WEIR_ERROR_PASSING },
+  { ER_TOO_MANY_USER_CONNECTIONS, WEIR_ERROR_PASSING },
+  { ER_SERVER_SHUTDOWN, WEIR_ERROR_PASSING },
+  { ER_QUERY_INTERRUPTED, WEIR_ERROR_PASSING },
+  { ER_CONNECTION_KILLED, WEIR_ERROR_PASSING },
+  { ER_TABLE_DEF_CHANGED, WEIR_ERROR_PASSING },
+  { MYSQL_TIMEOUT, WEIR_ERROR_PASSING },
+  { MYSQL_IDLE, WEIR_ERROR_PASSING },
+  { CR_CONNECTION_ERROR, WEIR_ERROR_PASSING },
+  { CR_CONN_HOST_ERROR, WEIR_ERROR_PASSING },
+  { CR_UNKNOWN_HOST, WEIR_ERROR_PASSING },
+  { CR_SERVER_GONE_ERROR, WEIR_ERROR_PASSING },
+  { CR_SERVER_LOST, WEIR_ERROR_PASSING },
+  { CR_SERVER_LOST_EXTENDED, WEIR_ERROR_PASSING },
+  { CR_ERR_NET_READ, WEIR_ERROR_PASSING },
+  { CR_ERR_NET_WRITE, WEIR_ERROR_PASSING },
+  { ER_NET_READ_ERROR, WEIR_ERROR_PASSING },
+  { ER_NET_READ_INTERRUPTED, WEIR_ERROR_PASSING },
+  { ER_NET_ERROR_ON_WRITE, WEIR_ERROR_PASSING },
+  { ER_NET_WRITE_INTERRUPTED, WEIR_ERROR_PASSING },
+};
+
+/* The library's hook for waiting takes no argument of ours. */
+static GPrivate in_use;
+
+MYSQL *
+weir_mysql_use (WeirMysqlConnection *connection)
+{
+  g_private_set (&in_use, connection);
+  return connection->mysql;
+}
+
+static int
+wait_for_socket (my_socket fd, my_bool is_read, int unused_timeout)
+{
+  WeirMysqlConnection *connection = g_private_get (&in_use);
+  gint64 patience = connection->patience > 0 ? connection->patience : -1;
+  gboolean ready = FALSE;
+
+  if (connection->interruption == NULL
+      && weir_context_wait (connection->context, fd, is_read ? POLLIN : POLLOUT, patience, &ready,
+                            &connection->interruption)
+      && !ready)
+    weir_fail (&connection->interruption, WEIR_ERROR_PASSING,
+               "MySQL has not answered for %d seconds", (int) (patience / G_TIME_SPAN_SECOND));
+  return ready ? 1 : -1;
+}
+
+gboolean
+weir_mysql_fail (WeirMysqlConnection *connection, GError **error)
+{
+  const char *sqlstate = mysql_sqlstate (connection->mysql);
+  g_autofree char *message = g_utf8_make_valid (mysql_error (connection->mysql), -1);
+  guint number = mysql_errno (connection->mysql);
+  WeirErrorClass error_class = WEIR_ERROR_FATAL;
+  const char *code = g_str_has_prefix (sqlstate, "22")   ? "invalid_value"
+                     : g_str_has_prefix (sqlstate, "23") ? "constraint"
+                     : g_str_has_prefix (sqlstate, "45") ? "trigger"
+                                                         : NULL;
+
+  if (connection->interruption != NULL)
+    {
+      g_propagate_error (error, g_error_copy (connection->interruption));
+      return FALSE;
+    }
+
+  /* A connection that breaks under TLS is reported as a fault of TLS. */
+  if (number == CR_SSL_CONNECTION_ERROR && connection->version != 0)
+    error_class = WEIR_ERROR_PASSING;
+  for (gsize i = 0; i < G_N_ELEMENTS (known_errors); i++)
+    if (known_errors[i].number == number)
+      {
+        error_class = known_errors[i].error_class;
+        code = known_errors[i].code;
+      }
+  g_strdelimit (message, "\r\n", ' ');
+  if (code != NULL)
+    weir_fail_record (error, code, "%s", message);
+  else
+    weir_fail (error, error_class, "%s (error %u)", message, number);
+  weir_error_set_sqlstate (error, sqlstate);
+  return FALSE;
+}
+
+gboolean
+weir_mysql_check_url (const char *url, GError **error)
+{
+  g_auto (WeirMysqlUrl) parsed = { 0 };
+
+  return weir_mysql_url_parse (url, &parsed, error);
+}
+
+static void
+start_library (void)
+{
+  mysql_library_init (0, NULL, NULL);
+}
+
+static void
+set_file (WeirMysqlConnection *connection, enum mysql_option option, const char *path)
+{
+  g_autofree char *resolved =
+      path != NULL ? weir_context_resolve_path (connection->context, path) : NULL;
+
+  if (resolved != NULL)
+    mysql_optionsv (connection->mysql, option, resolved);
+}
+
+static void
+set_options (WeirMysqlConnection *connection, const WeirMysqlUrl *url)
+{
+  my_bool tries_tls = url->tls != WEIR_MYSQL_TLS_DISABLED,
+          verifies = url->tls == WEIR_MYSQL_TLS_VERIFIED;
+  guint no = 0, protocol = url->socket != NULL ? MYSQL_PROTOCOL_SOCKET : MYSQL_PROTOCOL_TCP;
+  size_t largest_packet = 1u << 30;
+
+  mysql_optionsv (connection->mysql, MARIADB_OPT_IO_WAIT, wait_for_socket);
+  mysql_optionsv (connection->mysql, MYSQL_SET_CHARSET_NAME, "utf8mb4");
+  mysql_optionsv (connection->mysql, MYSQL_OPT_PROTOCOL, &protocol);
+  mysql_optionsv (connection->mysql, MYSQL_OPT_MAX_ALLOWED_PACKET, &largest_packet);
+  /* Otherwise a server could ask for any file. */
+  mysql_optionsv (connection->mysql, MYSQL_OPT_LOCAL_INFILE, &no);
+  mysql_optionsv (connection->mysql, MYSQL_OPT_CONNECT_ATTR_ADD, "program_name", "weir");
+  mysql_optionsv (connection->mysql, MYSQL_OPT_SSL_ENFORCE, &tries_tls);
+  mysql_optionsv (connection->mysql, MYSQL_OPT_SSL_VERIFY_SERVER_CERT, &verifies);
+  set_file (connection, MYSQL_OPT_SSL_CA, url->ssl_ca);
+  set_file (connection, MYSQL_OPT_SSL_CERT, url->ssl_cert);
+  set_file (connection, MYSQL_OPT_SSL_KEY, url->ssl_key);
+}
+
+static gboolean
+log_in (WeirMysqlConnection *connection, const WeirMysqlUrl *url, GError **error)
+{
+  const char *password = url->password != NULL ? url->password : g_getenv ("MYSQL_PWD");
+  gulong flags = CLIENT_MULTI_STATEMENTS | CLIENT_MULTI_RESULTS | CLIENT_FOUND_ROWS;
+
+  if (mysql_real_connect (weir_mysql_use (connection), url->socket != NULL ? NULL : url->host,
+                          url->user, password, url->database, url->port, url->socket, flags)
+      == NULL)
+    {
+      weir_mysql_fail (connection, error);
+      g_prefix_error (error, "could not connect to MySQL: ");
+      return weir_hint (error,
+                        "Check the stage's url, and that the server is up and lets this user in.");
+    }
+
+  /* The library goes on in plain text if the server has no TLS. */
+  if (url->tls < WEIR_MYSQL_TLS_REQUIRED || mysql_get_ssl_cipher (connection->mysql) != NULL)
+    return TRUE;
+  weir_fail (error, WEIR_ERROR_FATAL, "the URL asks for TLS, which the server does not offer");
+  return weir_hint (error, "Give the server a certificate, or write ssl-mode=DISABLED in the URL.");
+}
+
+WeirMysqlConnection *
+weir_mysql_connect (WeirContext *context, const char *url, gint64 patience, GError **error)
+{
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  g_autoptr (WeirMysqlConnection) connection = NULL;
+  g_auto (WeirMysqlUrl) parsed = { 0 };
+  int fd;
+
+  if (!weir_mysql_url_parse (url, &parsed, error))
+    return NULL;
+  pthread_once (&once, start_library);
+  connection = g_new0 (WeirMysqlConnection, 1);
+  connection->mysql = mysql_init (NULL);
+  connection->context = context;
+  connection->patience = patience > 0 ? MIN (patience, CONNECT_TIMEOUT) : CONNECT_TIMEOUT;
+  set_options (connection, &parsed);
+  if (!log_in (connection, &parsed, error))
+    return NULL;
+
+  fd = mysql_get_socket (connection->mysql);
+  fcntl (fd, F_SETFL, fcntl (fd, F_GETFL) | O_NONBLOCK);
+  connection->database = g_steal_pointer (&parsed.database);
+  connection->is_mariadb = mariadb_connection (connection->mysql);
+  connection->version = mysql_get_server_version (connection->mysql);
+  if (!weir_mysql_execute (connection, PIN_SETTINGS, error))
+    return NULL;
+  connection->patience = patience;
+  return g_steal_pointer (&connection);
+}
+
+void
+weir_mysql_close (WeirMysqlConnection *connection)
+{
+  /* Saying goodbye is not worth a wait, and nor is the rest of a result. */
+  if (connection->interruption == NULL)
+    weir_fail (&connection->interruption, WEIR_ERROR_CANCELLED, "the connection is closing");
+  mysql_close (weir_mysql_use (connection));
+  g_error_free (connection->interruption);
+  g_free (connection->database);
+  g_free (connection);
+}
+
+MYSQL_RES *
+weir_mysql_query (WeirMysqlConnection *connection, const char *sql, GError **error)
+{
+  MYSQL_RES *result = NULL;
+
+  if (mysql_real_query (weir_mysql_use (connection), sql, strlen (sql)) == 0)
+    result = mysql_store_result (connection->mysql);
+  if (result == NULL)
+    weir_mysql_fail (connection, error);
+  return result;
+}
+
+char *
+weir_mysql_query_text (WeirMysqlConnection *connection, const char *sql, GError **error)
+{
+  g_autoptr (MYSQL_RES) result = weir_mysql_query (connection, sql, error);
+  MYSQL_ROW row;
+
+  if (result == NULL)
+    return NULL;
+  row = mysql_fetch_row (result);
+  return g_strdup (row != NULL && row[0] != NULL ? row[0] : "");
+}
+
+gboolean
+weir_mysql_execute (WeirMysqlConnection *connection, const char *sql, GError **error)
+{
+  int status = mysql_real_query (weir_mysql_use (connection), sql, strlen (sql)) != 0;
+
+  for (; status == 0; status = mysql_next_result (connection->mysql))
+    {
+      g_autoptr (MYSQL_RES) result = mysql_store_result (connection->mysql);
+
+      if (result == NULL && mysql_errno (connection->mysql) != 0)
+        break;
+    }
+  return status < 0 || weir_mysql_fail (connection, error);
+}
+
+void
+weir_mysql_append_identifier (GString *sql, const char *name)
+{
+  weir_sql_append_quoted (sql, name, '`');
+}
+
+void
+weir_mysql_append_literal (WeirMysqlConnection *connection, GString *sql, WeirSpan text)
+{
+  gsize start = g_string_append_c (sql, '\'')->len;
+
+  g_string_set_size (sql, start + 2 * text.length);
+  g_string_truncate (sql, start
+                              + mysql_real_escape_string (connection->mysql, sql->str + start,
+                                                          text.data, text.length));
+  g_string_append_c (sql, '\'');
+}
+
+char *
+weir_mysql_quote_table (const char *database, const char *table)
+{
+  GString *quoted = g_string_new (NULL);
+
+  weir_mysql_append_identifier (quoted, database);
+  g_string_append_c (quoted, '.');
+  weir_mysql_append_identifier (quoted, table);
+  return g_string_free (quoted, FALSE);
+}

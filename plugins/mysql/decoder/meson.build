@@ -1,0 +1,1 @@
+mysql_decoder_sources += files()

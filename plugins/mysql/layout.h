@@ -1,0 +1,88 @@
+/* A table's columns as the server stores them, which is what it takes to read its rows in the log.
+ */
+#pragma once
+
+#include <weir/weir.h>
+
+typedef enum
+{
+  WEIR_MYSQL_TINYINT,
+  WEIR_MYSQL_SMALLINT,
+  WEIR_MYSQL_MEDIUMINT,
+  WEIR_MYSQL_INT,
+  WEIR_MYSQL_BIGINT,
+  WEIR_MYSQL_DECIMAL,
+  WEIR_MYSQL_FLOAT,
+  WEIR_MYSQL_DOUBLE,
+  WEIR_MYSQL_BIT,
+  WEIR_MYSQL_YEAR,
+  WEIR_MYSQL_DATE,
+  WEIR_MYSQL_TIME,
+  WEIR_MYSQL_DATETIME,
+  WEIR_MYSQL_TIMESTAMP,
+  /* With no character set, these six are BINARY, VARBINARY and the BLOBs. */
+  WEIR_MYSQL_CHAR,
+  WEIR_MYSQL_VARCHAR,
+  WEIR_MYSQL_TINYTEXT,
+  WEIR_MYSQL_TEXT,
+  WEIR_MYSQL_MEDIUMTEXT,
+  WEIR_MYSQL_LONGTEXT,
+  WEIR_MYSQL_ENUM,
+  WEIR_MYSQL_SET,
+  WEIR_MYSQL_JSON, /* MySQL's binary form. */
+  WEIR_MYSQL_GEOMETRY,
+  WEIR_MYSQL_VECTOR,
+  WEIR_MYSQL_UUID,
+  WEIR_MYSQL_INET4,
+  WEIR_MYSQL_INET6, /* MariaDB logs these three as BINARY. */
+} WeirMysqlType;
+
+typedef enum
+{
+  WEIR_MYSQL_UNSIGNED = 1 << 0,
+  WEIR_MYSQL_NOT_NULL = 1 << 1,
+  WEIR_MYSQL_HOLDS_JSON = 1 << 2, /* MariaDB's JSON: text with a check. */
+  WEIR_MYSQL_VIRTUAL = 1 << 3,
+  WEIR_MYSQL_STORED = 1 << 4,
+  WEIR_MYSQL_COMPRESSED = 1 << 5,
+} WeirMysqlColumnFlags;
+
+typedef struct
+{
+  char *name;
+  WeirMysqlType type;
+  WeirMysqlColumnFlags flags;
+  guint length;        /* Characters, bytes or bits; a decimal's digits. Else 0. */
+  guint scale;         /* Digits after the point, of a decimal or of seconds. */
+  const char *charset; /* Interned; "utf8mb3" and never "utf8". NULL for what is not text. */
+  GStrv labels;        /* Of an ENUM or a SET, in UTF-8. */
+  char *fill;          /* See WeirColumn. */
+} WeirMysqlColumn;
+
+typedef struct
+{
+  /* WeirMysqlColumn. The log may have more after them, which the server hides: those of functional
+   * indexes, of unique indexes on long values, and of system versioning. */
+  GPtrArray *columns;
+  /* The primary key's names, or else those of a unique index with no nullable column. */
+  GPtrArray *key;
+  const char *charset; /* For columns that are added without one; NULL if it is not known. */
+  char *engine;        /* In lower case. May be NULL. */
+} WeirMysqlLayout;
+
+WeirMysqlColumn *weir_mysql_column_copy (const WeirMysqlColumn *column);
+void weir_mysql_column_free (WeirMysqlColumn *column);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (WeirMysqlColumn, weir_mysql_column_free)
+
+WeirMysqlLayout *weir_mysql_layout_new (void);
+WeirMysqlLayout *weir_mysql_layout_copy (const WeirMysqlLayout *layout);
+void weir_mysql_layout_free (WeirMysqlLayout *layout);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (WeirMysqlLayout, weir_mysql_layout_free)
+
+/* Column names ignore case. Returns -1 if there is no such column. */
+int weir_mysql_layout_find (const WeirMysqlLayout *layout, const char *name);
+
+/* The type of a column's values in records. */
+WeirType weir_mysql_column_get_value_type (const WeirMysqlColumn *column);
+/* Its type as CREATE TABLE takes it, with no character set: "decimal(6,2) unsigned". */
+void weir_mysql_column_append_type (const WeirMysqlColumn *column, GString *out);

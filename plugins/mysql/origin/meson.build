@@ -1,0 +1,1 @@
+mysql_sources += files()

@@ -1,0 +1,147 @@
+"""MariaDB, from Debian, and MySQL, from conda-forge, on loopback."""
+
+import os
+import shutil
+import subprocess
+import tempfile
+from contextlib import closing
+from pathlib import Path
+
+import pymysql
+import pytest
+
+from harness import SERVERS, find_free_port, wait_until
+
+
+def find_mysql(release):
+    """The server program of "mariadb", or of a MySQL release that tools/check installed."""
+    if release == "mariadb":
+        return Path("/usr/sbin/mariadbd")
+    program = SERVERS / f"mysql-{release}/bin/mysqld"
+    if not program.exists():
+        pytest.skip(f"MySQL {release} is not installed; tools/check does that with micromamba")
+    return program
+
+
+class MysqlDatabase:
+    kind = "mysql"
+
+    def __init__(self, server, name):
+        self.server = server
+        self.name = name
+        self.url = self.url_for("root")
+
+    def url_for(self, user):
+        return f"mysql://{user}@127.0.0.1:{self.server.port}/{self.name}"
+
+    def connect(self):
+        return pymysql.connect(
+            unix_socket=str(self.server.socket),
+            user="root",
+            database=self.name or None,
+            charset="utf8mb4",
+            autocommit=True,
+            max_allowed_packet=2**28,
+            client_flag=pymysql.constants.CLIENT.MULTI_STATEMENTS,
+        )
+
+    def execute(self, script):
+        """On one connection, where each statement commits unless the script says BEGIN."""
+        with closing(self.connect()) as connection, connection.cursor() as cursor:
+            cursor.execute(script)
+            while cursor.nextset():
+                pass
+
+    def query(self, sql, *parameters):
+        """In UTC, and with standard quotes, so that a test's SQL suits the other databases too."""
+        with closing(self.connect()) as connection, connection.cursor() as cursor:
+            cursor.execute(
+                "SET time_zone = '+00:00', sql_mode = CONCAT(@@sql_mode, ',ANSI_QUOTES')"
+            )
+            cursor.execute(sql, parameters or None)
+            return list(cursor.fetchall())
+
+    def tables(self):
+        return {name for (name,) in self.query("SHOW TABLES")}
+
+
+class MysqlServer:
+    """A new server. Apart from the log, what it logs is as its makers ship it. As root, it runs as
+    the user mysql."""
+
+    def __init__(self, program, logs=True, **settings):
+        self.program = Path(program)
+        self.is_mariadb = self.program.name == "mariadbd"
+        self.folder = Path(tempfile.mkdtemp(prefix="weir-mysql-"))
+        self.socket = self.folder / "socket"
+        self.port = find_free_port()
+        self.process = None
+        self.made = 0
+        self.admin = MysqlDatabase(self, "")
+        self.common = ["--no-defaults", f"--datadir={self.folder / 'data'}"]
+        self.settings = {
+            "bind_address": "127.0.0.1",
+            "server_id": self.port,
+            "character_set_server": "utf8mb4",
+            "max_allowed_packet": "64M",
+            # The tests kill processes, not the machine, so the server need not wait for the disk.
+            "innodb_flush_log_at_trx_commit": 2,
+            "sync_binlog": 0,
+            "performance_schema": "OFF",
+        }
+        if logs:
+            self.settings.update(log_bin="binlog", binlog_format="ROW")
+        if not self.is_mariadb:
+            self.settings["mysqlx"] = "OFF"
+            self.settings.update(
+                {"gtid_mode": "ON", "enforce_gtid_consistency": "ON"}
+                if logs
+                else {"skip_log_bin": None}
+            )
+        self.settings.update(settings)
+        if os.geteuid() == 0:
+            shutil.chown(self.folder, "mysql")
+            self.common.append("--user=mysql")
+
+        if self.is_mariadb:
+            options = ["--auth-root-authentication-method=normal", "--skip-test-db"]
+            command = ["mariadb-install-db", *self.common, *options]
+        else:
+            command = [self.program, *self.common, "--initialize-insecure"]
+        result = subprocess.run(command, capture_output=True, text=True, cwd=self.folder)
+        assert result.returncode == 0, result.stdout + result.stderr
+        self.start()
+
+    def start(self):
+        command = [self.program, *self.common, f"--socket={self.socket}", f"--port={self.port}"]
+        command += [f"--pid-file={self.folder / 'pid'}", f"--tmpdir={self.folder}"]
+        command += [f"--{n}" if v is None else f"--{n}={v}" for n, v in self.settings.items()]
+        with open(self.folder / "log", "a") as log:
+            self.process = subprocess.Popen(command, cwd=self.folder, stdout=log, stderr=log)
+
+        def is_ready():
+            assert self.process.poll() is None, (self.folder / "log").read_text()
+            try:
+                return self.admin.query("SELECT 1")
+            except pymysql.OperationalError:
+                return False
+
+        wait_until(is_ready, what=f"{self.program.name} to start")
+
+    def stop(self):
+        """The next start recovers as from a crash."""
+        self.process.kill()
+        self.process.wait()
+
+    def create_database(self):
+        self.made += 1
+        database = MysqlDatabase(self, f"db{self.made}")
+        self.admin.execute(f"CREATE DATABASE {database.name}")
+        return database
+
+    def drop_database(self, database):
+        self.admin.execute(f"SET foreign_key_checks = 0; DROP DATABASE IF EXISTS {database.name}")
+
+    def close(self):
+        self.stop()
+        shutil.rmtree(self.folder)
