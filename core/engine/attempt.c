@@ -103,25 +103,41 @@ find_passed (const WeirCheckpoint *slowest, const WeirCheckpoint *furthest)
   return passed;
 }
 
+static void
+keep_common (WeirCheckpoint **common, const WeirCheckpoint *marks)
+{
+  g_autoptr (WeirCheckpoint) before = *common;
+
+  *common = weir_checkpoint_intersect (before != NULL ? before : marks, marks);
+}
+
+const WeirCheckpoint *
+weir_context_get_started_marks (const WeirContext *context)
+{
+  return context->engine->started_marks;
+}
+
 static gboolean
 seek (WeirEngine *engine, GError **error)
 {
   WeirContext *origin = engine->origin;
   g_autoptr (GHashTable) stored = g_hash_table_new (g_str_hash, g_str_equal);
   g_autoptr (WeirCheckpoint) furthest = weir_checkpoint_new ();
-  g_autoptr (WeirCheckpoint) slowest = NULL;
+  g_autoptr (WeirCheckpoint) slowest = NULL, started = NULL;
   g_autoptr (WeirCheckpoint) passed = NULL;
 
   for (guint i = 0; i < engine->destinations->len; i++)
     {
       const WeirContext *destination = engine->destinations->pdata[i];
-      g_autoptr (WeirCheckpoint) before = g_steal_pointer (&slowest);
 
-      slowest = weir_checkpoint_intersect (before != NULL ? before : destination->marks,
-                                           destination->marks);
+      keep_common (&slowest, destination->marks);
+      if (weir_checkpoint_get_count (destination->marks) > 0)
+        keep_common (&started, destination->marks);
       weir_checkpoint_advance (furthest, destination->marks, NULL);
       g_hash_table_insert (stored, destination->config->id, destination->marks);
     }
+
+  engine->started_marks = started != NULL ? started : slowest;
 
   /* After `seek`, so that nothing is removed if the source can no longer send it again. */
   if (origin->descriptor->seek != NULL

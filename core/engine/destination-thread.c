@@ -149,9 +149,10 @@ publish (Writer *writer)
   WeirContext *context = writer->context;
   WeirEngine *engine = context->engine;
   gboolean has_more = weir_queue_peek (context->queue, 0) != NULL;
-  guint n_moved = weir_checkpoint_get_count (writer->moved);
-  const char *label = n_moved > 0 ? weir_checkpoint_get (writer->moved, n_moved - 1)->label : NULL;
+  const char *label = NULL;
 
+  for (guint i = weir_checkpoint_get_count (writer->moved); label == NULL && i-- > 0;)
+    label = weir_checkpoint_get (writer->moved, i)->label;
   weir_context_publish_counts (context);
   pthread_mutex_lock (&engine->lock);
   context->durable = writer->sequence;

@@ -84,6 +84,7 @@ struct WeirEngine
   GArray *steps; /* WeirStep; NULL outside a trial. */
   guint sample_size;
 
+  const WeirCheckpoint *started_marks; /* During `seek`. */
   GArray *requests; /* WeirRequest: those that this attempt has yet to carry out. */
   gint64 last_request;
   gboolean has_ended_copies;

@@ -137,6 +137,20 @@ apply_figure (WeirReport *report, const WeirFigure *figure)
     }
 }
 
+static const char *const *
+list_labels (const WeirReport *report, WeirArena *arena)
+{
+  const char **labels = weir_arena_alloc (arena, (report->n_stages + 1) * sizeof *labels);
+  guint count = 0;
+
+  for (guint i = 0; i < report->n_stages; i++)
+    if (report->stages[i].stage->role == WEIR_ROLE_DESTINATION
+        && report->stages[i].position != NULL)
+      labels[count++] = report->stages[i].position;
+  labels[count] = NULL;
+  return labels;
+}
+
 /* The rest of the status is worth having when the source is down. */
 static void
 measure_lag (WeirContext *origin, WeirLag *lag)
@@ -197,6 +211,7 @@ weir_engine_report_status (WeirEngine *engine, WeirArena *arena, GError **error)
       && (strcmp (report->outcome, "running") == 0
           || g_str_has_prefix (report->outcome, "retrying")))
     report->outcome = "killed";
+  report->lag.labels = list_labels (report, arena);
   measure_lag (engine->origin, &report->lag);
   if ((!report->is_running || g_strcmp0 (report->outcome, "running") != 0)
       && report->lag.bytes_behind != 0)

@@ -25,6 +25,6 @@ subdir('origin')
 subdir('target')
 
 plugins += shared_module('mysql', mysql_sources,
-  dependencies: [mysql_decoder_dep, mysql_client_dep, threads_dep],
+  dependencies: [source_dep, mysql_decoder_dep, mysql_client_dep, threads_dep],
   kwargs: plugin_defaults,
 )

@@ -9,6 +9,6 @@ subdir('origin')
 subdir('target')
 
 plugins += shared_module('postgres', postgres_sources,
-  dependencies: [sql_interface_dep, libpq_dep, threads_dep],
+  dependencies: [source_dep, sql_interface_dep, libpq_dep, threads_dep],
   kwargs: plugin_defaults,
 )

@@ -75,6 +75,9 @@ void weir_context_set_source (WeirContext *context, const char *identity);
  * so that a misspelt name in another stage's `tables` is found. */
 void weir_context_declare_table (WeirContext *context, const char *schema, const char *name);
 
+/* In `seek`: the marks that every destination has reached, leaving out those that have none yet. A
+ * source that does not remember how far it was acknowledged resumes here for a new destination. */
+const WeirCheckpoint *weir_context_get_started_marks (const WeirContext *context);
 /* In `seek`: whether `weir snapshot` asks for this declared table. Its new copy is to start with a
  * truncate. */
 gboolean weir_context_wants_copy (const WeirContext *context, const char *schema, const char *name);

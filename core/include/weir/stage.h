@@ -109,12 +109,14 @@ typedef struct
  * and perhaps while another process runs the pipeline. */
 #define WEIR_INTERFACE_LAG "lag"
 
-/* Each is -1 until the origin sets it. */
+/* Each figure is -1 until the origin sets it. */
 typedef struct
 {
   gint64 bytes_behind;   /* Of the source's log, past what the pipeline has acknowledged. */
   gint64 bytes_retained; /* Of the log that the source keeps for the pipeline. */
-  gint64 reserved[4];
+  /* For the origin: the label of each destination's last mark, as last recorded. Ends with NULL. */
+  const char *const *labels;
+  gint64 reserved[3];
 } WeirLag;
 
 typedef struct

@@ -27,18 +27,15 @@ static gboolean
 require_copy (const WeirPgSource *source, WeirPgCopy *copy, const WeirPgTable *table,
               const char *reason, GError **error)
 {
-  g_autofree char *name =
-      weir_table_describe (&(WeirTable){ .schema = table->schema, .name = table->name });
+  const WeirCapture *capture = &source->config->capture;
+  gboolean is_settled =
+      capture->snapshot == WEIR_SNAPSHOT_NEVER ? copy->is_requested : copy->is_stale;
 
-  if (source->config->snapshot == WEIR_PG_SNAPSHOT_NEVER && !copy->is_requested)
-    {
-      weir_fail (error, WEIR_ERROR_FATAL, "cannot follow table \"%s\" without a snapshot: %s", name,
-                 reason);
-      return weir_hint (error, WEIR_PG_COPY_HINT, name);
-    }
-  if (!copy->is_stale)
-    weir_context_log (source->context, WEIR_LOG_INFO, "copying table \"%s\" again, because %s",
-                      name, reason);
+  if (!is_settled
+      && !weir_capture_allow_copy (source->context, capture,
+                                   &(WeirTable){ .schema = table->schema, .name = table->name },
+                                   reason, error))
+    return FALSE;
   copy->is_stale = TRUE;
   return TRUE;
 }
@@ -64,8 +61,9 @@ review_table (const WeirPgSource *source, WeirPgCopy *copy, const WeirPgTable *t
   weir_pg_copy_set_signature (copy, table->signature, alteration.retired);
 
   /* A copy that is to come stores the signature itself. */
-  if (source->config->snapshot == WEIR_PG_SNAPSHOT_NEVER ? copy->is_requested
-                                                         : weir_pg_copy_is_outdated (copy, table))
+  if (source->config->capture.snapshot == WEIR_SNAPSHOT_NEVER
+          ? copy->is_requested
+          : weir_pg_copy_is_outdated (copy, table))
     {
       copy->notice = (WeirPgNotice){ 0 };
       return TRUE;

@@ -68,7 +68,7 @@ add_record (WeirPgChanges *changes, WeirBatch *batch, WeirRecord *record)
 static gboolean
 takes_copies (const WeirPgChanges *changes)
 {
-  return changes->source->config->snapshot != WEIR_PG_SNAPSHOT_NEVER;
+  return changes->source->config->capture.snapshot != WEIR_SNAPSHOT_NEVER;
 }
 
 /* They are read once for all of a table's partitions, and again only for a new one. */
@@ -110,8 +110,9 @@ take_relation (WeirPgChanges *changes, const WeirPgRelation *sent, GError **erro
   table = relation->layout.table;
   relation->copy = weir_pg_ledger_get_copy (changes->ledger, table->copy_partition);
   relation->layout.table = weir_pg_note_retired (table, relation->copy->retired);
-  relation->is_passed_on = weir_pg_source_selects (changes->source, table->schema, table->name)
-                           && (relation->copy->number > 0 || !takes_copies (changes));
+  relation->is_passed_on =
+      weir_selection_has (&changes->source->config->capture.selection, table->schema, table->name)
+      && (relation->copy->number > 0 || !takes_copies (changes));
 
   g_hash_table_iter_init (&copies, changes->ledger->copies);
   for (gpointer copy; g_hash_table_iter_next (&copies, NULL, &copy);)
@@ -155,7 +156,7 @@ copy_instead (WeirPgChanges *changes, const Relation *relation, const char *what
     {
       weir_fail (error, WEIR_ERROR_FATAL, "cannot follow %s of table \"%s\" without a snapshot",
                  what, name);
-      return weir_hint (error, WEIR_PG_COPY_HINT, name);
+      return weir_hint (error, WEIR_COPY_HINT, name);
     }
   weir_context_log (changes->source->context, WEIR_LOG_INFO, "%s of table \"%s\" takes a copy",
                     what, name);

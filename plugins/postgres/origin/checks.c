@@ -2,16 +2,6 @@
 
 #define MAX_NAME_LENGTH 63
 
-static void
-report (WeirContext *context, const char *option, GError **error, gboolean *is_sound)
-{
-  if (*error == NULL)
-    return;
-  weir_context_report (context, option, *error);
-  g_clear_error (error);
-  *is_sound = FALSE;
-}
-
 static gboolean
 fits (const char *name)
 {
@@ -23,10 +13,10 @@ weir_pg_check_options (WeirContext *context)
 {
   const WeirPgConfig *config = weir_context_get_config (context);
   GError *error = NULL;
-  gboolean is_sound = TRUE;
+  gboolean is_sound = weir_capture_check (context, &config->capture);
 
   weir_pg_check_url (config->url, &error);
-  report (context, "url", &error, &is_sound);
+  is_sound &= weir_capture_report (context, "url", &error);
 
   if (config->slot != NULL
       && (!fits (config->slot)
@@ -34,16 +24,13 @@ weir_pg_check_options (WeirContext *context)
     weir_fail (&error, WEIR_ERROR_INVALID,
                "a slot's name must be 1 to %d lower-case letters, digits and underscores",
                MAX_NAME_LENGTH);
-  report (context, "slot", &error, &is_sound);
+  is_sound &= weir_capture_report (context, "slot", &error);
 
   if (config->publication != NULL && !fits (config->publication))
     weir_fail (&error, WEIR_ERROR_INVALID, "a publication's name must be 1 to %d bytes",
                MAX_NAME_LENGTH);
-  report (context, "publication", &error, &is_sound);
+  is_sound &= weir_capture_report (context, "publication", &error);
 
-  if (config->timeout < 2 * G_TIME_SPAN_SECOND)
-    weir_fail (&error, WEIR_ERROR_INVALID, "the timeout must be at least 2s");
-  report (context, "timeout", &error, &is_sound);
   return is_sound;
 }
 
@@ -74,7 +61,7 @@ weir_pg_check_server (const WeirPgSource *source, GError **error)
   g_autoptr (GString) problems = g_string_new (NULL), remedies = g_string_new (NULL);
   g_autoptr (PGresult) found = NULL;
 
-  if (source->config->snapshot == WEIR_PG_SNAPSHOT_ONLY)
+  if (source->config->capture.snapshot == WEIR_SNAPSHOT_ONLY)
     return TRUE;
   found =
       weir_pg_ask (source->catalog, server_sql,
@@ -92,49 +79,45 @@ weir_pg_check_server (const WeirPgSource *source, GError **error)
 }
 
 static gboolean
-check_name (const WeirPgSource *source, const WeirPgSurvey *survey, const char *name,
-            gboolean is_excluded, GError **error)
+check_published (const WeirPgSource *source, const WeirPgSurvey *survey, const char *name,
+                 GError **error)
 {
-  g_autoptr (GPtrArray) candidates = g_ptr_array_new_with_free_func (g_free);
-  g_autofree char *hint = NULL;
-  gboolean exists = FALSE;
-
   for (guint i = 0; i < survey->tables->len; i++)
     {
       const WeirPgTable *table = survey->tables->pdata[i];
-      const WeirTable named = { .schema = table->schema, .name = table->name };
 
-      if (weir_table_matches (&named, name)
-          && (is_excluded || source->owns_publication || table->is_published))
+      if (table->is_published
+          && weir_table_matches (&(WeirTable){ .schema = table->schema, .name = table->name },
+                                 name))
         return TRUE;
-      exists |= weir_table_matches (&named, name);
-      g_ptr_array_add (candidates, strchr (name, '.') != NULL ? weir_table_describe (&named)
-                                                              : g_strdup (table->name));
     }
-
-  if (exists)
-    {
-      weir_fail (error, WEIR_ERROR_INVALID, "table \"%s\" is not in publication \"%s\"", name,
-                 source->publication);
-      return weir_hint (
-          error,
-          "Add it with ALTER PUBLICATION, or leave `publication` out so that weir makes its own.");
-    }
-  hint = weir_suggest_hint (name, candidates, "Its tables are:");
-  weir_fail (error, WEIR_ERROR_INVALID, "the source has no table \"%s\"", name);
-  return weir_hint (error, "%s Views, partitions and unlogged tables cannot be named.", hint);
+  weir_fail (error, WEIR_ERROR_INVALID, "table \"%s\" is not in publication \"%s\"", name,
+             source->publication);
+  return weir_hint (
+      error,
+      "Add it with ALTER PUBLICATION, or leave `publication` out so that weir makes its own.");
 }
 
 gboolean
 weir_pg_check_names (const WeirPgSource *source, const WeirPgSurvey *survey, GError **error)
 {
-  const GPtrArray *lists[] = { source->config->tables, source->config->exclude_tables };
+  const WeirSelection *selection = &source->config->capture.selection;
+  g_autoptr (GArray) names = g_array_new (FALSE, FALSE, sizeof (WeirTable));
 
-  for (gsize list = 0; list < G_N_ELEMENTS (lists); list++)
-    for (guint i = 0; i < lists[list]->len; i++)
-      if (strpbrk (lists[list]->pdata[i], "*?") == NULL
-          && !check_name (source, survey, lists[list]->pdata[i], list > 0, error))
-        return FALSE;
+  for (guint i = 0; i < survey->tables->len; i++)
+    {
+      const WeirPgTable *table = survey->tables->pdata[i];
+      WeirTable named = { .schema = table->schema, .name = table->name };
+
+      g_array_append_val (names, named);
+    }
+  if (!weir_selection_check_names (selection, names,
+                                   "Views, partitions and unlogged tables cannot be named.", error))
+    return FALSE;
+  for (guint i = 0; !source->owns_publication && i < selection->tables->len; i++)
+    if (strpbrk (selection->tables->pdata[i], "*?") == NULL
+        && !check_published (source, survey, selection->tables->pdata[i], error))
+      return FALSE;
   return TRUE;
 }
 

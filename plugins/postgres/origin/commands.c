@@ -6,18 +6,11 @@
 
 #define LAG_PATIENCE (2 * G_TIME_SPAN_SECOND)
 
-static void
-report (WeirContext *context, const char *option, GError **error)
-{
-  weir_context_report (context, option, *error);
-  g_clear_error (error);
-}
-
 /* weir makes its publication just before the slot, and drops it just after. */
 static gboolean
 check_slot (const WeirPgSource *source, const WeirPgSlot *slot, GError **error)
 {
-  if (source->config->snapshot == WEIR_PG_SNAPSHOT_ONLY)
+  if (source->config->capture.snapshot == WEIR_SNAPSHOT_ONLY)
     return TRUE;
   if (slot->exists || !source->has_publication || !source->owns_publication)
     return !slot->is_invalidated || weir_pg_slot_check_gap (source, slot, slot->confirmed, error);
@@ -40,20 +33,20 @@ weir_pg_origin_check (WeirContext *context)
     survey = weir_pg_survey_take (&source, &error);
   if (survey == NULL)
     {
-      report (context, "url", &error);
+      weir_capture_report (context, "url", &error);
       return;
     }
 
   if (!weir_pg_check_server (&source, &error))
-    report (context, "url", &error);
-  else if (source.config->snapshot != WEIR_PG_SNAPSHOT_ONLY
+    weir_capture_report (context, "url", &error);
+  else if (source.config->capture.snapshot != WEIR_SNAPSHOT_ONLY
            && (!weir_pg_slot_inspect (&source, &slot, &error)
                || !check_slot (&source, &slot, &error)))
-    report (context, "slot", &error);
+    weir_capture_report (context, "slot", &error);
   if (!weir_pg_check_names (&source, survey, &error))
-    report (context, "tables", &error);
+    weir_capture_report (context, "tables", &error);
   if (!weir_pg_check_tables (survey, &error))
-    report (context, "tables", &error);
+    weir_capture_report (context, "tables", &error);
   weir_pg_declare_tables (&source, survey);
 }
 

@@ -186,7 +186,7 @@ weir_pg_describe (const WeirPgSource *source, WeirPgConnection *connection,
       g_clear_pointer (&layout->places, g_free);
       return FALSE;
     }
-  draft.copy_partition = weir_pg_name_copy_partition (draft.schema, draft.name);
+  draft.copy_partition = weir_capture_name_copy (draft.schema, draft.name);
   draft.flags =
       strcmp (draft.schema, source->default_schema) == 0 ? WEIR_TABLE_IN_DEFAULT_SCHEMA : 0;
   layout->table = weir_table_intern (&draft);

@@ -10,17 +10,6 @@
 #define LAYOUT_PREFIX "layout of "
 
 const char *
-weir_pg_name_copy_partition (const char *schema, const char *name)
-{
-  g_autoptr (GString) partition = g_string_new ("copy ");
-
-  weir_pg_append_identifier (partition, schema);
-  g_string_append_c (partition, '.');
-  weir_pg_append_identifier (partition, name);
-  return g_intern_string (partition->str);
-}
-
-const char *
 weir_pg_name_layout_partition (const WeirPgCopy *copy)
 {
   g_autofree char *partition = g_strconcat (LAYOUT_PREFIX, copy->partition, NULL);
@@ -29,26 +18,9 @@ weir_pg_name_layout_partition (const WeirPgCopy *copy)
 }
 
 static guint64
-read_number (WeirSpan bytes)
-{
-  guint64 number = 0;
-
-  if (bytes.length == sizeof number)
-    memcpy (&number, bytes.data, sizeof number);
-  return GUINT64_FROM_BE (number);
-}
-
-static guint64
 read_position (const WeirMark *mark)
 {
-  return mark != NULL ? read_number (mark->position) : 0;
-}
-
-static WeirSpan
-write_position (guint64 position, guint64 *storage)
-{
-  *storage = GUINT64_TO_BE (position);
-  return (WeirSpan){ (const char *) storage, sizeof *storage };
+  return mark != NULL ? weir_capture_read_number (mark->position) : 0;
 }
 
 guint64
@@ -96,19 +68,7 @@ weir_pg_ledger_get_copy (WeirPgLedger *ledger, const char *partition)
 WeirPgCopy *
 weir_pg_ledger_get_copy_of (WeirPgLedger *ledger, const WeirPgTable *table)
 {
-  return weir_pg_ledger_get_copy (ledger, weir_pg_name_copy_partition (table->schema, table->name));
-}
-
-static gboolean
-check_version (const WeirMark *mark, GError **error)
-{
-  if (mark->state != NULL && g_str_has_prefix (mark->state, STATE_VERSION)
-      && !g_ascii_isdigit (mark->state[strlen (STATE_VERSION)]))
-    return TRUE;
-  weir_fail (error, WEIR_ERROR_FATAL, "cannot read the stored position of partition %s",
-             mark->partition);
-  return weir_hint (error,
-                    "Use the release of weir that wrote it, or start over with `weir reset`.");
+  return weir_pg_ledger_get_copy (ledger, weir_capture_name_copy (table->schema, table->name));
 }
 
 static void
@@ -165,7 +125,7 @@ load_copy (WeirPgLedger *ledger, const WeirMark *mark, const WeirCheckpoint *slo
   char *rest;
 
   if (mark->covers.length > 0)
-    ledger->reach = MAX (ledger->reach, read_number (mark->covers) + 1);
+    ledger->reach = MAX (ledger->reach, weir_capture_read_number (mark->covers) + 1);
   copy->number = read_position (mark);
   copy->is_everywhere = read_position (oldest) == copy->number;
   copy->oid = (guint32) g_ascii_strtoull (mark->state + strlen (STATE_VERSION), &rest, 10);
@@ -206,7 +166,7 @@ weir_pg_ledger_load (WeirPgLedger *ledger, const WeirCheckpoint *slowest,
     {
       const WeirMark *mark = weir_checkpoint_get (furthest, i);
 
-      if (!check_version (mark, error))
+      if (!weir_capture_check_version (mark, STATE_VERSION, error))
         return FALSE;
       if (strcmp (mark->partition, WEIR_PG_LOG_PARTITION) == 0)
         ledger->timeline = g_ascii_strtoull (mark->state + strlen (STATE_VERSION), NULL, 10);
@@ -267,7 +227,7 @@ weir_pg_copy_miss_change (WeirPgCopy *copy, guint64 commit_lsn)
 WeirTransaction *
 weir_pg_begin (WeirBatch *batch, const char *partition, guint64 position)
 {
-  return weir_batch_begin (batch, partition, write_position (position, &position));
+  return weir_batch_begin (batch, partition, weir_capture_write_number (position, &position));
 }
 
 void
@@ -291,11 +251,11 @@ weir_pg_ledger_mark_log (WeirPgLedger *ledger, WeirBatch *batch)
         g_string_append_printf (state, "\n%" G_GUINT64_FORMAT " %s", copy->number, partition);
     }
 
-  weir_batch_set_mark (batch,
-                       &(WeirMark){ .partition = WEIR_PG_LOG_PARTITION,
-                                    .position = write_position (ledger->point - 1, &position),
-                                    .state = state->str,
-                                    .label = weir_pg_spell_lsn (ledger->point).text });
+  weir_batch_set_mark (
+      batch, &(WeirMark){ .partition = WEIR_PG_LOG_PARTITION,
+                          .position = weir_capture_write_number (ledger->point - 1, &position),
+                          .state = state->str,
+                          .label = weir_pg_spell_lsn (ledger->point).text });
   ledger->marked = ledger->point;
 }
 
@@ -310,11 +270,11 @@ weir_pg_ledger_mark_copy (WeirPgLedger *ledger, WeirBatch *batch, const WeirPgTa
   guint64 position, covers;
 
   weir_batch_set_mark (
-      batch,
-      &(WeirMark){ .partition = copy->partition,
-                   .position = write_position (number, &position),
-                   .covers = read_at != 0 ? write_position (read_at - 1, &covers) : (WeirSpan){ 0 },
-                   .state = state });
+      batch, &(WeirMark){ .partition = copy->partition,
+                          .position = weir_capture_write_number (number, &position),
+                          .covers = read_at != 0 ? weir_capture_write_number (read_at - 1, &covers)
+                                                 : (WeirSpan){ 0 },
+                          .state = state });
   g_free (copy->former);
   *copy = (WeirPgCopy){ .partition = copy->partition,
                         .number = number,
@@ -335,9 +295,9 @@ weir_pg_copy_mark_layout (WeirPgCopy *copy, WeirBatch *batch)
                                             copy->number, copy->signature, copy->retired);
   guint64 position;
 
-  weir_batch_set_mark (batch,
-                       &(WeirMark){ .partition = weir_pg_name_layout_partition (copy),
-                                    .position = write_position (copy->notice.point, &position),
-                                    .state = state });
+  weir_batch_set_mark (
+      batch, &(WeirMark){ .partition = weir_pg_name_layout_partition (copy),
+                          .position = weir_capture_write_number (copy->notice.point, &position),
+                          .state = state });
   copy->notice = (WeirPgNotice){ 0 };
 }

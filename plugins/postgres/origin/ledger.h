@@ -9,9 +9,6 @@
 
 #define WEIR_PG_LOG_PARTITION "wal"
 
-/* For a table that needs a copy under `snapshot: never`. */
-#define WEIR_PG_COPY_HINT "Copy it with `weir snapshot P.yaml '%s'`, or add it to `exclude_tables`."
-
 /* A signature that is yet to be stored. */
 typedef struct
 {
@@ -57,7 +54,6 @@ typedef struct
 } WeirPgLedger;
 
 /* Interned. */
-const char *weir_pg_name_copy_partition (const char *schema, const char *name);
 const char *weir_pg_name_layout_partition (const WeirPgCopy *copy);
 
 gboolean weir_pg_ledger_load (WeirPgLedger *ledger, const WeirCheckpoint *slowest,

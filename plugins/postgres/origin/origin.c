@@ -29,9 +29,6 @@ typedef struct
   guint64 end;           /* The point at which the run ends. */
 } Origin;
 
-static const char *const snapshot_modes[] = { "initial", "never", "only", NULL };
-static const char *const record_layouts[] = { "rows", "streamsets", NULL };
-
 static const WeirOption origin_options[] = {
   { .name = "url",
     .type = WEIR_OPTION_URL,
@@ -39,31 +36,9 @@ static const WeirOption origin_options[] = {
     .offset = G_STRUCT_OFFSET (WeirPgConfig, url),
     .summary = "The source database: postgres://USER:PASSWORD@HOST:PORT/DATABASE, with any of "
                "libpq's parameters." },
-  { .name = "tables",
-    .type = WEIR_OPTION_STRING,
-    .flags = WEIR_OPTION_LIST | WEIR_OPTION_NOT_EMPTY,
-    .offset = G_STRUCT_OFFSET (WeirPgConfig, tables),
-    .summary =
-        "Globs on `[schema.]table`. The default is every table outside the system schemas." },
-  { .name = "exclude_tables",
-    .type = WEIR_OPTION_STRING,
-    .flags = WEIR_OPTION_LIST,
-    .offset = G_STRUCT_OFFSET (WeirPgConfig, exclude_tables),
-    .summary = "Globs for tables to leave out." },
-  { .name = "snapshot",
-    .type = WEIR_OPTION_CHOICE,
-    .choices = snapshot_modes,
-    .default_value = "initial",
-    .offset = G_STRUCT_OFFSET (WeirPgConfig, snapshot),
-    .summary = "Whether to copy each table before following its changes, to follow changes alone, "
-               "or to copy and finish." },
-  { .name = "record_layout",
-    .type = WEIR_OPTION_CHOICE,
-    .choices = record_layouts,
-    .default_value = "rows",
-    .offset = G_STRUCT_OFFSET (WeirPgConfig, record_layout),
-    .summary = "Whether a record's fields are the row's columns, or wal2json's `/xid` and "
-               "`/change`, as in StreamSets." },
+  { .type = WEIR_OPTION_GROUP,
+    .offset = G_STRUCT_OFFSET (WeirPgConfig, capture),
+    .members = weir_capture_options },
   { .name = "slot",
     .type = WEIR_OPTION_STRING,
     .offset = G_STRUCT_OFFSET (WeirPgConfig, slot),
@@ -74,11 +49,6 @@ static const WeirOption origin_options[] = {
     .offset = G_STRUCT_OFFSET (WeirPgConfig, publication),
     .summary = "The publication, which is made if it is missing. One that weir did not make is "
                "used as it is. The default is named after the pipeline." },
-  { .name = "timeout",
-    .type = WEIR_OPTION_DURATION,
-    .default_value = "60s",
-    .offset = G_STRUCT_OFFSET (WeirPgConfig, timeout),
-    .summary = "How long the server may stay silent before weir connects again." },
   { 0 },
 };
 
@@ -200,11 +170,11 @@ settle_requests (Origin *origin)
 static gboolean
 is_due (Origin *origin, const WeirPgTable *table)
 {
-  WeirPgSnapshotMode mode = origin->source.config->snapshot;
+  WeirSnapshotMode mode = origin->source.config->capture.snapshot;
 
   return weir_pg_table_is_read (table)
-         && (mode != WEIR_PG_SNAPSHOT_NEVER || is_requested (origin, table))
-         && (table->is_published || mode == WEIR_PG_SNAPSHOT_ONLY)
+         && (mode != WEIR_SNAPSHOT_NEVER || is_requested (origin, table))
+         && (table->is_published || mode == WEIR_SNAPSHOT_ONLY)
          && weir_pg_ledger_plan_copy (&origin->ledger, table) != 0;
 }
 
@@ -307,7 +277,7 @@ origin_seek (WeirContext *context, const WeirCheckpoint *slowest, const WeirChec
              GError **error)
 {
   Origin *origin = weir_context_get_state (context);
-  gboolean only_copies = origin->source.config->snapshot == WEIR_PG_SNAPSHOT_ONLY;
+  gboolean only_copies = origin->source.config->capture.snapshot == WEIR_SNAPSHOT_ONLY;
   guint64 furthest_point = weir_pg_get_point (furthest);
 
   /* Once the log is being followed, one new table must not stop all the others. */
@@ -326,7 +296,7 @@ check_retention (Origin *origin, GError **error)
 {
   gint64 now = g_get_monotonic_time ();
 
-  if (origin->source.config->snapshot == WEIR_PG_SNAPSHOT_ONLY
+  if (origin->source.config->capture.snapshot == WEIR_SNAPSHOT_ONLY
       || (now < origin->next_retention_check && !weir_pg_snapshot_is_done (origin->snapshot)))
     return TRUE;
   origin->next_retention_check = now + SURVEY_INTERVAL;
@@ -342,7 +312,7 @@ read_snapshot (Origin *origin, WeirBatch *batch, GError **error)
     return weir_pg_snapshot_read (origin->snapshot, batch, error);
 
   g_clear_pointer (&origin->snapshot, weir_pg_snapshot_free);
-  if (origin->source.config->snapshot == WEIR_PG_SNAPSHOT_ONLY)
+  if (origin->source.config->capture.snapshot == WEIR_SNAPSHOT_ONLY)
     weir_context_finish (origin->source.context);
   return TRUE;
 }
@@ -434,7 +404,7 @@ origin_read (WeirContext *context, WeirBatch *batch, GError **error)
 
   if (!fill_batch (origin, batch, error))
     return FALSE;
-  if (origin->source.config->record_layout == WEIR_PG_LAYOUT_STREAMSETS)
+  if (origin->source.config->capture.record_layout == WEIR_LAYOUT_STREAMSETS)
     weir_pg_lay_out_as_streamsets (batch);
   return TRUE;
 }

@@ -8,7 +8,7 @@ WeirPgConnection *
 weir_pg_source_connect (const WeirPgSource *source, gboolean replication, GError **error)
 {
   return weir_pg_connect_within (source->context, source->config->url, replication,
-                                 source->config->timeout, NULL, error);
+                                 source->config->capture.timeout, NULL, error);
 }
 
 /* Slots are named across the cluster, in at most 63 lower-case letters, digits and underscores.
@@ -45,7 +45,7 @@ weir_pg_source_open (WeirPgSource *source, WeirContext *context, GError **error)
 {
   const WeirPgConfig *config = weir_context_get_config (context);
 
-  return weir_pg_source_open_within (source, context, config->timeout, error);
+  return weir_pg_source_open_within (source, context, config->capture.timeout, error);
 }
 
 gboolean
@@ -57,8 +57,7 @@ weir_pg_source_open_within (WeirPgSource *source, WeirContext *context, gint64 p
   g_autofree char *name = NULL;
 
   *source = (WeirPgSource){ context, g_memdup2 (config, sizeof *config) };
-  if (weir_context_is_trial (context))
-    source->config->snapshot = WEIR_PG_SNAPSHOT_ONLY;
+  source->config->capture = weir_capture_settle (context, &config->capture);
   source->catalog = weir_pg_connect_within (context, config->url, FALSE, patience,
                                             &source->default_schema, error);
   if (source->catalog == NULL)
@@ -96,26 +95,6 @@ weir_pg_source_close (WeirPgSource *source)
   g_free (source->identity);
   g_free (source->slot);
   g_free (source->publication);
-}
-
-static gboolean
-matches_any (const WeirTable *table, const GPtrArray *globs)
-{
-  for (guint i = 0; i < globs->len; i++)
-    if (weir_table_matches (table, globs->pdata[i]))
-      return TRUE;
-  return FALSE;
-}
-
-gboolean
-weir_pg_source_selects (const WeirPgSource *source, const char *schema, const char *name)
-{
-  const WeirPgConfig *config = source->config;
-  const WeirTable table = { .schema = schema, .name = name };
-
-  return strcmp (name, "weir_offsets") != 0
-         && (config->tables->len == 0 || matches_any (&table, config->tables))
-         && !matches_any (&table, config->exclude_tables);
 }
 
 /* The message follows every commit so far, asynchronous ones too, and its own commit flushes them.

@@ -2,26 +2,12 @@
 #pragma once
 
 #include "../connection.h"
-
-typedef enum
-{
-  WEIR_PG_SNAPSHOT_INITIAL,
-  WEIR_PG_SNAPSHOT_NEVER,
-  WEIR_PG_SNAPSHOT_ONLY,
-} WeirPgSnapshotMode;
-
-typedef enum
-{
-  WEIR_PG_LAYOUT_ROWS,
-  WEIR_PG_LAYOUT_STREAMSETS,
-} WeirPgRecordLayout;
+#include "capture.h"
 
 typedef struct
 {
   char *url, *slot, *publication;
-  GPtrArray *tables, *exclude_tables;
-  int snapshot, record_layout;
-  gint64 timeout;
+  WeirCapture capture;
 } WeirPgConfig;
 
 typedef struct
@@ -42,9 +28,6 @@ gboolean weir_pg_source_open_within (WeirPgSource *source, WeirContext *context,
                                      GError **error);
 void weir_pg_source_close (WeirPgSource *source);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (WeirPgSource, weir_pg_source_close)
-
-/* Whether `tables` and `exclude_tables` choose this table. */
-gboolean weir_pg_source_selects (const WeirPgSource *source, const char *schema, const char *name);
 
 WeirPgConnection *weir_pg_source_connect (const WeirPgSource *source, gboolean replication,
                                           GError **error);

@@ -53,7 +53,7 @@ start_replication (WeirPgStream *stream, GError **error)
       weir_pg_tell (
           stream->connection, "SET wal_sender_timeout = %s",
           WEIR_TEXTS (weir_pg_spell_number (
-                          MIN (source->config->timeout / G_TIME_SPAN_MILLISECOND, G_MAXINT))
+                          MIN (source->config->capture.timeout / G_TIME_SPAN_MILLISECOND, G_MAXINT))
                           .text),
           error)
       && weir_pg_tell (
@@ -124,7 +124,8 @@ gboolean
 weir_pg_stream_tick (WeirPgStream *stream, GError **error)
 {
   if (!stream->owes_reply && stream->reported == stream->ledger->durable
-      && g_get_monotonic_time () - stream->report_time < stream->source->config->timeout / 6)
+      && g_get_monotonic_time () - stream->report_time
+             < stream->source->config->capture.timeout / 6)
     return TRUE;
 
   /* What cannot be sent now goes with the next one. */
@@ -239,7 +240,7 @@ receive (WeirPgStream *stream, gboolean *received, GError **error)
     return FALSE;
 
   stream->silence = *received ? 0 : stream->silence + patience;
-  if (stream->silence < stream->source->config->timeout)
+  if (stream->silence < stream->source->config->capture.timeout)
     return TRUE;
   stream->is_streaming = FALSE;
   return weir_pg_fail_silent (stream->connection, error);

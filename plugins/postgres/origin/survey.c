@@ -152,7 +152,7 @@ add_members (const WeirPgSource *source, WeirPgTable *table, const PGresult *row
 {
   int root = g_array_index (family, int, 0);
   gboolean lists_root = weir_pg_get_boolean (rows, root, "has_primary");
-  gboolean follows = source->config->snapshot != WEIR_PG_SNAPSHOT_ONLY;
+  gboolean follows = source->config->capture.snapshot != WEIR_SNAPSHOT_ONLY;
   gboolean publishes = source->owns_publication && follows;
   guint n_leaves = 0, n_published = 0;
 
@@ -198,11 +198,12 @@ table_new (const WeirPgSource *source, const PGresult *rows, const GArray *famil
   };
   add_members (source, table, rows, family);
   table->is_left_out = table->problem != NULL;
-  if (source->config->snapshot != WEIR_PG_SNAPSHOT_NEVER)
+  if (source->config->capture.snapshot != WEIR_SNAPSHOT_NEVER)
     judge_reading (table, rows, row);
   table->is_left_out |= table->problem != NULL && !table->is_published;
-  table->is_selected = weir_pg_source_selects (source, table->schema, table->name)
-                       && (source->owns_publication || table->is_published);
+  table->is_selected =
+      weir_selection_has (&source->config->capture.selection, table->schema, table->name)
+      && (source->owns_publication || table->is_published);
   return table;
 }
 

@@ -1,0 +1,8 @@
+source_dep = declare_dependency(
+  include_directories: '.',
+  link_with: static_library('source', 'capture.c', 'envelope.c', 'selection.c',
+    dependencies: weir_dep,
+    gnu_symbol_visibility: 'hidden',
+  ),
+  dependencies: weir_dep,
+)
