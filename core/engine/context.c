@@ -169,6 +169,12 @@ weir_context_get_parameters (const WeirContext *context, WeirArena *arena)
   return weir_pipeline_list_parameters (context->engine->pipeline, arena);
 }
 
+WeirExpression *
+weir_context_compile_piece (const WeirContext *context, const char *text, GError **error)
+{
+  return weir_expression_compile_piece (text, &context->engine->pipeline->reader.parameters, error);
+}
+
 void
 weir_context_log (const WeirContext *context, WeirLogLevel level, const char *format, ...)
 {

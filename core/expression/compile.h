@@ -22,8 +22,9 @@ typedef struct
  * mistake. */
 WeirExpression *weir_expression_compile (const char *text, const WeirParameters *parameters,
                                          gsize *problem_at, GError **error);
-void weir_expression_free (WeirExpression *expression);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC (WeirExpression, weir_expression_free)
+/* See weir_context_compile_piece(). */
+WeirExpression *weir_expression_compile_piece (const char *text, const WeirParameters *parameters,
+                                               GError **error);
 
 /* Borrows the value's text. */
 WeirExpression *weir_expression_new_constant (WeirValue value);

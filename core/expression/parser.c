@@ -466,17 +466,23 @@ parse_plain_text (Parser *parser)
 }
 
 static WeirNode *
+parse_piece (Parser *parser)
+{
+  gboolean in_braces = g_str_has_prefix (parser->at, "${");
+
+  parser->at += in_braces ? 2 : 0;
+  return in_braces ? parse_braces (parser) : parse_plain_text (parser);
+}
+
+static WeirNode *
 parse_template (Parser *parser)
 {
   WeirNode *node = NULL;
 
   do
     {
-      gboolean in_braces = g_str_has_prefix (parser->at, "${");
-      WeirNode *part;
+      WeirNode *part = parse_piece (parser);
 
-      parser->at += in_braces ? 2 : 0;
-      part = in_braces ? parse_braces (parser) : parse_plain_text (parser);
       node = node != NULL && part != NULL ? call_new (parser, &weir_concat_function, node, part)
                                           : part;
     }
@@ -484,16 +490,29 @@ parse_template (Parser *parser)
   return node;
 }
 
-WeirExpression *
-weir_expression_compile (const char *text, const WeirParameters *parameters, gsize *problem_at,
-                         GError **error)
+static WeirExpression *
+compile (const char *text, WeirNode *(*parse) (Parser *parser), const WeirParameters *parameters,
+         gsize *length, GError **error)
 {
   g_autoptr (WeirExpression) expression = weir_expression_new ();
   Parser parser = { .expression = expression, .at = text, .error = error };
 
   expression->parameters = *parameters;
-  expression->text = weir_arena_strdup (expression->arena, text);
-  expression->root = parse_template (&parser);
-  *problem_at = (gsize) (parser.at - text);
+  expression->root = parse (&parser);
+  *length = (gsize) (parser.at - text);
+  expression->text = weir_arena_copy (expression->arena, text, *length);
   return expression->root != NULL ? g_steal_pointer (&expression) : NULL;
+}
+
+WeirExpression *
+weir_expression_compile (const char *text, const WeirParameters *parameters, gsize *problem_at,
+                         GError **error)
+{
+  return compile (text, parse_template, parameters, problem_at, error);
+}
+
+WeirExpression *
+weir_expression_compile_piece (const char *text, const WeirParameters *parameters, GError **error)
+{
+  return compile (text, parse_piece, parameters, &(gsize){ 0 }, error);
 }

@@ -14,7 +14,7 @@ table_hash (gconstpointer key)
 
   return (table->name != NULL ? g_str_hash (table->name) : 0) * 31
          + (table->schema != NULL ? g_str_hash (table->schema) : 0) * 7
-         + g_direct_hash (table->shape);
+         + g_direct_hash (table->shape) + g_direct_hash (table->wrapped);
 }
 
 static gboolean
@@ -35,10 +35,11 @@ table_equal (gconstpointer left, gconstpointer right)
   const WeirTable *a = left, *b = right;
 
   if (a->shape != b->shape || a->flags != b->flags || a->n_key != b->n_key
-      || a->spelling != b->spelling || !same (a->name, b->name) || !same (a->schema, b->schema)
-      || !same (a->system, b->system) || !same (a->copy_partition, b->copy_partition)
-      || !same_names (a->unsent, b->unsent) || !same_names (a->retired, b->retired)
-      || !same_names (a->former_keys, b->former_keys) || !same (a->definitions, b->definitions))
+      || a->wrapped != b->wrapped || a->spelling != b->spelling || !same (a->name, b->name)
+      || !same (a->schema, b->schema) || !same (a->system, b->system)
+      || !same (a->copy_partition, b->copy_partition) || !same_names (a->unsent, b->unsent)
+      || !same_names (a->retired, b->retired) || !same_names (a->former_keys, b->former_keys)
+      || !same (a->definitions, b->definitions))
     return FALSE;
   for (guint i = 0; i < a->n_key; i++)
     if (!same (a->key[i], b->key[i]))

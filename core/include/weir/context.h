@@ -20,6 +20,11 @@ gsize weir_context_get_max_record_size (const WeirContext *context);
 gboolean weir_context_is_trial (const WeirContext *context);
 /* The pipeline's `parameters` and those given with -p, as strings in the order of their names. */
 const WeirMap *weir_context_get_parameters (const WeirContext *context, WeirArena *arena);
+/* For a WEIR_OPTION_SCRIPT whose ${...} the stage places itself. Compiles the ${...} that @text
+ * starts with, or else the plain text up to the next; the result's own text tells how much that
+ * was. Returns: (transfer full) */
+WeirExpression *weir_context_compile_piece (const WeirContext *context, const char *text,
+                                            GError **error);
 /* Makes a path absolute, starting at the pipeline file's folder. Returns: (transfer full) */
 char *weir_context_resolve_path (const WeirContext *context, const char *path);
 

@@ -41,4 +41,8 @@ gboolean weir_expression_names_field (const WeirExpression *expression, const ch
 /* 0 for a constant. */
 WeirExpressionReads weir_expression_get_reads (const WeirExpression *expression);
 
+/* For one from weir_context_compile_piece(). */
+void weir_expression_free (WeirExpression *expression);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (WeirExpression, weir_expression_free)
+
 G_END_DECLS

@@ -33,8 +33,10 @@ typedef enum
 /* How a file spells its numbers and dates: see spelling.h. */
 typedef struct WeirSpelling WeirSpelling;
 
+typedef struct WeirTable WeirTable;
+
 /* Any of the strings may be NULL, and a file's table has no columns. */
-typedef struct
+struct WeirTable
 {
   const char *schema;
   const char *name;
@@ -55,8 +57,11 @@ typedef struct
   /* Its types and partitions, in a form that only the plugin of @system knows. They end up in SQL,
    * so they come from a database's catalog, and no format reads or writes them. May be NULL. */
   const char *definitions;
-  gpointer reserved[8];
-} WeirTable;
+  /* Where each record is an envelope, such as /Data and /OldData: the interned descriptor of the
+   * rows inside, as the origin gave them. May be NULL. */
+  const WeirTable *wrapped;
+  gpointer reserved[7];
+};
 
 /* The shared descriptor equal to @draft. This is slow: call it for each table, not each record. */
 const WeirTable *weir_table_intern (const WeirTable *draft);

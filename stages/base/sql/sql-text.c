@@ -57,6 +57,13 @@ skip_token (const char *p)
   return end;
 }
 
+const char *
+weir_sql_text_skip (const char *p, gboolean *is_blank)
+{
+  *is_blank = skip_blank (p) > p;
+  return *is_blank ? skip_blank (p) : skip_token (p);
+}
+
 WeirSqlText
 weir_sql_text_scan (const char *sql, const char *placeholder)
 {
@@ -66,9 +73,9 @@ weir_sql_text_scan (const char *sql, const char *placeholder)
 
   for (const char *p = sql, *end; *p != '\0'; p = end)
     {
-      gboolean is_blank = skip_blank (p) > p;
+      gboolean is_blank;
 
-      end = is_blank ? skip_blank (p) : skip_token (p);
+      end = weir_sql_text_skip (p, &is_blank);
       if (*p == '?' && *end != '?')
         g_string_append_printf (out, "%s%u", placeholder, ++text.n_placeholders);
       else

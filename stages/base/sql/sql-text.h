@@ -11,6 +11,10 @@ typedef struct
   char words[2][16]; /* The first two, in lower case; each may be empty or cut short. */
 } WeirSqlText;
 
+/* The end of the token, comment or space at @p. A doubled quote ends one token and starts another.
+ */
+const char *weir_sql_text_skip (const char *p, gboolean *is_blank);
+
 /* It leaves strings, quoted names and comments alone. @placeholder is as in WeirSqlDialect. */
 WeirSqlText weir_sql_text_scan (const char *sql, const char *placeholder);
 void weir_sql_text_clear (WeirSqlText *text);
