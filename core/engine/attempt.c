@@ -117,6 +117,24 @@ weir_context_get_started_marks (const WeirContext *context)
   return context->engine->started_marks;
 }
 
+const WeirMark *
+weir_context_find_next_mark (const WeirContext *context, const char *partition, WeirSpan position)
+{
+  const GPtrArray *destinations = context->engine->destinations;
+  const WeirMark *next = NULL;
+
+  for (guint i = 0; i < destinations->len; i++)
+    {
+      const WeirContext *destination = destinations->pdata[i];
+      const WeirMark *mark = weir_checkpoint_lookup (destination->marks, partition);
+
+      if (mark != NULL && weir_span_compare (mark->position, position) > 0
+          && (next == NULL || weir_span_compare (mark->position, next->position) < 0))
+        next = mark;
+    }
+  return next;
+}
+
 static gboolean
 seek (WeirEngine *engine, GError **error)
 {

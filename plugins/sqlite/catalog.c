@@ -43,6 +43,17 @@ static const struct
   { "TEXT", WEIR_TYPE_STRING },         { "STRING", WEIR_TYPE_STRING },
 };
 
+WeirType
+weir_sqlite_map_type (const char *declared)
+{
+  g_autofree char *upper = g_ascii_strup (declared, -1);
+
+  for (gsize i = 0; i < G_N_ELEMENTS (declared_types); i++)
+    if (strstr (upper, declared_types[i].word) != NULL)
+      return declared_types[i].type;
+  return WEIR_TYPE_ABSENT;
+}
+
 static gboolean
 is_true (const WeirSqlRows *rows, guint row, guint column)
 {
@@ -77,6 +88,7 @@ read_column (const WeirSqlRows *rows, guint row, gboolean has_collations, WeirAr
   const char *fallback = weir_sql_cell (rows, row, 3);
   WeirSqlColumn column = {
     .name = weir_sql_cell (rows, row, 0),
+    .type = weir_sqlite_map_type (declared),
     .native_type = weir_sql_cell (rows, row, 1),
     .storage = find_affinity (declared),
     .is_required = is_true (rows, row, 2),
@@ -85,9 +97,6 @@ read_column (const WeirSqlRows *rows, guint row, gboolean has_collations, WeirAr
     .reset_sql = fallback != NULL ? weir_arena_printf (arena, "(%s)", fallback) : "NULL",
   };
 
-  for (gsize i = G_N_ELEMENTS (declared_types); i-- > 0;)
-    if (strstr (declared, declared_types[i].word) != NULL)
-      column.type = declared_types[i].type;
   if (column.storage == WEIR_SQLITE_AS_NUMBER)
     column.equality = WEIR_SQL_EQUALITY_INTEGER;
   else if (column.storage == WEIR_SQLITE_AS_TEXT && !has_collations)

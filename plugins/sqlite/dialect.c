@@ -343,6 +343,10 @@ const WeirSqlDialect weir_sqlite_dialect = {
   .checks_values = TRUE,
   .append_identifier = append_identifier,
   .append_is_exactly = append_is_exactly,
+  .limit = weir_sql_append_limit,
+  .read_only_sql = "PRAGMA query_only = ON",
+  .tables_sql = "SELECT NULL, name FROM pragma_table_list WHERE schema = 'main' AND type = 'table'"
+                " AND name NOT LIKE 'sqlite!_%' ESCAPE '!'",
   .describe = weir_sqlite_describe,
   .convert = convert,
   .choose_type = choose_type,

@@ -11,6 +11,8 @@ typedef struct
   sqlite3 *db;
   gint64 timeout, busy_since;
   GError *interruption;
+  sqlite3_stmt *cursor;
+  gint64 changes_before; /* The cursor was opened. */
 } Connection;
 
 static const WeirSqlDriver driver;
@@ -224,47 +226,77 @@ read_column (sqlite3_stmt *statement, int column)
 }
 
 static gboolean
-fetch_rows (Connection *connection, sqlite3_stmt *statement, WeirSqlFetch *fetch, GError **error)
+drop_cursor (WeirSqlConnection *base, GError **error)
 {
-  gint64 changes_before = sqlite3_total_changes64 (connection->db);
-  int result = SQLITE_OK;
-
-  for (guint i = 0; i < fetch->n_parameters && result == SQLITE_OK; i++)
-    {
-      WeirValue value = fetch->parameters[i];
-
-      if (value.type > WEIR_TYPE_NULL
-          && !weir_sqlite_dialect.convert (&(WeirSqlColumn){ .storage = WEIR_SQLITE_AS_GIVEN },
-                                           &value, FALSE, fetch->arena, error))
-        return FALSE;
-      result = bind (statement, (int) i + 1, &value);
-    }
-
-  fetch->n_columns = (guint) sqlite3_column_count (statement);
-  fetch->names = weir_sql_alloc0 (fetch->arena, fetch->n_columns, sizeof *fetch->names);
-  for (guint i = 0; i < fetch->n_columns; i++)
-    fetch->names[i] = weir_arena_strdup (fetch->arena, sqlite3_column_name (statement, (int) i));
-
-  for (; (result == SQLITE_OK || result == SQLITE_ROW)
-         && (result = sqlite3_step (statement)) == SQLITE_ROW;
-       fetch->affected++)
-    for (guint i = 0; i < fetch->n_columns; i++)
-      if (!weir_sql_fetch_add (fetch, read_column (statement, (int) i), error))
-        return FALSE;
-  if (sqlite3_total_changes64 (connection->db) != changes_before)
-    fetch->affected = (guint64) sqlite3_changes64 (connection->db);
-  return result == SQLITE_DONE || fail (connection, error);
+  sqlite3_finalize (g_steal_pointer (&((Connection *) base)->cursor));
+  return TRUE;
 }
 
 static gboolean
-fetch_all (WeirSqlConnection *base, const char *sql, WeirSqlFetch *fetch, GError **error)
+bind_as_given (Connection *connection, const WeirSqlCursor *cursor, GError **error)
 {
-  sqlite3_stmt *statement = prepare (base, sql, error);
-  gboolean succeeded =
-      statement != NULL && fetch_rows ((Connection *) base, statement, fetch, error);
+  for (guint i = 0; i < cursor->n_parameters; i++)
+    {
+      WeirValue value = cursor->parameters[i];
 
-  sqlite3_finalize (statement);
-  return succeeded;
+      if (value.type > WEIR_TYPE_NULL
+          && !weir_sqlite_dialect.convert (&(WeirSqlColumn){ .storage = WEIR_SQLITE_AS_GIVEN },
+                                           &value, FALSE, cursor->arena, error))
+        return FALSE;
+      if (bind (connection->cursor, (int) i + 1, &value) != SQLITE_OK)
+        return fail (connection, error);
+    }
+  return TRUE;
+}
+
+static gboolean
+open_cursor (WeirSqlConnection *base, const char *sql, WeirSqlCursor *cursor, GError **error)
+{
+  Connection *connection = (Connection *) base;
+
+  connection->changes_before = sqlite3_total_changes64 (connection->db);
+  connection->cursor = prepare (base, sql, error);
+  if (connection->cursor == NULL || !bind_as_given (connection, cursor, error))
+    {
+      drop_cursor (base, NULL);
+      return FALSE;
+    }
+
+  weir_sql_cursor_set_width (cursor, (guint) sqlite3_column_count (connection->cursor));
+  for (int i = 0; i < (int) cursor->n_columns; i++)
+    {
+      const char *declared = sqlite3_column_decltype (connection->cursor, i);
+
+      cursor->columns[i] = (WeirColumn){
+        .name = weir_arena_strdup (cursor->arena, sqlite3_column_name (connection->cursor, i)),
+        .type = declared != NULL ? weir_sqlite_map_type (declared) : WEIR_TYPE_ABSENT,
+        .flags =
+            sqlite3_column_origin_name (connection->cursor, i) == NULL ? WEIR_COLUMN_DERIVED : 0,
+        .native_type = weir_arena_strdup (cursor->arena, declared),
+      };
+    }
+  return TRUE;
+}
+
+static gboolean
+next_row (WeirSqlConnection *base, WeirSqlCursor *cursor, GError **error)
+{
+  Connection *connection = (Connection *) base;
+  int result = sqlite3_step (connection->cursor);
+
+  if (result == SQLITE_ROW)
+    {
+      cursor->affected++;
+      for (guint i = 0; i < cursor->n_columns; i++)
+        cursor->row[i] = read_column (connection->cursor, (int) i);
+      return TRUE;
+    }
+
+  cursor->has_ended = result == SQLITE_DONE || fail (connection, error);
+  if (sqlite3_total_changes64 (connection->db) != connection->changes_before)
+    cursor->affected = (guint64) sqlite3_changes64 (connection->db);
+  drop_cursor (base, NULL);
+  return cursor->has_ended;
 }
 
 /* PRAGMA foreign_keys does nothing inside a transaction; these do. */
@@ -285,6 +317,7 @@ close_connection (WeirSqlConnection *base)
 {
   Connection *connection = (Connection *) base;
 
+  drop_cursor (base, NULL);
   sqlite3_close (connection->db);
   g_clear_error (&connection->interruption);
   g_free (base->identity);
@@ -351,7 +384,10 @@ static const WeirSqlDriver driver = {
   .close = close_connection,
   .execute = execute,
   .query = query,
-  .fetch = fetch_all,
+  .fetch = weir_sql_fetch_by_cursor,
+  .open_cursor = open_cursor,
+  .next_row = next_row,
+  .drop_cursor = drop_cursor,
   .prepare = prepare,
   .unprepare = unprepare,
   .run = run,

@@ -16,5 +16,8 @@ typedef enum
 
 extern const WeirSqlDialect weir_sqlite_dialect;
 
+/* Absent if the declared type does not tell. */
+WeirType weir_sqlite_map_type (const char *declared);
+
 gboolean weir_sqlite_describe (WeirSqlConnection *connection, const char *schema, const char *name,
                                WeirArena *arena, WeirSqlTable **table, GError **error);

@@ -83,6 +83,11 @@ void weir_context_declare_table (WeirContext *context, const char *schema, const
 /* In `seek`: the marks that every destination has reached, leaving out those that have none yet. A
  * source that does not remember how far it was acknowledged resumes here for a new destination. */
 const WeirCheckpoint *weir_context_get_started_marks (const WeirContext *context);
+/* In `seek`: the first mark of @partition past @position at which a destination stands, or NULL. A
+ * source that cannot give the same transactions twice brings the others up to each such mark. */
+const WeirMark *weir_context_find_next_mark (const WeirContext *context, const char *partition,
+                                             WeirSpan position);
+
 /* In `seek`: whether `weir snapshot` asks for this declared table. Its new copy is to start with a
  * truncate. */
 gboolean weir_context_wants_copy (const WeirContext *context, const char *schema, const char *name);

@@ -403,6 +403,11 @@ const WeirSqlDialect weir_pg_dialect = {
   .alters_keys = TRUE,
   .append_identifier = weir_pg_append_identifier,
   .append_is_exactly = append_is_exactly,
+  .limit = weir_sql_append_limit,
+  .read_only_sql = "SET default_transaction_read_only = on",
+  .tables_sql = "SELECT nspname, relname FROM pg_class JOIN pg_namespace n ON n.oid = relnamespace"
+                " WHERE relkind IN ('r', 'p') AND NOT relispartition AND nspname !~ '^pg_'"
+                " AND nspname <> 'information_schema'",
   .describe = weir_pg_describe_target,
   .convert = convert,
   .choose_type = choose_type,

@@ -1,4 +1,3 @@
-#include "origin/types.h"
 #include "target.h"
 
 /* Triggers and operators need the user's search_path. An acknowledged change must survive the
@@ -19,6 +18,7 @@ close_target (WeirSqlConnection *connection)
 {
   WeirPgTarget *target = (WeirPgTarget *) connection;
 
+  PQclear (target->row);
   g_clear_pointer (&target->pg, weir_pg_close);
 
   g_hash_table_unref (target->known_types);
@@ -121,9 +121,8 @@ weir_pg_check_text (WeirSpan text, GError **error)
                               "PostgreSQL cannot store text that holds the character NUL");
 }
 
-/* Returns NULL on an error. */
-static const char **
-spell_parameters (const WeirValue *values, guint count, WeirArena *arena, GError **error)
+const char **
+weir_pg_spell_parameters (const WeirValue *values, guint count, WeirArena *arena, GError **error)
 {
   const char **texts = weir_arena_alloc (arena, count * sizeof *texts);
 
@@ -140,69 +139,10 @@ spell_parameters (const WeirValue *values, guint count, WeirArena *arena, GError
 }
 
 static gboolean
-take_result (WeirPgConnection *pg, PGresult *result, WeirSqlFetch *fetch, GError **error)
-{
-  if (PQresultStatus (result) == PGRES_FATAL_ERROR)
-    return weir_pg_fail (pg, result, error);
-
-  if (fetch->names == NULL)
-    {
-      fetch->n_columns = (guint) PQnfields (result);
-      fetch->names = weir_sql_alloc0 (fetch->arena, fetch->n_columns, sizeof *fetch->names);
-      for (guint i = 0; i < fetch->n_columns; i++)
-        fetch->names[i] = weir_arena_strdup (fetch->arena, PQfname (result, (int) i));
-    }
-  for (int i = 0; PQntuples (result) > 0 && i < PQnfields (result); i++)
-    if (!weir_sql_fetch_add (fetch,
-                             PQgetisnull (result, 0, i)
-                                 ? weir_value_null ()
-                                 : weir_pg_value (weir_pg_map_type (PQftype (result, i)),
-                                                  PQgetvalue (result, 0, i),
-                                                  (gsize) PQgetlength (result, 0, i)),
-                             error))
-      return FALSE;
-  fetch->affected = g_ascii_strtoull (PQcmdTuples (result), NULL, 10);
-  return TRUE;
-}
-
-/* Row by row, so that a result which is too large is never held. */
-static gboolean
-fetch_all (WeirSqlConnection *connection, const char *sql, WeirSqlFetch *fetch, GError **error)
-{
-  WeirPgConnection *pg = ((WeirPgTarget *) connection)->pg;
-  const char **texts =
-      spell_parameters (fetch->parameters, fetch->n_parameters, fetch->arena, error);
-  g_autoptr (GError) refusal = NULL;
-
-  if (texts == NULL || !weir_pg_run_deferred (pg, error))
-    return FALSE;
-  if (!PQsendQueryParams (pg->conn, sql, (int) fetch->n_parameters, NULL, texts, NULL, NULL, 0)
-      || !PQsetSingleRowMode (pg->conn))
-    return weir_pg_fail (pg, NULL, error);
-
-  while (weir_pg_flush (pg, error) && weir_pg_await_result (pg, error))
-    {
-      g_autoptr (PGresult) result = PQgetResult (pg->conn);
-
-      if (result == NULL && refusal == NULL)
-        return TRUE;
-      if (result == NULL)
-        {
-          g_propagate_error (error, g_steal_pointer (&refusal));
-          break;
-        }
-      if (PQresultStatus (result) == PGRES_COPY_IN || PQresultStatus (result) == PGRES_COPY_OUT)
-        return weir_fail (error, WEIR_ERROR_INVALID, "cannot run COPY from or to the client here");
-      if (refusal == NULL)
-        take_result (pg, result, fetch, &refusal);
-    }
-  return FALSE;
-}
-
-static gboolean
 send_step (WeirPgConnection *pg, const WeirSqlStep *step, WeirArena *arena, GError **error)
 {
-  const char **texts = spell_parameters (step->parameters, step->n_parameters, arena, error);
+  const char **texts =
+      weir_pg_spell_parameters (step->parameters, step->n_parameters, arena, error);
 
   return texts != NULL
          && (PQsendQueryPrepared (pg->conn, step->prepared, (int) step->n_parameters, texts, NULL,
@@ -312,7 +252,10 @@ const WeirSqlDriver weir_pg_driver = {
   .execute = execute,
   .defer = defer,
   .query = query,
-  .fetch = fetch_all,
+  .fetch = weir_sql_fetch_by_cursor,
+  .open_cursor = weir_pg_open_cursor,
+  .next_row = weir_pg_next_row,
+  .drop_cursor = weir_pg_drop_cursor,
   .prepare = prepare,
   .unprepare = unprepare,
   .run = run,

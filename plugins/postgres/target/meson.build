@@ -1,1 +1,1 @@
-postgres_sources += files('binary.c', 'bulk.c', 'catalog.c', 'dialect.c', 'driver.c', 'lag.c')
+postgres_sources += files('binary.c', 'bulk.c', 'catalog.c', 'cursor.c', 'dialect.c', 'driver.c', 'lag.c')

@@ -9,6 +9,8 @@ typedef struct
   WeirSqlConnection base;
   WeirPgConnection *pg;
   guint64 n_prepared;
+  PGresult *row;       /* The open cursor's latest result. */
+  gboolean row_is_new; /* The cursor has not given it yet. */
 
   GHashTable *known_types; /* Whether the database has each type that a source named. */
 } WeirPgTarget;
@@ -36,6 +38,14 @@ gboolean weir_pg_check_refusal (WeirSqlConnection *connection, const WeirSqlTabl
 gboolean weir_pg_write_set (WeirSqlConnection *connection, WeirSqlSet *set, guint64 *affected,
                             GError **error);
 
+gboolean weir_pg_open_cursor (WeirSqlConnection *connection, const char *sql, WeirSqlCursor *cursor,
+                              GError **error);
+gboolean weir_pg_next_row (WeirSqlConnection *connection, WeirSqlCursor *cursor, GError **error);
+gboolean weir_pg_drop_cursor (WeirSqlConnection *connection, GError **error);
+
+/* Returns NULL on an error. */
+const char **weir_pg_spell_parameters (const WeirValue *values, guint count, WeirArena *arena,
+                                       GError **error);
 /* Appends an element of an array's text. */
 void weir_pg_append_element (GString *array, const WeirValue *value, WeirArena *arena);
 /* Fails with a record error if @text holds NUL, at which libpq would cut a parameter short. */

@@ -1,8 +1,8 @@
 # Drivers and dialects need only the headers and the scanner; stages that write SQL need it all.
 sql_interface_dep = declare_dependency(
   include_directories: '.',
-  link_with: static_library('sql-text', 'sql-text.c',
-    dependencies: glib_dep,
+  link_with: static_library('sql-text', 'sql-text.c', 'fetch.c',
+    dependencies: weir_dep,
     gnu_symbol_visibility: 'hidden',
   ),
   dependencies: weir_dep,

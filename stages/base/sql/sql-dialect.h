@@ -48,6 +48,17 @@ typedef struct
   /* The condition that a column holds just the value of @parameter; or null, if that is NULL. */
   void (*append_is_exactly) (GString *sql, const WeirSqlColumn *column, const char *parameter);
 
+  /* Optional: makes a SELECT, which may end in ORDER BY, give only its first @count rows. */
+  void (*limit) (GString *select, guint count);
+  /* Optional: what must follow a column's quoted name for its value to compare as the column sorts,
+   * where the value that it gives does not; or else NULL. */
+  const char *(*get_rank_suffix) (const WeirSqlColumn *column);
+  /* Optional: statements after which a connection refuses to write. */
+  const char *read_only_sql;
+  /* A query for the schema, or null, and the name of each table that has rows of its own, but for
+   * the system's. A partitioned table stands for its partitions. */
+  const char *tables_sql;
+
   /* Finds a table by its exact name, or else by one that differs in case. Sets @table to NULL if
    * there is none. It leaves `quoted` to the caller. */
   gboolean (*describe) (WeirSqlConnection *connection, const char *schema, const char *name,
@@ -120,6 +131,13 @@ weir_sql_join_types (WeirType a, WeirType b)
   if (low >= WEIR_TYPE_INTEGER && high <= WEIR_TYPE_DECIMAL)
     return high;
   return low >= WEIR_TYPE_JSON ? WEIR_TYPE_JSON : WEIR_TYPE_STRING;
+}
+
+/* The `limit` of most dialects. */
+static inline void
+weir_sql_append_limit (GString *select, guint count)
+{
+  g_string_append_printf (select, " LIMIT %u", count);
 }
 
 /* Quotes by doubling, as standard SQL does for names and for text. */

@@ -64,6 +64,30 @@ weir_sql_fetch_add (WeirSqlFetch *fetch, WeirValue value, GError **error)
   return TRUE;
 }
 
+/* A result of any size, which is read a row at a time. */
+typedef struct
+{
+  const WeirValue *parameters;
+  guint n_parameters;
+  WeirArena *arena;            /* For the columns. */
+  gboolean wants_native_types; /* They may cost a round trip, and a driver may not have them. */
+
+  guint n_columns;
+  WeirColumn *columns; /* One that is known to be computed has WEIR_COLUMN_DERIVED. */
+  WeirValue *row;      /* Its values last until the next call. */
+  gboolean has_ended;
+  guint64 affected; /* At its end: the rows changed, or selected. */
+} WeirSqlCursor;
+
+/* For drivers. */
+static inline void
+weir_sql_cursor_set_width (WeirSqlCursor *cursor, guint n_columns)
+{
+  cursor->n_columns = n_columns;
+  cursor->columns = weir_sql_alloc0 (cursor->arena, n_columns, sizeof *cursor->columns);
+  cursor->row = weir_sql_alloc0 (cursor->arena, n_columns, sizeof *cursor->row);
+}
+
 /* One run of a prepared statement. */
 typedef struct
 {
@@ -124,6 +148,15 @@ struct WeirSqlDriver
   gboolean (*fetch) (WeirSqlConnection *connection, const char *sql, WeirSqlFetch *fetch,
                      GError **error);
 
+  /* The same, in bounded memory. Until the cursor has ended, failed or been dropped, the connection
+   * takes only the next two calls and `close`. */
+  gboolean (*open_cursor) (WeirSqlConnection *connection, const char *sql, WeirSqlCursor *cursor,
+                           GError **error);
+  /* Sets the cursor's row, or ends it. */
+  gboolean (*next_row) (WeirSqlConnection *connection, WeirSqlCursor *cursor, GError **error);
+  /* Leaves an open cursor's other rows unread, which may take as long as reading them. */
+  gboolean (*drop_cursor) (WeirSqlConnection *connection, GError **error);
+
   gpointer (*prepare) (WeirSqlConnection *connection, const char *sql, GError **error);
   void (*unprepare) (WeirSqlConnection *connection, gpointer prepared);
   /* Runs steps in order, in as few round trips as it can, up to the first that fails. */
@@ -136,3 +169,7 @@ struct WeirSqlDriver
   /* Turns foreign keys and triggers off or on for this connection. They start on. */
   gboolean (*bypass_rules) (WeirSqlConnection *connection, gboolean bypass, GError **error);
 };
+
+/* A driver's `fetch`, by way of its cursor. */
+gboolean weir_sql_fetch_by_cursor (WeirSqlConnection *connection, const char *sql,
+                                   WeirSqlFetch *fetch, GError **error);
