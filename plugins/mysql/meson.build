@@ -10,7 +10,7 @@ endif
 mysql_decoder_sources = files('layout.c')
 subdir('ddl')
 subdir('decoder')
-mysql_decoder_deps = [sql_interface_dep, zstd_dep, dependency('zlib')]
+mysql_decoder_deps = [sql_interface_dep, zstd_dep, dependency('zlib'), cc.find_library('m')]
 mysql_decoder_dep = declare_dependency(
   link_with: static_library('mysql-decoder', mysql_decoder_sources,
     dependencies: mysql_decoder_deps,

@@ -21,3 +21,16 @@ const char *weir_mysql_charsets_find (WeirMysqlCharsets *charsets, guint collati
 gboolean weir_mysql_charsets_convert (WeirMysqlCharsets *charsets, const char *charset,
                                       WeirSpan bytes, WeirArena *arena, WeirSpan *text,
                                       GError **error);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (WeirMysqlCharsets, weir_mysql_charsets_free)
+
+/* The most bytes that a character takes: 1 for NULL, and 0 if the server lacks @charset. */
+guint weir_mysql_charsets_get_width (WeirMysqlCharsets *charsets, const char *charset);
+
+/* One character set, ready to convert with no more look-ups or questions. @charsets owns it. */
+typedef struct WeirMysqlCharset WeirMysqlCharset;
+
+const WeirMysqlCharset *weir_mysql_charsets_load (WeirMysqlCharsets *charsets, const char *charset,
+                                                  GError **error);
+gboolean weir_mysql_charset_convert (const WeirMysqlCharset *charset, WeirSpan bytes,
+                                     WeirArena *arena, WeirSpan *text, GError **error);
