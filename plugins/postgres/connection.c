@@ -8,7 +8,7 @@
 #define CONNECT_TIMEOUT (30 * G_TIME_SPAN_SECOND)
 #define CANCEL_PATIENCE G_TIME_SPAN_SECOND
 
-static const char pinned_settings[] =
+const char weir_pg_pinned_settings[] =
     "SET search_path = ''; SET DateStyle = 'ISO, YMD'; SET IntervalStyle = postgres;"
     "SET TimeZone = 'UTC'; SET extra_float_digits = 3; SET bytea_output = hex; SET lc_monetary = "
     "'C';"
@@ -75,13 +75,32 @@ to_one_line (const char *text)
 }
 
 gboolean
+weir_pg_classify (const char *sqlstate, const char *message, GError **error)
+{
+  for (gsize i = 0; i < G_N_ELEMENTS (error_classes); i++)
+    if (g_str_has_prefix (sqlstate, error_classes[i].prefix))
+      return error_classes[i].code != NULL
+                 ? weir_fail_record (error, error_classes[i].code, "%s", message)
+                 : weir_fail (error, error_classes[i].error_class, "%s", message);
+  return weir_fail (error, WEIR_ERROR_FATAL, "%s", message);
+}
+
+WeirErrorClass
+weir_pg_classify_refusal (const char *message)
+{
+  for (gsize i = 0; i < G_N_ELEMENTS (lasting_refusals); i++)
+    if (strstr (message, lasting_refusals[i]) != NULL)
+      return WEIR_ERROR_FATAL;
+  return WEIR_ERROR_PASSING;
+}
+
+gboolean
 weir_pg_fail (WeirPgConnection *connection, const PGresult *result, GError **error)
 {
   const char *sqlstate = PQresultErrorField (result, PG_DIAG_SQLSTATE);
   const char *detail = PQresultErrorField (result, PG_DIAG_MESSAGE_DETAIL),
              *hint = PQresultErrorField (result, PG_DIAG_MESSAGE_HINT);
   g_autofree char *both = NULL, *message = NULL;
-  gsize i = 0;
 
   if (sqlstate == NULL)
     {
@@ -94,19 +113,13 @@ weir_pg_fail (WeirPgConnection *connection, const PGresult *result, GError **err
   both = g_strconcat (PQresultErrorField (result, PG_DIAG_MESSAGE_PRIMARY),
                       detail != NULL ? ": " : "", detail, NULL);
   message = to_one_line (both);
-  while (i < G_N_ELEMENTS (error_classes) && !g_str_has_prefix (sqlstate, error_classes[i].prefix))
-    i++;
 
   /* A failed CHECK has the same SQLSTATE, but names its constraint. */
   if (strcmp (sqlstate, "23514") == 0 && PQresultErrorField (result, PG_DIAG_TABLE_NAME) != NULL
       && PQresultErrorField (result, PG_DIAG_CONSTRAINT_NAME) == NULL)
     weir_fail_record (error, "no_partition", "%s", message);
-  else if (i < G_N_ELEMENTS (error_classes) && error_classes[i].code != NULL)
-    weir_fail_record (error, error_classes[i].code, "%s", message);
   else
-    weir_fail (error,
-               i < G_N_ELEMENTS (error_classes) ? error_classes[i].error_class : WEIR_ERROR_FATAL,
-               "%s", message);
+    weir_pg_classify (sqlstate, message, error);
   weir_error_set_sqlstate (error, sqlstate);
   return hint != NULL ? weir_hint (error, "%s", hint) : FALSE;
 }
@@ -139,12 +152,9 @@ static gboolean
 fail_to_connect (const WeirPgConnection *connection, GError **error)
 {
   g_autofree char *message = to_one_line (PQerrorMessage (connection->conn));
-  WeirErrorClass error_class = WEIR_ERROR_PASSING;
 
-  for (gsize i = 0; i < G_N_ELEMENTS (lasting_refusals); i++)
-    if (strstr (message, lasting_refusals[i]) != NULL)
-      error_class = WEIR_ERROR_FATAL;
-  weir_fail (error, error_class, "could not connect to PostgreSQL: %s", message);
+  weir_fail (error, weir_pg_classify_refusal (message), "could not connect to PostgreSQL: %s",
+             message);
   return weir_hint (error,
                     "Check the stage's url, and that the server is up and lets this user in.");
 }
@@ -222,8 +232,9 @@ weir_pg_connect_within (WeirContext *context, const char *url, gboolean replicat
         return NULL;
       *default_schema = g_strdup (PQgetvalue (schema, 0, 0));
     }
-  return weir_pg_execute (connection, pinned_settings, error) ? g_steal_pointer (&connection)
-                                                              : NULL;
+  return weir_pg_execute (connection, weir_pg_pinned_settings, error)
+             ? g_steal_pointer (&connection)
+             : NULL;
 }
 
 static gpointer

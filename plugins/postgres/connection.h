@@ -15,6 +15,9 @@ typedef struct
   gint64 polled_since; /* When the query that weir_pg_poll() waits for was sent; or 0. */
 } WeirPgConnection;
 
+/* The statements that weir_pg_connect() runs. */
+extern const char weir_pg_pinned_settings[];
+
 /* Whether libpq can read @url. */
 gboolean weir_pg_check_url (const char *url, GError **error);
 
@@ -60,6 +63,10 @@ gboolean weir_pg_run_deferred (WeirPgConnection *connection, GError **error);
 /* Sets the error of @result, or of the connection if that is NULL, and returns FALSE. Its class
  * follows the SQLSTATE, which weir_error_get_sqlstate() has. */
 gboolean weir_pg_fail (WeirPgConnection *connection, const PGresult *result, GError **error);
+/* Sets the error that an SQLSTATE stands for, and returns FALSE. */
+gboolean weir_pg_classify (const char *sqlstate, const char *message, GError **error);
+/* Whether a failure to connect may pass, by libpq's words for it. */
+WeirErrorClass weir_pg_classify_refusal (const char *message);
 /* For a server that has said nothing for the connection's patience. */
 gboolean weir_pg_fail_silent (WeirPgConnection *connection, GError **error);
 

@@ -38,19 +38,26 @@ static const char definitions_sql[] =
     "SELECT jsonb_build_array(members, partitions, lost) FROM members, partitions, lost "
     "WHERE members IS NOT NULL OR partitions IS NOT NULL";
 
-gboolean
-weir_pg_read_definitions (WeirPgConnection *connection, const char *table, const char *former,
-                          char **json, GError **error)
+char *
+weir_pg_spell_definitions_query (const char *table, const char *former)
 {
-  g_autoptr (GString) sql = g_string_new ("WITH RECURSIVE given (root, old) AS (SELECT ");
-  g_autoptr (PGresult) found = NULL;
+  GString *sql = g_string_new ("WITH RECURSIVE given (root, old) AS (SELECT ");
 
   /* A replication connection takes no parameters. */
   g_string_append (sql, g_ascii_isdigit (*table) ? "(" : "to_regclass(");
   weir_pg_append_literal (sql, table);
   weir_pg_append_literal (g_string_append (sql, ")::oid, "), former != NULL ? former : "{}");
   g_string_append_printf (sql, "::jsonb),%s", definitions_sql);
-  found = weir_pg_query (connection, sql->str, NULL, error);
+  return g_string_free (sql, FALSE);
+}
+
+gboolean
+weir_pg_read_definitions (WeirPgConnection *connection, const char *table, const char *former,
+                          char **json, GError **error)
+{
+  g_autofree char *sql = weir_pg_spell_definitions_query (table, former);
+  g_autoptr (PGresult) found = weir_pg_query (connection, sql, NULL, error);
+
   *json = PQntuples (found) > 0 ? g_strdup (PQgetvalue (found, 0, 0)) : NULL;
   return found != NULL;
 }

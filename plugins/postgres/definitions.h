@@ -41,6 +41,8 @@ typedef struct
  * search_path must be empty. */
 gboolean weir_pg_read_definitions (WeirPgConnection *connection, const char *table,
                                    const char *former, char **json, GError **error);
+/* The query behind that, which gives one cell or none. Returns: (transfer full) */
+char *weir_pg_spell_definitions_query (const char *table, const char *former);
 
 /* @json may be NULL. */
 WeirPgDefinitions weir_pg_parse_definitions (const char *json, WeirArena *arena);

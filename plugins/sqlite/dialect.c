@@ -356,4 +356,6 @@ const WeirSqlDialect weir_sqlite_dialect = {
   .add_column = add_column,
   .allow_null = allow_null,
   .rekey = rekey,
+  .set_up = weir_sqlite_set_up,
+  .classify = weir_sqlite_classify,
 };

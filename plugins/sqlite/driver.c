@@ -56,33 +56,13 @@ fail (Connection *connection, GError **error)
       g_propagate_error (error, g_steal_pointer (&connection->interruption));
       return FALSE;
     }
-  switch (result)
-    {
-    case SQLITE_CONSTRAINT_PRIMARYKEY:
-    case SQLITE_CONSTRAINT_ROWID:
-    case SQLITE_CONSTRAINT_UNIQUE:
-      return weir_fail_record (error, "duplicate_key", "%s", message);
-    case SQLITE_CONSTRAINT_NOTNULL:
-      return weir_fail_record (error, "null_value", "%s", message);
-    case SQLITE_CONSTRAINT_FOREIGNKEY:
-      return weir_fail_record (error, "foreign_key", "%s", message);
-    case SQLITE_CONSTRAINT_TRIGGER:
-      if (sqlite3_get_autocommit (connection->db))
-        return weir_fail (error, WEIR_ERROR_FATAL,
-                          "a trigger rolled the whole transaction back: %s", message);
-      return weir_fail_record (error, "trigger", "%s", message);
-    case SQLITE_CONSTRAINT_DATATYPE:
-    case SQLITE_MISMATCH:
-      return weir_fail_record (error, "invalid_value", "%s", message);
-    case SQLITE_TOOBIG:
-      return weir_fail_record (error, "too_large", "%s", message);
-    default:
-      break;
-    }
-  if ((result & 0xFF) == SQLITE_CONSTRAINT)
-    return weir_fail_record (error, "constraint", "%s", message);
-  return weir_fail (error, (result & 0xFF) == SQLITE_BUSY ? WEIR_ERROR_PASSING : WEIR_ERROR_FATAL,
-                    "SQLite file \"%s\": %s", connection->base.identity, message);
+  if (result == SQLITE_CONSTRAINT_TRIGGER && sqlite3_get_autocommit (connection->db))
+    return weir_fail (error, WEIR_ERROR_FATAL, "a trigger rolled the whole transaction back: %s",
+                      message);
+  weir_sqlite_classify (NULL, result, message, error);
+  if (!g_error_matches (*error, WEIR_ERROR, WEIR_ERROR_RECORD))
+    g_prefix_error (error, "SQLite file \"%s\": ", connection->base.identity);
+  return FALSE;
 }
 
 static int
@@ -324,21 +304,11 @@ close_connection (WeirSqlConnection *base)
   g_free (connection);
 }
 
-/* A new file gets a write-ahead log, so that readers and weir do not wait for each other. That of
- * an existing one is its owner's choice. */
 static gboolean
 configure (Connection *connection, gboolean may_create, GError **error)
 {
-  g_autoptr (WeirArena) arena = weir_arena_new ();
-  WeirSqlConnection *base = &connection->base;
-  WeirSqlRows pages;
-
   sqlite3_busy_handler (connection->db, wait_while_busy, connection);
-  return query (base, "PRAGMA page_count", (const char *const[]){ NULL }, arena, &pages, error)
-         && (!may_create || strcmp (weir_sql_cell (&pages, 0, 0), "0") != 0
-             || execute (base, "PRAGMA journal_mode = WAL", error))
-         && execute (base, "PRAGMA synchronous = EXTRA; PRAGMA cache_size = -16384", error)
-         && bypass_rules (base, FALSE, error);
+  return weir_sqlite_set_up (&connection->base, may_create, error);
 }
 
 static WeirSqlConnection *

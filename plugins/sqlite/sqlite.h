@@ -21,3 +21,8 @@ WeirType weir_sqlite_map_type (const char *declared);
 
 gboolean weir_sqlite_describe (WeirSqlConnection *connection, const char *schema, const char *name,
                                WeirArena *arena, WeirSqlTable **table, GError **error);
+
+gboolean weir_sqlite_set_up (WeirSqlConnection *connection, gboolean may_create, GError **error);
+/* @result is an extended result code. SQLite has no SQLSTATEs. */
+gboolean weir_sqlite_classify (const char *sqlstate, int result, const char *message,
+                               GError **error);

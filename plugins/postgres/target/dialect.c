@@ -107,26 +107,32 @@ convert (const WeirSqlColumn *column, WeirValue *value, gboolean is_typed, WeirA
 /* A type's name may come from a file, so it goes into a statement only if the server reads it as
  * one type. Before PostgreSQL 16, asking fails on a text that is none. */
 static gboolean
-knows_type (WeirPgTarget *target, const char *type, gboolean *knows, GError **error)
+knows_type (WeirSqlConnection *connection, const char *type, WeirArena *arena, gboolean *knows,
+            GError **error)
 {
   gpointer known = NULL;
-  g_autoptr (PGresult) result = NULL;
 
-  if (!g_hash_table_lookup_extended (target->known_types, type, NULL, &known)
+  if (connection->memo == NULL)
+    connection->memo = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, NULL);
+  if (!g_hash_table_lookup_extended (connection->memo, type, NULL, &known)
       && g_regex_match_simple (TYPE_PATTERN, type, 0, 0))
     {
-      if (!weir_pg_execute (target->pg, "SAVEPOINT weir_type", error))
+      g_autoptr (GError) refusal = NULL;
+      WeirSqlRows found;
+
+      if (!connection->driver->execute (connection, "SAVEPOINT weir_type", error))
         return FALSE;
-      result = weir_pg_query (target->pg, "SELECT to_regtype($1)",
-                              (const char *const[]){ type, NULL }, NULL);
-      if (!weir_pg_execute (target->pg, "ROLLBACK TO weir_type; RELEASE weir_type", error))
+      if (weir_sql_ask (connection, "SELECT to_regtype($1)", type, arena, &found, &refusal)
+          && found.cells[0] != NULL)
+        known = connection;
+      if (!connection->driver->execute (connection, "ROLLBACK TO weir_type; RELEASE weir_type",
+                                        error))
         return FALSE;
 
-      known = result != NULL && !PQgetisnull (result, 0, 0) ? target : NULL;
-      g_hash_table_insert (target->known_types, g_strdup (type), known);
+      g_hash_table_insert (connection->memo, g_strdup (type), known);
       if (known == NULL)
         weir_context_log (
-            target->base.context, WEIR_LOG_WARNING,
+            connection->context, WEIR_LOG_WARNING,
             "the target has no type %s, so its values go into a column of a built-in type", type);
     }
   *knows = known != NULL;
@@ -139,7 +145,7 @@ choose_type (WeirSqlConnection *connection, WeirSqlWanted wanted, WeirArena *are
   gboolean knows = FALSE;
 
   if (wanted.native_type != NULL
-      && !knows_type ((WeirPgTarget *) connection, wanted.native_type, &knows, error))
+      && !knows_type (connection, wanted.native_type, arena, &knows, error))
     return NULL;
   return knows ? wanted.native_type : created_types[wanted.type];
 }
@@ -148,22 +154,22 @@ static gboolean
 create_table (WeirSqlConnection *connection, const char *schema, const char *quoted,
               const char *definitions, gboolean is_internal, GError **error)
 {
-  WeirPgConnection *pg = ((WeirPgTarget *) connection)->pg;
-  g_autoptr (PGresult) found = weir_pg_query (pg, "SELECT FROM pg_namespace WHERE nspname = $1",
-                                              (const char *const[]){ schema, NULL }, error);
+  g_autoptr (WeirArena) arena = weir_arena_new ();
   g_autoptr (GString) sql = g_string_new (NULL);
   const char *sqlstate;
+  WeirSqlRows found;
 
-  if (found == NULL)
+  if (!weir_sql_ask (connection, "SELECT 1 FROM pg_namespace WHERE nspname = $1", schema, arena,
+                     &found, error))
     return FALSE;
 
   /* IF NOT EXISTS would need the right to make schemas even where there is no need to. */
-  if (PQntuples (found) == 0)
+  if (found.n_rows == 0)
     weir_pg_append_identifier (g_string_append (sql, "CREATE SCHEMA "), schema);
   g_string_append_printf (sql, "; CREATE TABLE %s (%s);", quoted, definitions);
   if (!is_internal)
     g_string_append_printf (sql, "COMMENT ON TABLE %s IS '" WEIR_SQL_MADE_MARK "'", quoted);
-  if (weir_pg_execute (pg, sql->str, error))
+  if (connection->driver->execute (connection, sql->str, error))
     return TRUE;
 
   /* Another pipeline made it at the same moment. */
@@ -375,16 +381,17 @@ rounds (const WeirSqlColumn *column, const char *type)
 static gboolean
 advance_sequences (WeirSqlConnection *connection, const char *quoted, GError **error)
 {
-  WeirPgConnection *pg = ((WeirPgTarget *) connection)->pg;
-  g_autoptr (PGresult) statements =
-      weir_pg_query (pg, sequences_sql, (const char *const[]){ quoted, NULL }, error);
+  g_autoptr (WeirArena) arena = weir_arena_new ();
+  WeirSqlRows statements;
 
-  for (int i = 0; i < PQntuples (statements); i++)
-    if (!weir_pg_execute (pg, PQgetvalue (statements, i, 0), error))
+  if (!weir_sql_ask (connection, sequences_sql, quoted, arena, &statements, error))
+    return FALSE;
+  for (guint i = 0; i < statements.n_rows; i++)
+    if (!connection->driver->execute (connection, statements.cells[i], error))
       return g_strcmp0 (weir_error_get_sqlstate (*error), "42501") == 0
                  ? weir_hint (error, "Grant this user SELECT and UPDATE on the sequence.")
                  : FALSE;
-  return statements != NULL;
+  return TRUE;
 }
 
 const WeirSqlDialect weir_pg_dialect = {
@@ -426,4 +433,7 @@ const WeirSqlDialect weir_pg_dialect = {
   .ruled_table_sql = "SELECT tgrelid::regclass FROM pg_trigger WHERE tgenabled = 'O'"
                      " AND has_table_privilege(tgrelid, 'INSERT') LIMIT 1",
   .advance_sequences = advance_sequences,
+  .set_up = weir_pg_set_up,
+  .bypass_rules = weir_pg_bypass_rules,
+  .classify = weir_pg_classify_any,
 };

@@ -1,12 +1,5 @@
 #include "target.h"
 
-/* Triggers and operators need the user's search_path. An acknowledged change must survive the
- * target's crash, whatever its own default. */
-static const char session_sql[] =
-    "RESET search_path; SELECT pg_postmaster_start_time() || ' ' || current_database(), "
-    "CASE WHEN current_setting('synchronous_commit') = 'off'"
-    " THEN set_config('synchronous_commit', 'on', false) END";
-
 static gboolean
 check (WeirContext *context, const char *url, GError **error)
 {
@@ -20,8 +13,6 @@ close_target (WeirSqlConnection *connection)
 
   PQclear (target->row);
   g_clear_pointer (&target->pg, weir_pg_close);
-
-  g_hash_table_unref (target->known_types);
   g_free (connection->default_schema);
   g_free (connection->identity);
   g_free (target);
@@ -32,22 +23,14 @@ connect_to (WeirContext *context, const char *url, gint64 timeout, gboolean may_
             GError **error)
 {
   WeirPgTarget *target = g_new (WeirPgTarget, 1);
-  g_autoptr (PGresult) session = NULL;
 
-  *target = (WeirPgTarget){
-    .base = { &weir_pg_driver, context },
-
-    .known_types = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, NULL),
-  };
-  target->pg =
-      weir_pg_connect_within (context, url, FALSE, timeout, &target->base.default_schema, error);
-  session = target->pg != NULL ? weir_pg_query (target->pg, session_sql, NULL, error) : NULL;
-  if (session == NULL)
+  *target = (WeirPgTarget){ .base = { &weir_pg_driver, context } };
+  target->pg = weir_pg_connect_within (context, url, FALSE, timeout, NULL, error);
+  if (target->pg == NULL || !weir_pg_start_session (&target->base, error))
     {
       close_target (&target->base);
       return NULL;
     }
-  target->base.identity = g_strdup (PQgetvalue (session, 0, 0));
   return &target->base;
 }
 
@@ -221,27 +204,6 @@ run (WeirSqlConnection *connection, WeirSqlStep *steps, guint count, guint *n_do
   return *n_done == count;
 }
 
-static gboolean
-bypass_rules (WeirSqlConnection *connection, gboolean bypass, GError **error)
-{
-  const char *user = PQuser (((WeirPgTarget *) connection)->pg->conn);
-  g_autoptr (GString) quoted = g_string_new (NULL);
-
-  if (execute (connection,
-               bypass ? "SET session_replication_role = replica" : "RESET session_replication_role",
-               error))
-    return TRUE;
-  if (g_strcmp0 (weir_error_get_sqlstate (*error), "42501") != 0)
-    return FALSE;
-
-  weir_pg_append_identifier (quoted, user);
-  return weir_hint (error,
-                    "From PostgreSQL 15, a superuser can run: GRANT SET ON PARAMETER "
-                    "session_replication_role TO %s; before that, only a superuser has the right. "
-                    "To leave them on, set \"target_rules: enforce\".",
-                    quoted->str);
-}
-
 const WeirSqlDriver weir_pg_driver = {
   WEIR_DESCRIPTOR (WeirSqlDriver, WEIR_KIND_SQL_DRIVER, "postgres"),
   .head.aliases = (const char *const[]){ "postgresql", NULL },
@@ -260,5 +222,5 @@ const WeirSqlDriver weir_pg_driver = {
   .unprepare = unprepare,
   .run = run,
   .write_set = weir_pg_write_set,
-  .bypass_rules = bypass_rules,
+  .bypass_rules = weir_pg_bypass_rules,
 };

@@ -10,7 +10,7 @@ static const char namesake_sql[] =
 
 typedef struct
 {
-  WeirPgConnection *pg;
+  WeirSqlConnection *connection;
   WeirArena *arena;
   WeirPgDefinitions wanted, found;
   GHashTable *index; /* Of both: see put(). */
@@ -203,17 +203,18 @@ static gboolean
 plan_partition (Plan *plan, const WeirPgPartition *parent, const WeirPgPartition *wanted,
                 gboolean *is_made, GError **error)
 {
-  g_autoptr (PGresult) namesake = weir_pg_query (
-      plan->pg, namesake_sql, (const char *const[]){ wanted->schema, wanted->name, NULL }, error);
   const char *quoted = quote_table (plan, wanted), *before = "";
   gboolean exists;
   WeirSqlMend *step;
+  WeirSqlRows namesake;
 
-  if (namesake == NULL)
+  if (!plan->connection->driver->query (plan->connection, namesake_sql,
+                                        (const char *const[]){ wanted->schema, wanted->name, NULL },
+                                        plan->arena, &namesake, error))
     return FALSE;
-  exists = *PQgetvalue (namesake, 0, 1) == 't';
-  *is_made = !exists || *PQgetvalue (namesake, 0, 2) == 't';
-  if (*PQgetvalue (namesake, 0, 0) == 't')
+  exists = g_strcmp0 (namesake.cells[1], "t") == 0;
+  *is_made = !exists || g_strcmp0 (namesake.cells[2], "t") == 0;
+  if (g_strcmp0 (namesake.cells[0], "t") == 0)
     before = weir_arena_printf (plan->arena, "CREATE SCHEMA IF NOT EXISTS %s; ",
                                 quote (plan, wanted->schema, '"'));
   else if (exists)
@@ -266,9 +267,10 @@ weir_pg_plan_mends (WeirSqlConnection *connection, const WeirSqlTable *table,
                     GError **error)
 {
   g_autoptr (GHashTable) index = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, NULL);
-  Plan plan = { ((WeirPgTarget *) connection)->pg, arena,
-                weir_pg_parse_definitions (definitions, arena), .index = index, .steps = steps };
-  g_autofree char *found = NULL;
+  Plan plan = { connection, arena, weir_pg_parse_definitions (definitions, arena), .index = index,
+                .steps = steps };
+  g_autofree char *sql = NULL;
+  WeirSqlRows found;
 
   if (lag == WEIR_SQL_LAG_TYPES
           ? plan.wanted.n_members == 0
@@ -276,12 +278,12 @@ weir_pg_plan_mends (WeirSqlConnection *connection, const WeirSqlTable *table,
                 || (lag == WEIR_SQL_LAG_LOSSES ? plan.wanted.n_lost : plan.wanted.n_partitions)
                        == 0)
     return TRUE;
-  if (!weir_pg_execute (plan.pg, "SET search_path = ''", error)
-      || !weir_pg_read_definitions (plan.pg, table->quoted, NULL, &found, error)
-      || !weir_pg_execute (plan.pg, "RESET search_path", error))
+  sql = weir_pg_spell_definitions_query (table->quoted, NULL);
+  if (!connection->driver->execute (connection, "SET search_path = ''", error)
+      || !weir_sql_ask (connection, sql, NULL, arena, &found, error)
+      || !connection->driver->execute (connection, "RESET search_path", error))
     return FALSE;
-  plan.found =
-      weir_pg_parse_definitions (found != NULL ? weir_arena_strdup (arena, found) : NULL, arena);
+  plan.found = weir_pg_parse_definitions (found.n_rows > 0 ? found.cells[0] : NULL, arena);
   if (lag == WEIR_SQL_LAG_TYPES)
     {
       plan_types (&plan);
@@ -313,12 +315,11 @@ weir_pg_try_mend (WeirSqlConnection *connection, const char *sql, GError **obsta
 {
   static const char *const obstacles[] = { "42P17", "23514", "42P07", "42P01",
                                            "2BP01", "55006", NULL };
-  WeirPgConnection *pg = ((WeirPgTarget *) connection)->pg;
   g_autofree char *guarded = g_strconcat ("SAVEPOINT weir_mend;", sql, "; RELEASE weir_mend", NULL);
   g_autoptr (GError) cause = NULL;
   const char *sqlstate;
 
-  if (weir_pg_execute (pg, guarded, &cause))
+  if (connection->driver->execute (connection, guarded, &cause))
     return TRUE;
   sqlstate = weir_error_get_sqlstate (cause);
   if (sqlstate == NULL || !g_strv_contains (obstacles, sqlstate))
@@ -327,11 +328,12 @@ weir_pg_try_mend (WeirSqlConnection *connection, const char *sql, GError **obsta
       return FALSE;
     }
   g_propagate_error (obstacle, g_steal_pointer (&cause));
-  return weir_pg_execute (pg, "ROLLBACK TO weir_mend; RELEASE weir_mend", error);
+  return connection->driver->execute (connection, "ROLLBACK TO weir_mend; RELEASE weir_mend",
+                                      error);
 }
 
 static gboolean
-check_value (WeirPgConnection *pg, const WeirSqlColumn *column, const WeirValue *value,
+check_value (WeirSqlConnection *connection, const WeirSqlColumn *column, const WeirValue *value,
              GError **error)
 {
   g_autoptr (WeirArena) arena = weir_arena_new ();
@@ -341,13 +343,14 @@ check_value (WeirPgConnection *pg, const WeirSqlColumn *column, const WeirValue 
       g_strndup (column->base_type,
                  strlen (column->base_type) - (g_str_has_suffix (column->base_type, "[]") ? 2 : 0));
   WeirSpan text = weir_value_get_text (value, arena);
+  WeirSqlRows cast;
 
-  if (!weir_pg_execute (pg, "SAVEPOINT weir_value", error))
+  if (!connection->driver->execute (connection, "SAVEPOINT weir_value", error))
     return FALSE;
-  PQclear (weir_pg_query (
-      pg, weir_arena_printf (arena, "SELECT $1::%s", column->base_type),
-      (const char *const[]){ weir_arena_copy (arena, text.data, text.length), NULL }, &refusal));
-  if (!weir_pg_execute (pg, "ROLLBACK TO weir_value; RELEASE weir_value", error))
+  weir_sql_ask (connection, weir_arena_printf (arena, "SELECT $1::%s", column->base_type),
+                weir_arena_copy (arena, text.data, text.length), arena, &cast, &refusal);
+  if (!connection->driver->execute (connection, "ROLLBACK TO weir_value; RELEASE weir_value",
+                                    error))
     return FALSE;
   if (refusal == NULL)
     return TRUE;
@@ -372,7 +375,7 @@ weir_pg_check_refusal (WeirSqlConnection *connection, const WeirSqlTable *table,
     }
   for (guint i = 0; g_strcmp0 (sqlstate, "22P02") == 0 && i < table->n_columns; i++)
     if (row[i].type > WEIR_TYPE_NULL && strchr (table->columns[i].base_type, '.') != NULL
-        && !check_value (((WeirPgTarget *) connection)->pg, &table->columns[i], &row[i], error))
+        && !check_value (connection, &table->columns[i], &row[i], error))
       return FALSE;
   return TRUE;
 }

@@ -1,1 +1,3 @@
-postgres_sources += files('binary.c', 'bulk.c', 'catalog.c', 'cursor.c', 'dialect.c', 'driver.c', 'lag.c')
+postgres_sources += files(
+  'binary.c', 'bulk.c', 'catalog.c', 'cursor.c', 'dialect.c', 'driver.c', 'lag.c', 'settings.c',
+)

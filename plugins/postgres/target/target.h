@@ -11,8 +11,6 @@ typedef struct
   guint64 n_prepared;
   PGresult *row;       /* The open cursor's latest result. */
   gboolean row_is_new; /* The cursor has not given it yet. */
-
-  GHashTable *known_types; /* Whether the database has each type that a source named. */
 } WeirPgTarget;
 
 /* In WeirSqlColumn.storage. */
@@ -24,6 +22,13 @@ typedef enum
 
 extern const WeirSqlDriver weir_pg_driver;
 extern const WeirSqlDialect weir_pg_dialect;
+
+/* What the driver and the dialect share. The first is for a connection with pinned settings. */
+gboolean weir_pg_start_session (WeirSqlConnection *connection, GError **error);
+gboolean weir_pg_set_up (WeirSqlConnection *connection, gboolean may_create, GError **error);
+gboolean weir_pg_bypass_rules (WeirSqlConnection *connection, gboolean bypass, GError **error);
+gboolean weir_pg_classify_any (const char *sqlstate, int number, const char *message,
+                               GError **error);
 
 gboolean weir_pg_describe_target (WeirSqlConnection *connection, const char *schema,
                                   const char *name, WeirArena *arena, WeirSqlTable **table,

@@ -75,6 +75,8 @@ weir_sql_session_open (WeirContext *context, const WeirSqlEndpoint *endpoint, gb
   if (dialect == NULL && session->connection != NULL)
     dialect = session->connection->dialect;
   session->dialect = find_dialect (dialect != NULL ? dialect : session->driver->dialect, error);
+  if (session->dialect != NULL && session->connection != NULL && session->driver->adopt != NULL)
+    session->dialect = session->driver->adopt (session->connection, session->dialect, error);
   return session->dialect != NULL ? g_steal_pointer (&session) : NULL;
 }
 
@@ -84,7 +86,10 @@ weir_sql_session_close (WeirSqlSession *session)
   if (session->commit != NULL)
     session->driver->unprepare (session->connection, session->commit);
   if (session->connection != NULL)
-    session->driver->close (session->connection);
+    {
+      g_clear_pointer (&session->connection->memo, g_hash_table_unref);
+      session->driver->close (session->connection);
+    }
   g_free (session);
 }
 

@@ -26,7 +26,7 @@ typedef struct
   const char *schema, *name; /* A table that it makes a partition, or frees; or no name. */
 } WeirSqlMend;
 
-typedef struct
+struct WeirSqlDialect
 {
   WeirDescriptor head; /* Its name is also the WeirTable.system of tables with its types. */
 
@@ -118,7 +118,15 @@ typedef struct
 
   /* Optional: moves the sequences that fill the columns of a table past the values in those. */
   gboolean (*advance_sequences) (WeirSqlConnection *connection, const char *quoted, GError **error);
-} WeirSqlDialect;
+
+  /* The rest are optional. They let a driver that serves any database do as the database's own
+   * driver does. The first pins a new connection's settings, and may set its `default_schema` and
+   * `identity`. */
+  gboolean (*set_up) (WeirSqlConnection *connection, gboolean may_create, GError **error);
+  gboolean (*bypass_rules) (WeirSqlConnection *connection, gboolean bypass, GError **error);
+  /* Sets the error, with its class and code, for what the database said. Returns FALSE. */
+  gboolean (*classify) (const char *sqlstate, int number, const char *message, GError **error);
+};
 
 /* The narrowest type that holds the values of both. */
 static inline WeirType

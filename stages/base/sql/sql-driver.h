@@ -10,6 +10,7 @@
 #define WEIR_KIND_SQL_DRIVER "sql-driver"
 
 typedef struct WeirSqlDriver WeirSqlDriver;
+typedef struct WeirSqlDialect WeirSqlDialect;
 
 /* The start of a driver's own struct. */
 typedef struct
@@ -19,6 +20,7 @@ typedef struct
   const char *dialect;  /* Where it is not the driver's usual one; else NULL. */
   char *default_schema; /* NULL where there are no schemas. */
   char *identity;       /* The same for any two connections to one database. */
+  GHashTable *memo;     /* For what the dialect learns. It starts NULL, and the session frees it. */
 } WeirSqlConnection;
 
 /* A small result, as text. */
@@ -168,8 +170,22 @@ struct WeirSqlDriver
 
   /* Turns foreign keys and triggers off or on for this connection. They start on. */
   gboolean (*bypass_rules) (WeirSqlConnection *connection, gboolean bypass, GError **error);
+
+  /* Optional, for a driver that serves any database: ends `connect`, once the dialect is known.
+   * Returns that, or a copy which is fitted to the database and lasts as long as the connection. */
+  const WeirSqlDialect *(*adopt) (WeirSqlConnection *connection, const WeirSqlDialect *dialect,
+                                  GError **error);
 };
 
 /* A driver's `fetch`, by way of its cursor. */
 gboolean weir_sql_fetch_by_cursor (WeirSqlConnection *connection, const char *sql,
                                    WeirSqlFetch *fetch, GError **error);
+
+/* For dialects. @sql has at most one @parameter, which may be NULL. */
+static inline gboolean
+weir_sql_ask (WeirSqlConnection *connection, const char *sql, const char *parameter,
+              WeirArena *arena, WeirSqlRows *rows, GError **error)
+{
+  return connection->driver->query (connection, sql, (const char *const[]){ parameter, NULL },
+                                    arena, rows, error);
+}

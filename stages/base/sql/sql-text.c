@@ -120,3 +120,48 @@ weir_sql_text_find_holes (const char *sql)
       end = skip_blank (p) > p ? skip_blank (p) : skip_token (p);
   return holes;
 }
+
+static gboolean
+is_word (const char *p, const char *end, const char *word)
+{
+  return (gsize) (end - p) == strlen (word) && g_ascii_strncasecmp (p, word, strlen (word)) == 0;
+}
+
+/* In a trigger's body, only the END that follows a semicolon is the body's own. */
+static const char *
+skip_statement (const char *p)
+{
+  gboolean creates = is_word (p, skip_token (p), "create");
+  gboolean is_trigger = FALSE, is_in_body = FALSE, follows_semicolon = FALSE;
+  guint n_tokens = 0;
+
+  for (const char *end; *p != '\0' && (*p != ';' || is_in_body); p = end)
+    {
+      end = skip_blank (p);
+      if (end > p)
+        continue;
+      end = skip_token (p);
+      is_trigger |= creates && n_tokens++ < 3 && is_word (p, end, "trigger");
+      is_in_body |= is_trigger && is_word (p, end, "begin");
+      is_in_body &= !follows_semicolon || !is_word (p, end, "end");
+      follows_semicolon = *p == ';';
+    }
+  return p;
+}
+
+char **
+weir_sql_text_split (const char *sql)
+{
+  GPtrArray *statements = g_ptr_array_new ();
+
+  for (const char *p = sql, *end; *p != '\0'; p = end)
+    {
+      end = *p == ';' ? p + 1 : skip_blank (p);
+      if (end > p)
+        continue;
+      end = skip_statement (p);
+      g_ptr_array_add (statements, g_strndup (p, (gsize) (end - p)));
+    }
+  g_ptr_array_add (statements, NULL);
+  return (char **) g_ptr_array_free (statements, FALSE);
+}

@@ -30,3 +30,7 @@ typedef struct
 /* For a driver whose database has no numbered placeholders. Returns: (transfer full): each
  * WeirSqlHole, in order. */
 GArray *weir_sql_text_find_holes (const char *sql);
+
+/* For a driver that runs one statement at a time. A trigger's BEGIN ... END stays whole. Returns:
+ * (transfer full): each statement that is not empty, from its first word and with no semicolon. */
+char **weir_sql_text_split (const char *sql);

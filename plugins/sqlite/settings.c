@@ -1,0 +1,50 @@
+/* A connection's settings and its errors, whichever driver carries them. */
+#include "sqlite.h"
+
+#include <sqlite3.h>
+
+/* A new file gets a write-ahead log, so that readers and weir do not wait for each other. That of
+ * an existing one is its owner's choice. */
+gboolean
+weir_sqlite_set_up (WeirSqlConnection *connection, gboolean may_create, GError **error)
+{
+  g_autoptr (WeirArena) arena = weir_arena_new ();
+  const WeirSqlDriver *driver = connection->driver;
+  WeirSqlRows pages;
+
+  return weir_sql_ask (connection, "PRAGMA page_count", NULL, arena, &pages, error)
+         && (!may_create || strcmp (weir_sql_cell (&pages, 0, 0), "0") != 0
+             || driver->execute (connection, "PRAGMA journal_mode = WAL", error))
+         && driver->execute (connection, "PRAGMA synchronous = EXTRA; PRAGMA cache_size = -16384",
+                             error)
+         && driver->bypass_rules (connection, FALSE, error);
+}
+
+gboolean
+weir_sqlite_classify (const char *sqlstate, int result, const char *message, GError **error)
+{
+  switch (result)
+    {
+    case SQLITE_CONSTRAINT_PRIMARYKEY:
+    case SQLITE_CONSTRAINT_ROWID:
+    case SQLITE_CONSTRAINT_UNIQUE:
+      return weir_fail_record (error, "duplicate_key", "%s", message);
+    case SQLITE_CONSTRAINT_NOTNULL:
+      return weir_fail_record (error, "null_value", "%s", message);
+    case SQLITE_CONSTRAINT_FOREIGNKEY:
+      return weir_fail_record (error, "foreign_key", "%s", message);
+    case SQLITE_CONSTRAINT_TRIGGER:
+      return weir_fail_record (error, "trigger", "%s", message);
+    case SQLITE_CONSTRAINT_DATATYPE:
+    case SQLITE_MISMATCH:
+      return weir_fail_record (error, "invalid_value", "%s", message);
+    case SQLITE_TOOBIG:
+      return weir_fail_record (error, "too_large", "%s", message);
+    default:
+      break;
+    }
+  if ((result & 0xFF) == SQLITE_CONSTRAINT)
+    return weir_fail_record (error, "constraint", "%s", message);
+  return weir_fail (error, (result & 0xFF) == SQLITE_BUSY ? WEIR_ERROR_PASSING : WEIR_ERROR_FATAL,
+                    "%s", message);
+}
