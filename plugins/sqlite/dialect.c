@@ -357,5 +357,6 @@ const WeirSqlDialect weir_sqlite_dialect = {
   .allow_null = allow_null,
   .rekey = rekey,
   .set_up = weir_sqlite_set_up,
+  .map_type = weir_sqlite_map_type,
   .classify = weir_sqlite_classify,
 };

@@ -1,3 +1,4 @@
+#include "sqlite-calls.h"
 #include "sqlite.h"
 
 #include <errno.h>
@@ -184,27 +185,6 @@ run (WeirSqlConnection *base, WeirSqlStep *steps, guint count, guint *n_done, GE
   return TRUE;
 }
 
-static WeirValue
-read_column (sqlite3_stmt *statement, int column)
-{
-  int type = sqlite3_column_type (statement, column);
-  const char *data;
-
-  if (type == SQLITE_INTEGER)
-    return weir_value_integer (sqlite3_column_int64 (statement, column));
-  if (type == SQLITE_FLOAT)
-    return weir_value_double (sqlite3_column_double (statement, column));
-  if (type == SQLITE_NULL)
-    return weir_value_null ();
-
-  data = type == SQLITE_TEXT ? (const char *) sqlite3_column_text (statement, column)
-                             : sqlite3_column_blob (statement, column);
-  return type == SQLITE_TEXT
-             ? weir_value_text (WEIR_TYPE_STRING, data,
-                                (gsize) sqlite3_column_bytes (statement, column))
-             : weir_value_bytes (data, (gsize) sqlite3_column_bytes (statement, column));
-}
-
 static gboolean
 drop_cursor (WeirSqlConnection *base, GError **error)
 {
@@ -244,17 +224,8 @@ open_cursor (WeirSqlConnection *base, const char *sql, WeirSqlCursor *cursor, GE
 
   weir_sql_cursor_set_width (cursor, (guint) sqlite3_column_count (connection->cursor));
   for (int i = 0; i < (int) cursor->n_columns; i++)
-    {
-      const char *declared = sqlite3_column_decltype (connection->cursor, i);
-
-      cursor->columns[i] = (WeirColumn){
-        .name = weir_arena_strdup (cursor->arena, sqlite3_column_name (connection->cursor, i)),
-        .type = declared != NULL ? weir_sqlite_map_type (declared) : WEIR_TYPE_ABSENT,
-        .flags =
-            sqlite3_column_origin_name (connection->cursor, i) == NULL ? WEIR_COLUMN_DERIVED : 0,
-        .native_type = weir_arena_strdup (cursor->arena, declared),
-      };
-    }
+    cursor->columns[i] =
+        weir_sqlite_describe_result (connection->cursor, i, weir_sqlite_map_type, cursor->arena);
   return TRUE;
 }
 
@@ -268,7 +239,7 @@ next_row (WeirSqlConnection *base, WeirSqlCursor *cursor, GError **error)
     {
       cursor->affected++;
       for (guint i = 0; i < cursor->n_columns; i++)
-        cursor->row[i] = read_column (connection->cursor, (int) i);
+        cursor->row[i] = weir_sqlite_read_column (connection->cursor, (int) i);
       return TRUE;
     }
 
@@ -279,17 +250,12 @@ next_row (WeirSqlConnection *base, WeirSqlCursor *cursor, GError **error)
   return cursor->has_ended;
 }
 
-/* PRAGMA foreign_keys does nothing inside a transaction; these do. */
 static gboolean
 bypass_rules (WeirSqlConnection *base, gboolean bypass, GError **error)
 {
   Connection *connection = (Connection *) base;
 
-  return (sqlite3_db_config (connection->db, SQLITE_DBCONFIG_ENABLE_FKEY, !bypass, NULL)
-              == SQLITE_OK
-          && sqlite3_db_config (connection->db, SQLITE_DBCONFIG_ENABLE_TRIGGER, !bypass, NULL)
-                 == SQLITE_OK)
-         || fail (connection, error);
+  return weir_sqlite_switch_rules (connection->db, !bypass) || fail (connection, error);
 }
 
 static void

@@ -3,6 +3,7 @@ import pytest
 from feed import Feed
 from harness import PostgresServer, Project, SqliteDatabase
 from mysql_server import MysqlServer, find_mysql
+from odbc import through_odbc
 
 
 def pytest_collection_modifyitems(items):
@@ -94,7 +95,12 @@ def sqlite(project):
     return SqliteDatabase(project / "target.db")
 
 
-@pytest.fixture(params=["sqlite", "postgres"])
+def over_odbc(*databases):
+    return [pytest.param(f"odbc-{name}", marks=pytest.mark.odbc) for name in databases]
+
+
+@pytest.fixture(params=["sqlite", "postgres", *over_odbc("sqlite", "postgres")])
 def target(request):
     """Runs a test on every SQL driver."""
-    return request.getfixturevalue(request.param)
+    database = request.getfixturevalue(request.param.removeprefix("odbc-"))
+    return through_odbc(database) if request.param.startswith("odbc-") else database

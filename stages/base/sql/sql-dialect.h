@@ -124,6 +124,8 @@ struct WeirSqlDialect
    * `identity`. */
   gboolean (*set_up) (WeirSqlConnection *connection, gboolean may_create, GError **error);
   gboolean (*bypass_rules) (WeirSqlConnection *connection, gboolean bypass, GError **error);
+  /* What a column of a result holds, by the database's name for its type. */
+  WeirType (*map_type) (const char *native_type);
   /* Sets the error, with its class and code, for what the database said. Returns FALSE. */
   gboolean (*classify) (const char *sqlstate, int number, const char *message, GError **error);
 };

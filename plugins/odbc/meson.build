@@ -1,0 +1,15 @@
+odbc_dep = dependency('odbc', required: get_option('odbc'))
+odbcinst_dep = dependency('odbcinst', required: get_option('odbc'))
+if not odbc_dep.found() or not odbcinst_dep.found()
+  odbc_parser_dep = disabler()
+  subdir_done()
+endif
+
+# It does no I/O, so that the fuzz target can link it.
+odbc_parser_dep = declare_dependency(sources: files('attributes.c'), include_directories: '.')
+
+plugins += shared_module('odbc',
+  'cursor.c', 'driver.c', 'errors.c', 'results.c', 'source.c', 'sqlite-library.c', 'statement.c', 'worker.c',
+  dependencies: [odbc_parser_dep, sql_interface_dep, odbc_dep, odbcinst_dep, sqlite_dep, threads_dep],
+  kwargs: plugin_defaults,
+)

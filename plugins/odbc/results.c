@@ -1,0 +1,262 @@
+/* Reads results. The sizes that drivers declare for columns are not to be trusted. */
+#include "odbc.h"
+
+#include <float.h>
+
+#define FIRST_PIECE_SIZE 4096
+#define PAGE_SIZE ((gsize) 256 * 1024)
+
+typedef struct
+{
+  WeirType type;
+  gboolean is_single; /* A float of four bytes. */
+} Column;
+
+typedef struct
+{
+  WeirOdbcJob *job;
+  SQLHSTMT statement;
+  GString *buffer;
+} Reader;
+
+WeirType
+weir_odbc_map_type (int sql_type, const char *name)
+{
+  if (g_ascii_strcasecmp (name, "json") == 0 || g_ascii_strcasecmp (name, "jsonb") == 0)
+    return WEIR_TYPE_JSON;
+  if (g_ascii_strcasecmp (name, "timestamptz") == 0)
+    return WEIR_TYPE_ZONED_TIMESTAMP;
+
+  switch (sql_type)
+    {
+    case SQL_BIT:
+      return WEIR_TYPE_BOOLEAN;
+    case SQL_TINYINT:
+    case SQL_SMALLINT:
+    case SQL_INTEGER:
+    case SQL_BIGINT:
+      return WEIR_TYPE_INTEGER;
+    case SQL_REAL:
+    case SQL_FLOAT:
+    case SQL_DOUBLE:
+      return WEIR_TYPE_DOUBLE;
+    case SQL_DECIMAL:
+    case SQL_NUMERIC:
+      return WEIR_TYPE_DECIMAL;
+    case SQL_BINARY:
+    case SQL_VARBINARY:
+    case SQL_LONGVARBINARY:
+      return WEIR_TYPE_BYTES;
+    case SQL_DATE:
+    case SQL_TYPE_DATE:
+      return WEIR_TYPE_DATE;
+    case SQL_TIME:
+    case SQL_TYPE_TIME:
+      return WEIR_TYPE_TIME;
+    case SQL_TIMESTAMP:
+    case SQL_TYPE_TIMESTAMP:
+      return WEIR_TYPE_TIMESTAMP;
+    default:
+      return WEIR_TYPE_STRING;
+    }
+}
+
+static gboolean
+describe (const Reader *reader, SQLUSMALLINT number, Column *column, GError **error)
+{
+  char label[1024] = "", type_name[256] = "";
+  SQLSMALLINT sql_type = 0, length, digits, is_nullable;
+  SQLULEN size;
+
+  if (!weir_odbc_check (reader->job->connection, reader->statement,
+                        SQLDescribeCol (reader->statement, number, (SQLCHAR *) label, sizeof label,
+                                        &length, &sql_type, &size, &digits, &is_nullable),
+                        error))
+    return FALSE;
+  SQLColAttribute (reader->statement, number, SQL_DESC_TYPE_NAME, type_name, sizeof type_name,
+                   &length, NULL);
+
+  *column = (Column){ weir_odbc_map_type (sql_type, type_name), sql_type == SQL_REAL };
+  reader->job->columns[number - 1] =
+      (WeirColumn){ .name = weir_arena_strdup (reader->job->arena, label), .type = column->type };
+  return TRUE;
+}
+
+/* Fills the buffer with the value. Drivers need room for a NUL after text. */
+static gboolean
+read_pieces (const Reader *reader, SQLUSMALLINT number, SQLSMALLINT c_type, gboolean *is_null,
+             GError **error)
+{
+  gsize end_mark = c_type == SQL_C_CHAR, room = FIRST_PIECE_SIZE;
+  GString *buffer = g_string_truncate (reader->buffer, 0);
+
+  while (buffer->len + room <= G_MAXINT32)
+    {
+      gsize start = buffer->len;
+      SQLLEN left = 0;
+      SQLRETURN outcome = SQLGetData (reader->statement, number, c_type,
+                                      g_string_set_size (buffer, start + room)->str + start,
+                                      (SQLLEN) (room + end_mark), &left);
+
+      *is_null = left == SQL_NULL_DATA;
+      if (!SQL_SUCCEEDED (outcome) || (left != SQL_NO_TOTAL && left <= (SQLLEN) room))
+        {
+          g_string_truncate (buffer, start + (SQL_SUCCEEDED (outcome) ? (gsize) MAX (left, 0) : 0));
+          return weir_odbc_check (reader->job->connection, reader->statement, outcome, error);
+        }
+      room = left != SQL_NO_TOTAL ? (gsize) left - room : buffer->len;
+    }
+  return weir_fail_record (error, "too_large", "a value of the result is larger than 2 GiB");
+}
+
+/* Drivers spell doubles with too few digits. A float gets the fewest that give it back. */
+static gboolean
+read_double (const Reader *reader, SQLUSMALLINT number, gboolean is_single, WeirValue *value,
+             GError **error)
+{
+  char format[8], text[G_ASCII_DTOSTR_BUF_SIZE];
+  SQLLEN length = 0;
+  double real = 0;
+
+  if (!weir_odbc_check (
+          reader->job->connection, reader->statement,
+          SQLGetData (reader->statement, number, SQL_C_DOUBLE, &real, sizeof real, &length), error))
+    return FALSE;
+
+  for (int digits = FLT_DIG; is_single && digits <= FLT_DECIMAL_DIG; digits++)
+    {
+      double shorter;
+
+      g_snprintf (format, sizeof format, "%%.%dg", digits);
+      shorter = g_ascii_strtod (g_ascii_formatd (text, sizeof text, format, real), NULL);
+      is_single = (float) shorter != (float) real;
+      real = is_single ? real : shorter;
+    }
+  *value = length != SQL_NULL_DATA ? weir_value_double (real) : weir_value_null ();
+  return TRUE;
+}
+
+/* PostgreSQL's driver drops the zone, which is the session's, UTC. */
+static WeirValue
+make_value (GString *text, WeirType type, gboolean is_postgres)
+{
+  WeirValue plain = weir_value_text (WEIR_TYPE_STRING, text->str, text->len);
+  gsize sign = *text->str == '-';
+  gint64 integer;
+
+  if (type == WEIR_TYPE_BYTES)
+    return weir_value_bytes (text->str, text->len);
+  if (type == WEIR_TYPE_BOOLEAN)
+    return weir_value_boolean (*text->str != '0' && *text->str != '\0');
+  if (type == WEIR_TYPE_INTEGER && weir_value_get_integer (&plain, &integer))
+    return weir_value_integer (integer);
+
+  if (type == WEIR_TYPE_INTEGER)
+    type = WEIR_TYPE_DECIMAL;
+  if (type == WEIR_TYPE_DECIMAL && text->str[sign] == '.')
+    g_string_insert_c (text, (gssize) sign, '0');
+  if (type == WEIR_TYPE_ZONED_TIMESTAMP && is_postgres)
+    g_string_insert (text, g_str_has_suffix (text->str, " BC") ? (gssize) text->len - 3 : -1,
+                     "+00");
+  return weir_value_text (type, text->str, text->len);
+}
+
+/* The value borrows the buffer. */
+static gboolean
+read_value (const Reader *reader, SQLUSMALLINT number, Column column, WeirValue *value,
+            GError **error)
+{
+  gboolean is_postgres = reader->job->connection->source.family == WEIR_ODBC_POSTGRES;
+  gboolean wants_text = reader->job->wants_text, is_null = FALSE;
+  GString *text = reader->buffer;
+
+  if (column.type == WEIR_TYPE_DOUBLE && !is_postgres && !wants_text)
+    return read_double (reader, number, column.is_single, value, error);
+  if (!read_pieces (reader, number, column.type == WEIR_TYPE_BYTES ? SQL_C_BINARY : SQL_C_CHAR,
+                    &is_null, error))
+    return FALSE;
+
+  if (wants_text && is_postgres && column.type == WEIR_TYPE_BOOLEAN)
+    g_string_assign (text, *text->str == '1' ? "t" : "f");
+  *value = is_null ? weir_value_null ()
+                   : make_value (text, wants_text ? WEIR_TYPE_STRING : column.type, is_postgres);
+  return TRUE;
+}
+
+void
+weir_odbc_add_cell (WeirOdbcJob *job, WeirValue value)
+{
+  if (value.encoding == WEIR_ENCODING_TEXT || value.type == WEIR_TYPE_BYTES)
+    value.as.text =
+        weir_arena_copy (job->arena, value.length > 0 ? value.as.text : "", value.length);
+  job->n_bytes += sizeof value + value.length;
+  g_array_append_val (job->cells, value);
+}
+
+gboolean
+weir_odbc_ends_page (WeirOdbcJob *job)
+{
+  job->has_more = !job->wants_text && job->n_bytes >= PAGE_SIZE;
+  return job->has_more;
+}
+
+gboolean
+weir_odbc_read_rows (WeirOdbcJob *job, SQLHSTMT statement, guint64 *n_rows, GError **error)
+{
+  g_autoptr (GString) buffer = g_string_new (NULL);
+  const Reader reader = { job, statement, buffer };
+  SQLSMALLINT n_columns = 0;
+  SQLRETURN outcome;
+  Column *columns;
+
+  if (job->cells != NULL
+      && !weir_odbc_check (job->connection, statement, SQLNumResultCols (statement, &n_columns),
+                           error))
+    return FALSE;
+  job->n_columns = (guint) n_columns;
+  job->columns = weir_sql_alloc0 (job->arena, job->n_columns, sizeof *job->columns);
+  columns = weir_sql_alloc0 (job->arena, job->n_columns, sizeof *columns);
+  for (guint i = 0; i < job->n_columns; i++)
+    if (!describe (&reader, (SQLUSMALLINT) (i + 1), &columns[i], error))
+      return FALSE;
+
+  for (; !weir_odbc_ends_page (job) && (outcome = SQLFetch (statement)) != SQL_NO_DATA; ++*n_rows)
+    {
+      if (!weir_odbc_check (job->connection, statement, outcome, error))
+        return FALSE;
+      for (guint i = 0; i < job->n_columns; i++)
+        {
+          WeirValue value;
+
+          if (!read_value (&reader, (SQLUSMALLINT) (i + 1), columns[i], &value, error))
+            return FALSE;
+          weir_odbc_add_cell (job, value);
+        }
+    }
+  return TRUE;
+}
+
+gboolean
+weir_odbc_job_get_rows (WeirOdbcJob **job, WeirArena *arena, WeirSqlRows *rows, GError **error)
+{
+  GArray *cells = (*job)->cells = g_array_new (FALSE, FALSE, sizeof (WeirValue));
+
+  (*job)->wants_text = TRUE;
+  if (!weir_odbc_job_run (job, error))
+    return FALSE;
+
+  *rows = (WeirSqlRows){
+    .n_rows = cells->len / MAX ((*job)->n_columns, 1),
+    .n_columns = (*job)->n_columns,
+    .cells = weir_sql_alloc0 (arena, cells->len, sizeof (char *)),
+    .affected = (*job)->n_calls > 0 ? (*job)->calls[0].affected : 0,
+  };
+  for (guint i = 0; i < cells->len; i++)
+    {
+      const WeirValue *cell = &g_array_index (cells, WeirValue, i);
+
+      if (cell->type != WEIR_TYPE_NULL)
+        rows->cells[i] = weir_arena_copy (arena, cell->as.text, cell->length);
+    }
+  return TRUE;
+}

@@ -1,0 +1,287 @@
+/* Prepares statements, binds their values and runs them. */
+#include "odbc.h"
+#include "sql-text.h"
+
+#include <sqlite3.h>
+
+/* Above this, most databases want a value declared as a long one. */
+#define LONGEST_SHORT_VALUE 4000
+
+/* SQL_ATTR_PGOPT_USE_DECLAREFETCH of PostgreSQL's driver, which otherwise holds a whole result. */
+#define USE_CURSORS 65539
+
+WeirOdbcStatement *
+weir_odbc_statement_new (const char *sql)
+{
+  WeirOdbcStatement *statement = g_new0 (WeirOdbcStatement, 1);
+  GString *plain = g_string_new (NULL);
+  gsize at = 0;
+
+  statement->holes = weir_sql_text_find_holes (sql);
+  for (guint i = 0; i < statement->holes->len; i++)
+    {
+      const WeirSqlHole *hole = &g_array_index (statement->holes, WeirSqlHole, i);
+
+      g_string_append_c (g_string_append_len (plain, sql + at, (gssize) (hole->start - at)), '?');
+      at = hole->end;
+    }
+  statement->sql = g_string_free (g_string_append (plain, sql + at), FALSE);
+  return statement;
+}
+
+void
+weir_odbc_statement_free (gpointer data)
+{
+  WeirOdbcStatement *statement = data;
+
+  if (statement->handle != NULL)
+    SQLFreeHandle (SQL_HANDLE_STMT, statement->handle);
+  sqlite3_finalize (statement->sqlite);
+  g_array_unref (statement->holes);
+  g_free (statement->sql);
+  g_free (statement);
+}
+
+void
+weir_odbc_unprepare (WeirSqlConnection *base, gpointer statement)
+{
+  WeirOdbcConnection *connection = (WeirOdbcConnection *) base;
+
+  if (connection->unprepared == NULL)
+    connection->unprepared = g_ptr_array_new_with_free_func (weir_odbc_statement_free);
+  g_ptr_array_add (connection->unprepared, statement);
+}
+
+static WeirOdbcParameter
+copy_fixed (SQLSMALLINT c_type, SQLSMALLINT sql_type, gconstpointer data, gsize size,
+            WeirArena *arena)
+{
+  return (WeirOdbcParameter){ c_type, sql_type,
+                              .data = memcpy (weir_arena_alloc (arena, size), data, size),
+                              .length = (SQLLEN) size };
+}
+
+static WeirOdbcParameter
+copy_span (WeirSpan span, gboolean is_binary, WeirArena *arena)
+{
+  gboolean is_long = span.length > LONGEST_SHORT_VALUE;
+
+  return (WeirOdbcParameter){
+    .c_type = is_binary ? SQL_C_BINARY : SQL_C_CHAR,
+    .sql_type = is_binary ? (is_long ? SQL_LONGVARBINARY : SQL_VARBINARY)
+                          : (is_long ? SQL_LONGVARCHAR : SQL_VARCHAR),
+    .size = MAX (span.length, 1),
+    .data = weir_arena_copy (arena, span.length > 0 ? span.data : "", span.length),
+    .length = (SQLLEN) span.length,
+  };
+}
+
+/* Decimals and times go as text, since ODBC's structs for them lose digits and zones. PostgreSQL
+ * reads every value from its text, as the type that the statement needs there. */
+static gboolean
+encode (const WeirOdbcJob *job, const WeirValue *value, WeirOdbcParameter *parameter,
+        GError **error)
+{
+  gboolean is_postgres = job->connection->source.family == WEIR_ODBC_POSTGRES;
+  WeirType type = is_postgres && value->type > WEIR_TYPE_NULL ? WEIR_TYPE_STRING : value->type;
+  gint64 integer;
+  double real;
+
+  if (type <= WEIR_TYPE_NULL)
+    *parameter = (WeirOdbcParameter){ SQL_C_CHAR, SQL_VARCHAR, .size = 1, .length = SQL_NULL_DATA };
+  else if (type == WEIR_TYPE_BOOLEAN)
+    *parameter = copy_fixed (SQL_C_SBIGINT, SQL_BIGINT, &(gint64){ value->as.boolean },
+                             sizeof integer, job->arena);
+  else if (type == WEIR_TYPE_INTEGER && weir_value_get_integer (value, &integer))
+    *parameter = copy_fixed (SQL_C_SBIGINT, SQL_BIGINT, &integer, sizeof integer, job->arena);
+  else if (type == WEIR_TYPE_DOUBLE && weir_value_get_double (value, &real))
+    *parameter = copy_fixed (SQL_C_DOUBLE, SQL_DOUBLE, &real, sizeof real, job->arena);
+  else if (type == WEIR_TYPE_BYTES)
+    *parameter = copy_span (weir_value_get_bytes (value, job->arena), TRUE, job->arena);
+  else
+    *parameter = copy_span (weir_value_get_text (value, job->arena), FALSE, job->arena);
+
+  return !is_postgres || parameter->length <= 0
+         || memchr (parameter->data, '\0', (gsize) parameter->length) == NULL
+         || weir_fail_record (error, "invalid_value",
+                              "PostgreSQL cannot store text that holds the character NUL");
+}
+
+gboolean
+weir_odbc_add_call (WeirOdbcJob *job, WeirOdbcStatement *statement, const WeirValue *values,
+                    guint n_values, GError **error)
+{
+  WeirOdbcParameter *parameters =
+      weir_arena_alloc (job->arena, statement->holes->len * sizeof *parameters);
+
+  for (guint i = 0; i < statement->holes->len; i++)
+    {
+      guint number = g_array_index (statement->holes, WeirSqlHole, i).parameter;
+
+      if (number >= n_values)
+        return weir_fail (error, WEIR_ERROR_FATAL, "the SQL has no value for parameter %u",
+                          number + 1);
+      if (!encode (job, &values[number], &parameters[i], error))
+        return FALSE;
+    }
+  job->calls[job->n_calls++] = (WeirOdbcCall){ statement, parameters };
+  return TRUE;
+}
+
+static gboolean
+allocate (WeirOdbcConnection *connection, WeirOdbcStatement *statement, GError **error)
+{
+  return weir_odbc_check (connection, NULL,
+                          SQLAllocHandle (SQL_HANDLE_STMT, connection->handle, &statement->handle),
+                          error);
+}
+
+/* A word that writes, even as a name, only costs memory. */
+static gboolean
+only_selects (const WeirOdbcStatement *statement)
+{
+  return g_regex_match_simple ("^[\\s(]*(select|with)\\b", statement->sql, G_REGEX_CASELESS, 0)
+         && !g_regex_match_simple ("\\b(into|update|delete)\\b", statement->sql, G_REGEX_CASELESS,
+                                   0);
+}
+
+static gboolean
+is_exactly (const WeirOdbcStatement *statement, const char *sql)
+{
+  return strcmp (statement->sql, sql) == 0;
+}
+
+/* Not every database can prepare a COMMIT. */
+gboolean
+weir_odbc_prepare (WeirOdbcJob *job, GError **error)
+{
+  WeirOdbcStatement *statement = job->calls[0].statement;
+
+  return is_exactly (statement, "COMMIT")
+         || (allocate (job->connection, statement, error)
+             && weir_odbc_check (
+                 job->connection, statement->handle,
+                 SQLPrepare (statement->handle, (SQLCHAR *) statement->sql, SQL_NTS), error));
+}
+
+static gboolean
+commit_by_call (WeirOdbcConnection *connection, gboolean by_call, GError **error)
+{
+  SQLPOINTER mode = GUINT_TO_POINTER (by_call ? SQL_AUTOCOMMIT_OFF : SQL_AUTOCOMMIT_ON);
+
+  connection->commits_by_call = by_call;
+  return weir_odbc_check (connection, NULL,
+                          SQLSetConnectAttr (connection->handle, SQL_ATTR_AUTOCOMMIT, mode, 0),
+                          error);
+}
+
+static gboolean
+end_by_call (WeirOdbcConnection *connection, SQLSMALLINT how, GError **error)
+{
+  return weir_odbc_check (connection, NULL, SQLEndTran (SQL_HANDLE_DBC, connection->handle, how),
+                          error)
+         && commit_by_call (connection, FALSE, error);
+}
+
+static gboolean
+bind (WeirOdbcConnection *connection, const WeirOdbcCall *call, GError **error)
+{
+  SQLHSTMT handle = call->statement->handle;
+
+  for (guint i = 0; i < call->statement->holes->len; i++)
+    {
+      WeirOdbcParameter *each = &call->parameters[i];
+
+      if (!weir_odbc_check (connection, handle,
+                            SQLBindParameter (handle, (SQLUSMALLINT) (i + 1), SQL_PARAM_INPUT,
+                                              each->c_type, each->sql_type, each->size,
+                                              each->digits, each->data, MAX (each->length, 0),
+                                              &each->length),
+                            error))
+        return FALSE;
+    }
+  return TRUE;
+}
+
+static gboolean
+take_outcome (WeirOdbcJob *job, WeirOdbcCall *call, GError **error)
+{
+  SQLHSTMT handle = call->statement->handle;
+  SQLSMALLINT n_columns = 0;
+  SQLLEN n_changed = 0;
+
+  if (!weir_odbc_check (job->connection, handle, SQLNumResultCols (handle, &n_columns), error))
+    return FALSE;
+  if (n_columns > 0)
+    return weir_odbc_read_rows (job, handle, &call->affected, error);
+  if (!weir_odbc_check (job->connection, handle, SQLRowCount (handle, &n_changed), error))
+    return FALSE;
+  call->affected = (guint64) MAX (n_changed, 0);
+  return TRUE;
+}
+
+static gboolean
+execute (WeirOdbcJob *job, WeirOdbcCall *call, gboolean is_prepared, GError **error)
+{
+  WeirOdbcConnection *connection = job->connection;
+  SQLHSTMT handle = call->statement->handle;
+  SQLRETURN outcome;
+
+  if (!bind (connection, call, error) || !weir_odbc_watch (job, handle, error))
+    return FALSE;
+  outcome = is_prepared ? SQLExecute (handle)
+                        : SQLExecDirect (handle, (SQLCHAR *) call->statement->sql, SQL_NTS);
+  return outcome == SQL_NO_DATA
+         || (weir_odbc_check (connection, handle, outcome, error)
+             && take_outcome (job, call, error));
+}
+
+static void
+choose_cursors (const WeirOdbcJob *job, const WeirOdbcStatement *statement)
+{
+  WeirOdbcConnection *connection = job->connection;
+  gboolean wanted = connection->source.family == WEIR_ODBC_POSTGRES && job->cells != NULL
+                    && !job->wants_text && only_selects (statement);
+
+  if (wanted != connection->uses_cursors)
+    SQLSetConnectAttr (connection->handle, USE_CURSORS, GINT_TO_POINTER (wanted), SQL_IS_INTEGER);
+  connection->uses_cursors = wanted;
+}
+
+static gboolean
+make_call (WeirOdbcJob *job, WeirOdbcCall *call, GError **error)
+{
+  WeirOdbcConnection *connection = job->connection;
+  WeirOdbcStatement *statement = call->statement;
+  gboolean is_prepared = statement->handle != NULL, succeeded;
+
+  if (!weir_odbc_watch (job, NULL, error))
+    return FALSE;
+  if (is_exactly (statement, WEIR_ODBC_BEGIN))
+    return commit_by_call (connection, TRUE, error);
+  if (connection->commits_by_call && is_exactly (statement, "COMMIT"))
+    return end_by_call (connection, SQL_COMMIT, error);
+  if (connection->commits_by_call && is_exactly (statement, "ROLLBACK"))
+    return end_by_call (connection, SQL_ROLLBACK, error);
+  if (!is_prepared && !allocate (connection, statement, error))
+    return FALSE;
+
+  choose_cursors (job, statement);
+  succeeded = execute (job, call, is_prepared, error);
+  weir_odbc_watch (job, NULL, NULL);
+  if (job->has_more)
+    return succeeded;
+  SQLFreeStmt (statement->handle, SQL_CLOSE);
+  if (!is_prepared)
+    SQLFreeHandle (SQL_HANDLE_STMT, g_steal_pointer (&statement->handle));
+  return succeeded;
+}
+
+gboolean
+weir_odbc_make_calls (WeirOdbcJob *job, GError **error)
+{
+  for (; job->n_done < job->n_calls; job->n_done++)
+    if (!make_call (job, &job->calls[job->n_done], error))
+      return FALSE;
+  return TRUE;
+}
