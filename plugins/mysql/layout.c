@@ -1,5 +1,7 @@
 #include "layout.h"
 
+#include <string.h>
+
 static const struct
 {
   const char *name, *binary_name;
@@ -55,6 +57,33 @@ weir_mysql_column_free (WeirMysqlColumn *column)
   g_free (column);
 }
 
+WeirMysqlIndex *
+weir_mysql_index_new (const char *name, WeirMysqlIndexFlags flags)
+{
+  WeirMysqlIndex *index = g_new (WeirMysqlIndex, 1);
+
+  *index = (WeirMysqlIndex){ g_strdup (name), flags, g_ptr_array_new_with_free_func (g_free) };
+  return index;
+}
+
+WeirMysqlIndex *
+weir_mysql_index_copy (const WeirMysqlIndex *index)
+{
+  WeirMysqlIndex *copy = weir_mysql_index_new (index->name, index->flags);
+
+  for (guint i = 0; i < index->columns->len; i++)
+    g_ptr_array_add (copy->columns, g_strdup (index->columns->pdata[i]));
+  return copy;
+}
+
+void
+weir_mysql_index_free (WeirMysqlIndex *index)
+{
+  g_free (index->name);
+  g_ptr_array_unref (index->columns);
+  g_free (index);
+}
+
 WeirMysqlLayout *
 weir_mysql_layout_new (void)
 {
@@ -62,6 +91,7 @@ weir_mysql_layout_new (void)
 
   layout->columns = g_ptr_array_new_with_free_func ((GDestroyNotify) weir_mysql_column_free);
   layout->key = g_ptr_array_new_with_free_func (g_free);
+  layout->indexes = g_ptr_array_new_with_free_func ((GDestroyNotify) weir_mysql_index_free);
   return layout;
 }
 
@@ -74,6 +104,9 @@ weir_mysql_layout_copy (const WeirMysqlLayout *layout)
     g_ptr_array_add (copy->columns, weir_mysql_column_copy (layout->columns->pdata[i]));
   for (guint i = 0; i < layout->key->len; i++)
     g_ptr_array_add (copy->key, g_strdup (layout->key->pdata[i]));
+  for (guint i = 0; i < layout->indexes->len; i++)
+    g_ptr_array_add (copy->indexes, weir_mysql_index_copy (layout->indexes->pdata[i]));
+  copy->is_versioned = layout->is_versioned;
   copy->charset = layout->charset;
   copy->engine = g_strdup (layout->engine);
   return copy;
@@ -84,6 +117,7 @@ weir_mysql_layout_free (WeirMysqlLayout *layout)
 {
   g_ptr_array_unref (layout->columns);
   g_ptr_array_unref (layout->key);
+  g_ptr_array_unref (layout->indexes);
   g_free (layout->engine);
   g_free (layout);
 }
@@ -103,6 +137,25 @@ weir_mysql_layout_find (const WeirMysqlLayout *layout, const char *name)
         return (int) i;
     }
   return -1;
+}
+
+gboolean
+weir_mysql_layout_has_doubtful_labels (const WeirMysqlLayout *layout)
+{
+  static const char *const wide[] = { "utf8mb4", "utf16", "utf16le", "utf32", "gb18030", NULL };
+
+  for (guint i = 0; i < layout->columns->len; i++)
+    {
+      const WeirMysqlColumn *column = layout->columns->pdata[i];
+
+      if (column->labels == NULL
+          || (column->charset != NULL && !g_strv_contains (wide, column->charset)))
+        continue;
+      for (GStrv label = column->labels; *label != NULL; label++)
+        if (strchr (*label, '?') != NULL)
+          return TRUE;
+    }
+  return FALSE;
 }
 
 static gboolean

@@ -45,6 +45,10 @@ typedef enum
   WEIR_MYSQL_VIRTUAL = 1 << 3,
   WEIR_MYSQL_STORED = 1 << 4,
   WEIR_MYSQL_COMPRESSED = 1 << 5,
+  /* These matter only for following statements. */
+  WEIR_MYSQL_AUTO_INCREMENT = 1 << 6,
+  WEIR_MYSQL_IN_PERIOD = 1 << 7,
+  WEIR_MYSQL_ROW_END = 1 << 8, /* Of system versioning, where it is not hidden. */
 } WeirMysqlColumnFlags;
 
 typedef struct
@@ -59,6 +63,21 @@ typedef struct
   char *fill;          /* See WeirColumn. */
 } WeirMysqlColumn;
 
+typedef enum
+{
+  WEIR_MYSQL_INDEX_PRIMARY = 1 << 0,
+  WEIR_MYSQL_INDEX_PARTIAL = 1 << 1,  /* It holds a prefix or a hash of some value. */
+  WEIR_MYSQL_INDEX_NUMBERED = 1 << 2, /* The server may have put "_2" or so after its name. */
+  WEIR_MYSQL_INDEX_DOUBTFUL = 1 << 3, /* It may not exist. */
+} WeirMysqlIndexFlags;
+
+typedef struct
+{
+  char *name;
+  WeirMysqlIndexFlags flags;
+  GPtrArray *columns; /* Their names if it is unique. Of other indexes only the name matters. */
+} WeirMysqlIndex;
+
 typedef struct
 {
   /* WeirMysqlColumn. The log may have more after them, which the server hides: those of functional
@@ -66,13 +85,20 @@ typedef struct
   GPtrArray *columns;
   /* The primary key's names, or else those of a unique index with no nullable column. */
   GPtrArray *key;
-  const char *charset; /* For columns that are added without one; NULL if it is not known. */
-  char *engine;        /* In lower case. May be NULL. */
+  const char *charset;   /* For columns that are added without one; NULL if it is not known. */
+  char *engine;          /* In lower case. May be NULL. */
+  GPtrArray *indexes;    /* WeirMysqlIndex, in the server's order. Empty if they are not known. */
+  gboolean is_versioned; /* MariaDB's system versioning: the table also holds past rows. */
 } WeirMysqlLayout;
 
 WeirMysqlColumn *weir_mysql_column_copy (const WeirMysqlColumn *column);
 void weir_mysql_column_free (WeirMysqlColumn *column);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (WeirMysqlColumn, weir_mysql_column_free)
+
+WeirMysqlIndex *weir_mysql_index_new (const char *name, WeirMysqlIndexFlags flags);
+WeirMysqlIndex *weir_mysql_index_copy (const WeirMysqlIndex *index);
+void weir_mysql_index_free (WeirMysqlIndex *index);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (WeirMysqlIndex, weir_mysql_index_free)
 
 WeirMysqlLayout *weir_mysql_layout_new (void);
 WeirMysqlLayout *weir_mysql_layout_copy (const WeirMysqlLayout *layout);
@@ -81,6 +107,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC (WeirMysqlLayout, weir_mysql_layout_free)
 
 /* Column names ignore case. Returns -1 if there is no such column. */
 int weir_mysql_layout_find (const WeirMysqlLayout *layout, const char *name);
+
+/* Whether SHOW CREATE TABLE may have put a "?" for a character of a label, as it does for those
+ * that take four bytes. */
+gboolean weir_mysql_layout_has_doubtful_labels (const WeirMysqlLayout *layout);
 
 /* The type of a column's values in records. */
 WeirType weir_mysql_column_get_value_type (const WeirMysqlColumn *column);

@@ -31,6 +31,7 @@ typedef enum
   WEIR_MYSQL_DML, /* It may change rows, which are not in the log. Also what is not understood. */
 } WeirMysqlVerb;
 
+/* CREATE OR REPLACE drops and then creates. */
 typedef enum
 {
   WEIR_MYSQL_CREATES,
@@ -38,9 +39,9 @@ typedef enum
   WEIR_MYSQL_TRUNCATES,
   WEIR_MYSQL_DROPS,
   WEIR_MYSQL_RENAMES,
-  WEIR_MYSQL_WRITES, /* Of DML: a table that it names as its target. */
+  WEIR_MYSQL_WRITES, /* It names the table as the target of rows that are not in the log. */
   WEIR_MYSQL_DROPS_DATABASE,
-  WEIR_MYSQL_SETS_DATABASE, /* It makes or alters one. */
+  WEIR_MYSQL_SETS_DATABASE, /* It makes one, or alters its character set. */
 } WeirMysqlAction;
 
 typedef struct
@@ -57,7 +58,8 @@ typedef struct
   WeirMysqlVerb verb;
   char *name; /* A savepoint's, in lower case; or an XA id, as X'hex',X'hex',format in lower-case
                  hex. */
-  GPtrArray *effects; /* WeirMysqlEffect, in order. Temporary tables have none. */
+  GPtrArray *effects;          /* WeirMysqlEffect, in order. Temporary tables have none. */
+  gboolean begins_transaction; /* MySQL's CREATE TABLE ... SELECT, whose rows follow. */
   struct WeirMysqlTokens *tokens;
 } WeirMysqlStatement;
 

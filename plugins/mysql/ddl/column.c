@@ -1,0 +1,361 @@
+/* A column's definition. */
+#include "draft.h"
+
+#include <string.h>
+
+#define MAX_LABELS 65535
+
+typedef struct
+{
+  const char *pattern;
+  WeirMysqlType type;
+  const char *charset; /* "" for the table's. */
+} TypeName;
+
+/* A longer name comes before one that it starts with. */
+static const TypeName type_names[] = {
+  { "INT|INTEGER|INT4", WEIR_MYSQL_INT, NULL },
+  { "BIGINT|INT8|SERIAL", WEIR_MYSQL_BIGINT, NULL },
+  { "TINYINT|INT1|BOOL|BOOLEAN", WEIR_MYSQL_TINYINT, NULL },
+  { "SMALLINT|INT2", WEIR_MYSQL_SMALLINT, NULL },
+  { "MEDIUMINT|MIDDLEINT|INT3", WEIR_MYSQL_MEDIUMINT, NULL },
+  { "VARCHAR|VARCHARACTER|CHAR VARYING|CHARACTER VARYING", WEIR_MYSQL_VARCHAR, "" },
+  { "NVARCHAR|NCHAR VARCHAR|NCHAR VARCHARACTER|NCHAR VARYING|NATIONAL VARCHAR|NATIONAL "
+    "VARCHARACTER|"
+    "NATIONAL CHAR VARYING|NATIONAL CHARACTER VARYING",
+    WEIR_MYSQL_VARCHAR, "utf8mb3" },
+  { "VARBINARY", WEIR_MYSQL_VARCHAR, "binary" },
+  { "CHAR|CHARACTER", WEIR_MYSQL_CHAR, "" },
+  { "NCHAR|NATIONAL CHAR|NATIONAL CHARACTER", WEIR_MYSQL_CHAR, "utf8mb3" },
+  { "BINARY", WEIR_MYSQL_CHAR, "binary" },
+  { "DECIMAL|DEC|NUMERIC|FIXED", WEIR_MYSQL_DECIMAL, NULL },
+  { "FLOAT|FLOAT4", WEIR_MYSQL_FLOAT, NULL },
+  { "DOUBLE PRECISION?|FLOAT8 PRECISION?|REAL", WEIR_MYSQL_DOUBLE, NULL },
+  { "BIT", WEIR_MYSQL_BIT, NULL },
+  { "YEAR|SQL_TSI_YEAR", WEIR_MYSQL_YEAR, NULL },
+  { "DATE", WEIR_MYSQL_DATE, NULL },
+  { "TIME", WEIR_MYSQL_TIME, NULL },
+  { "DATETIME", WEIR_MYSQL_DATETIME, NULL },
+  { "TIMESTAMP", WEIR_MYSQL_TIMESTAMP, NULL },
+  { "TINYBLOB", WEIR_MYSQL_TINYTEXT, "binary" },
+  { "BLOB", WEIR_MYSQL_TEXT, "binary" },
+  { "MEDIUMBLOB|LONG VARBINARY", WEIR_MYSQL_MEDIUMTEXT, "binary" },
+  { "LONGBLOB", WEIR_MYSQL_LONGTEXT, "binary" },
+  { "TINYTEXT", WEIR_MYSQL_TINYTEXT, "" },
+  { "TEXT", WEIR_MYSQL_TEXT, "" },
+  { "MEDIUMTEXT|LONG CHAR VARYING|LONG CHARACTER VARYING|LONG VARCHARACTER|LONG VARCHAR?",
+    WEIR_MYSQL_MEDIUMTEXT, "" },
+  { "LONGTEXT", WEIR_MYSQL_LONGTEXT, "" },
+  { "ENUM", WEIR_MYSQL_ENUM, "" },
+  { "SET", WEIR_MYSQL_SET, "" },
+  { "JSON", WEIR_MYSQL_JSON, NULL },
+  { "GEOMETRY|POINT|LINESTRING|POLYGON|MULTIPOINT|MULTILINESTRING|MULTIPOLYGON|GEOMETRYCOLLECTION|"
+    "GEOMCOLLECTION",
+    WEIR_MYSQL_GEOMETRY, NULL },
+  { "VECTOR", WEIR_MYSQL_VECTOR, NULL },
+  { "UUID", WEIR_MYSQL_UUID, NULL },
+  { "INET4", WEIR_MYSQL_INET4, NULL },
+  { "INET6", WEIR_MYSQL_INET6, NULL },
+  { 0 },
+};
+
+typedef struct
+{
+  const char *pattern;
+  WeirMysqlColumnFlags sets, clears;
+  const char *charset;
+} Attribute;
+
+static const Attribute attributes[] = {
+  { .pattern = "NOT NULL ENABLE?", .sets = WEIR_MYSQL_NOT_NULL },
+  { .pattern = "NULL", .clears = WEIR_MYSQL_NOT_NULL },
+  { .pattern = "UNSIGNED|ZEROFILL", .sets = WEIR_MYSQL_UNSIGNED },
+  { .pattern = "AUTO_INCREMENT", .sets = WEIR_MYSQL_AUTO_INCREMENT | WEIR_MYSQL_NOT_NULL },
+  { .pattern = "COMPRESSED = *|COMPRESSED", .sets = WEIR_MYSQL_COMPRESSED },
+  { .pattern = "GENERATED? ALWAYS? AS ()", .sets = WEIR_MYSQL_VIRTUAL },
+  { .pattern = "STORED|PERSISTENT", .sets = WEIR_MYSQL_STORED, .clears = WEIR_MYSQL_VIRTUAL },
+  { .pattern = "GENERATED? ALWAYS? AS ROW START",
+    .sets = WEIR_MYSQL_IN_PERIOD | WEIR_MYSQL_NOT_NULL },
+  { .pattern = "GENERATED? ALWAYS? AS ROW END",
+    .sets = WEIR_MYSQL_IN_PERIOD | WEIR_MYSQL_ROW_END | WEIR_MYSQL_NOT_NULL },
+  { .pattern = "ASCII", .charset = "latin1" },
+  { .pattern = "UNICODE", .charset = "ucs2" },
+  { .pattern = "BYTE", .charset = "binary" },
+  /* These change nothing that a layout has. A name and "=" is an option of the engine. */
+  { .pattern = "SIGNED|BINARY|VIRTUAL|VISIBLE|INVISIBLE|COMMENT *|COLUMN_FORMAT *|STORAGE *|SRID *|"
+               "NOT SECONDARY|NOT? ENFORCED|WITHOUT SYSTEM VERSIONING|ENGINE_ATTRIBUTE =? *|"
+               "SECONDARY_ENGINE_ATTRIBUTE =? *|ON DELETE SET *|ON DELETE NO? *|ON UPDATE SET *|"
+               "ON UPDATE NO? * ()?|MATCH *|* = *" },
+  { 0 },
+};
+
+void
+weir_mysql_definition_free (WeirMysqlDefinition *definition)
+{
+  weir_mysql_column_free (definition->column);
+  g_string_free (definition->value.text, TRUE);
+  g_free (definition);
+}
+
+static gboolean
+read_labels (WeirMysqlParser *parser, WeirMysqlDefinition *definition)
+{
+  g_autoptr (GStrvBuilder) labels = g_strv_builder_new ();
+  guint count = 0;
+
+  if (!weir_mysql_expect (parser, "("))
+    return FALSE;
+  do
+    {
+      const WeirMysqlToken *token = parser->at;
+
+      if ((token->kind != WEIR_MYSQL_TOKEN_STRING && token->kind != WEIR_MYSQL_TOKEN_BYTES)
+          || ++count > MAX_LABELS)
+        return weir_mysql_refuse (parser);
+      if (!g_utf8_validate_len (token->text, token->length, NULL))
+        return weir_mysql_fail (parser, "a label of column \"%s\" is not text",
+                                definition->column->name);
+      definition->has_hex_label |= token->kind == WEIR_MYSQL_TOKEN_BYTES;
+      g_strv_builder_add (labels, parser->at++->text);
+    }
+  while (weir_mysql_take (parser, ","));
+  definition->column->labels = g_strv_builder_end (labels);
+  return weir_mysql_expect (parser, ")");
+}
+
+static gboolean
+read_size (WeirMysqlParser *parser, WeirMysqlDefinition *definition)
+{
+  WeirMysqlColumn *column = definition->column;
+  gboolean has_size = weir_mysql_take (parser, "("), has_scale = FALSE;
+  guint size = 0, scale = 0;
+
+  if (has_size)
+    {
+      if (!weir_mysql_take_count (parser, &size))
+        return weir_mysql_refuse (parser);
+      has_scale = weir_mysql_take (parser, ",");
+      if ((has_scale && !weir_mysql_take_count (parser, &scale)) || scale > 38
+          || !weir_mysql_take (parser, ")"))
+        return weir_mysql_refuse (parser);
+    }
+
+  if (column->type == WEIR_MYSQL_DECIMAL)
+    column->length = size > 0 ? size : 10, column->scale = scale;
+  else if (column->type == WEIR_MYSQL_FLOAT && !has_scale && size > 24)
+    column->type = WEIR_MYSQL_DOUBLE;
+  else if (column->type == WEIR_MYSQL_FLOAT || column->type == WEIR_MYSQL_DOUBLE)
+    definition->rounds = has_scale, definition->decimals = scale;
+  else if (column->type == WEIR_MYSQL_BIT)
+    column->length = MAX (size, 1);
+  else if (column->type == WEIR_MYSQL_YEAR)
+    definition->rounds = size == 2;
+  else if (column->type >= WEIR_MYSQL_TIME && column->type <= WEIR_MYSQL_TIMESTAMP)
+    column->scale = size;
+  else if (column->type == WEIR_MYSQL_CHAR || column->type == WEIR_MYSQL_VARCHAR)
+    column->length = has_size ? size : 1;
+  else if (column->type == WEIR_MYSQL_VECTOR)
+    column->length = has_size ? size : 2048;
+  else if (column->type == WEIR_MYSQL_TEXT)
+    definition->characters = size;
+
+  if ((column->type == WEIR_MYSQL_CHAR && size > 255)
+      || (column->type == WEIR_MYSQL_BIT && size > 64)
+      || (column->type == WEIR_MYSQL_DECIMAL ? size > 65 || scale > column->length
+                                             : column->scale > 6))
+    return weir_mysql_fail (parser, "the size of column \"%s\" is out of range", column->name);
+  return TRUE;
+}
+
+static void
+add_own_index (WeirMysqlDraft *draft, const char *column, gboolean is_primary,
+               gboolean if_not_exists)
+{
+  WeirMysqlNewIndex *added =
+      weir_mysql_add_index (draft, NULL, is_primary ? WEIR_MYSQL_INDEX_PRIMARY : 0, TRUE);
+
+  added->if_not_exists = if_not_exists;
+  weir_mysql_add_index_part (added, column, 0);
+}
+
+static gboolean
+read_type (WeirMysqlParser *parser, WeirMysqlDefinition *definition)
+{
+  WeirMysqlColumn *column = definition->column;
+  gboolean is_real = weir_mysql_sees (parser, "REAL");
+  const TypeName *name = type_names;
+
+  while (name->pattern != NULL && !weir_mysql_take (parser, name->pattern))
+    name++;
+  if (name->pattern == NULL)
+    return weir_mysql_refuse (parser);
+  column->type = name->type;
+  definition->is_text = name->charset != NULL;
+  if (definition->is_text && name->charset[0] != '\0')
+    definition->charset = g_intern_static_string (name->charset);
+
+  if (is_real && (parser->syntax->sql_mode & WEIR_MYSQL_MODE_REAL_AS_FLOAT) != 0)
+    column->type = WEIR_MYSQL_FLOAT;
+  if (column->type == WEIR_MYSQL_TIMESTAMP && !parser->syntax->has_explicit_timestamps)
+    column->flags |= WEIR_MYSQL_NOT_NULL;
+  if (column->type == WEIR_MYSQL_JSON && parser->syntax->is_mariadb)
+    {
+      column->type = WEIR_MYSQL_LONGTEXT;
+      column->flags |= WEIR_MYSQL_HOLDS_JSON;
+      definition->is_text = TRUE;
+      definition->charset = g_intern_static_string ("utf8mb4");
+    }
+  if (column->type == WEIR_MYSQL_ENUM || column->type == WEIR_MYSQL_SET)
+    return read_labels (parser, definition);
+  return read_size (parser, definition);
+}
+
+/* MariaDB's JSON is this check, so one of the column's own takes its place. */
+static gboolean
+read_check (WeirMysqlParser *parser, WeirMysqlColumn *column)
+{
+  column->flags &= ~WEIR_MYSQL_HOLDS_JSON;
+  if (parser->syntax->is_mariadb && column->type == WEIR_MYSQL_LONGTEXT
+      && weir_mysql_sees (parser, "( json_valid ( * ) )")
+      && parser->at[3].kind <= WEIR_MYSQL_TOKEN_NAME
+      && weir_mysql_names_equal (parser->at[3].text, column->name))
+    column->flags |= WEIR_MYSQL_HOLDS_JSON;
+  return weir_mysql_expect (parser, "()");
+}
+
+static gboolean
+read_attribute (WeirMysqlDraft *draft, WeirMysqlDefinition *definition, gboolean if_not_exists)
+{
+  WeirMysqlParser *parser = &draft->parser;
+  WeirMysqlColumn *column = definition->column;
+  const Attribute *attribute = attributes;
+
+  if (weir_mysql_take (parser, "DEFAULT"))
+    return weir_mysql_read_default (parser, &definition->value);
+  if (weir_mysql_sees (parser, WEIR_MYSQL_CHARSET_CLAUSE))
+    return weir_mysql_read_charset (parser, &definition->charset);
+  if (weir_mysql_take (parser, "CONSTRAINT? CHECK|CONSTRAINT * CHECK"))
+    return read_check (parser, column);
+
+  if (weir_mysql_take (parser, "PRIMARY? KEY"))
+    add_own_index (draft, column->name, TRUE, if_not_exists);
+  else if (weir_mysql_take (parser, "UNIQUE KEY?"))
+    add_own_index (draft, column->name, FALSE, if_not_exists);
+  else if (weir_mysql_take (parser, "SERIAL DEFAULT VALUE"))
+    {
+      column->flags |= WEIR_MYSQL_AUTO_INCREMENT | WEIR_MYSQL_NOT_NULL;
+      add_own_index (draft, column->name, FALSE, if_not_exists);
+    }
+  else if (weir_mysql_take (parser, "CONSTRAINT? REFERENCES|CONSTRAINT * REFERENCES"))
+    {
+      weir_mysql_add_index (draft, column->name, WEIR_MYSQL_INDEX_NUMBERED, FALSE);
+      return weir_mysql_expect (parser, "* . * ()?|* ()?");
+    }
+  else if (weir_mysql_take (parser, "WITH SYSTEM VERSIONING"))
+    draft->layout->is_versioned = TRUE;
+  else
+    {
+      while (attribute->pattern != NULL && !weir_mysql_take (parser, attribute->pattern))
+        attribute++;
+      if (attribute->pattern == NULL)
+        return weir_mysql_refuse (parser);
+      column->flags = (column->flags | attribute->sets) & ~attribute->clears;
+      if (attribute->charset != NULL)
+        definition->charset = g_intern_static_string (attribute->charset);
+    }
+  return TRUE;
+}
+
+WeirMysqlDefinition *
+weir_mysql_read_column (WeirMysqlDraft *draft, gboolean if_not_exists)
+{
+  WeirMysqlParser *parser = &draft->parser;
+  WeirMysqlDefinition *definition;
+  WeirMysqlColumn *column;
+  const char *name;
+
+  if (!weir_mysql_expect_name (parser, &name))
+    return NULL;
+  definition = g_new0 (WeirMysqlDefinition, 1);
+  definition->column = column = g_new0 (WeirMysqlColumn, 1);
+  definition->value.text = g_string_new (NULL);
+  definition->is_optional = if_not_exists;
+  column->name = g_strdup (name);
+  g_ptr_array_add (draft->definitions, definition);
+
+  if (weir_mysql_sees (parser, "SERIAL"))
+    {
+      column->flags = WEIR_MYSQL_UNSIGNED | WEIR_MYSQL_NOT_NULL | WEIR_MYSQL_AUTO_INCREMENT;
+      add_own_index (draft, name, FALSE, if_not_exists);
+    }
+  if (!read_type (parser, definition))
+    return NULL;
+  while (!weir_mysql_sees (parser, ",|)|$|FIRST|AFTER|PARTITION BY|REMOVE PARTITIONING"))
+    if (!read_attribute (draft, definition, if_not_exists))
+      return NULL;
+
+  if (column->type > WEIR_MYSQL_DOUBLE)
+    column->flags &= ~WEIR_MYSQL_UNSIGNED;
+  if (parser->syntax->is_mariadb && (column->flags & (WEIR_MYSQL_VIRTUAL | WEIR_MYSQL_STORED)) != 0)
+    column->flags &= ~WEIR_MYSQL_NOT_NULL;
+  return definition;
+}
+
+guint64
+weir_mysql_text_get_capacity (WeirMysqlType type)
+{
+  return (1ULL << 8 * (type - WEIR_MYSQL_TINYTEXT + 1)) - 1;
+}
+
+static gboolean
+resolve_labels (WeirMysqlParser *parser, const WeirMysqlDefinition *definition)
+{
+  const char *charset = definition->column->charset;
+  gboolean is_utf8 = charset == NULL || g_str_has_prefix (charset, "utf8");
+
+  for (GStrv label = definition->column->labels; *label != NULL; label++)
+    {
+      gsize length = strlen (*label);
+
+      while (charset != NULL && length > 0 && (*label)[length - 1] == ' ')
+        (*label)[--length] = '\0';
+      /* A hex label is in the column's character set. */
+      if (!weir_mysql_charset_holds (charset, *label)
+          || (definition->has_hex_label && !is_utf8
+              && (!g_str_is_ascii (*label) || weir_mysql_charset_is_wide (charset))))
+        return weir_mysql_fail (parser,
+                                "a label of column \"%s\" may be changed by character set %s",
+                                definition->column->name, charset);
+    }
+  return TRUE;
+}
+
+gboolean
+weir_mysql_resolve_column (WeirMysqlDraft *draft, WeirMysqlDefinition *definition)
+{
+  WeirMysqlParser *parser = &draft->parser;
+  WeirMysqlColumn *column = definition->column;
+  const char *charset = definition->charset != NULL ? definition->charset : draft->layout->charset;
+  guint64 width;
+
+  if (!definition->is_text)
+    return TRUE;
+  if (charset == NULL || strcmp (charset, "default") == 0)
+    return weir_mysql_fail (parser, "the character set of column \"%s\" is not known",
+                            column->name);
+  column->charset = strcmp (charset, "binary") != 0 ? charset : NULL;
+  width = weir_mysql_charset_get_width (charset);
+  if (column->charset == NULL)
+    column->flags &= ~WEIR_MYSQL_HOLDS_JSON;
+
+  if (definition->characters > 0)
+    for (column->type = WEIR_MYSQL_TINYTEXT;
+         column->type < WEIR_MYSQL_LONGTEXT
+         && definition->characters * width > weir_mysql_text_get_capacity (column->type);)
+      column->type++;
+  /* Outside strict mode the server makes it some kind of TEXT. */
+  if (column->type == WEIR_MYSQL_VARCHAR
+      && column->length * width > (parser->syntax->is_mariadb ? 65532 : 65535))
+    return weir_mysql_fail (parser, "column \"%s\" is too long to stay a VARCHAR", column->name);
+  return column->labels == NULL || resolve_labels (parser, definition);
+}

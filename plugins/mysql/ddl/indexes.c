@@ -1,0 +1,339 @@
+/* Indexes, as far as they decide which is the key. */
+#include "draft.h"
+
+#include <string.h>
+
+#define MAX_INDEXES 1024
+#define MAX_PARTS 64
+
+void
+weir_mysql_new_index_free (WeirMysqlNewIndex *added)
+{
+  weir_mysql_index_free (added->index);
+  g_array_unref (added->prefixes);
+  g_free (added);
+}
+
+WeirMysqlNewIndex *
+weir_mysql_add_index (WeirMysqlDraft *draft, const char *name, WeirMysqlIndexFlags flags,
+                      gboolean is_unique)
+{
+  WeirMysqlNewIndex *added = g_new0 (WeirMysqlNewIndex, 1);
+
+  added->index =
+      weir_mysql_index_new ((flags & WEIR_MYSQL_INDEX_PRIMARY) != 0 ? "PRIMARY" : name, flags);
+  added->prefixes = g_array_new (FALSE, FALSE, sizeof (guint));
+  added->is_unique = is_unique;
+  g_ptr_array_add (draft->new_indexes, added);
+  return added;
+}
+
+void
+weir_mysql_add_index_part (WeirMysqlNewIndex *added, const char *column, guint prefix)
+{
+  g_ptr_array_add (added->index->columns, g_strdup (column));
+  g_array_append_val (added->prefixes, prefix);
+}
+
+gboolean
+weir_mysql_sees_index (const WeirMysqlParser *parser)
+{
+  return weir_mysql_sees (parser,
+                          "CONSTRAINT|PRIMARY|UNIQUE|FOREIGN|CHECK|INDEX|KEY|FULLTEXT|SPATIAL|"
+                          "VECTOR INDEX|VECTOR KEY|VECTOR (");
+}
+
+static gboolean
+read_part (WeirMysqlDraft *draft, WeirMysqlNewIndex *added)
+{
+  WeirMysqlParser *parser = &draft->parser;
+  const char *name;
+  guint prefix = 0;
+
+  /* An expression is no column, so the index is no key. */
+  if (weir_mysql_take (parser, "()"))
+    {
+      added->is_unique = FALSE;
+      added->index->name =
+          added->index->name != NULL ? added->index->name : g_strdup ("functional_index");
+      return TRUE;
+    }
+  if (!weir_mysql_expect_name (parser, &name))
+    return FALSE;
+  if (weir_mysql_take (parser, "WITHOUT OVERLAPS"))
+    {
+      if (draft->period == NULL || !weir_mysql_names_equal (name, draft->period))
+        return weir_mysql_fail (parser, "the columns of period \"%s\" are not known", name);
+      weir_mysql_add_index_part (added, draft->period_end, 0);
+      name = draft->period_start;
+    }
+  else if (weir_mysql_take (parser, "(")
+           && !(weir_mysql_take_count (parser, &prefix) && weir_mysql_take (parser, ")")))
+    return weir_mysql_refuse (parser);
+  weir_mysql_add_index_part (added, name, prefix);
+  return added->prefixes->len <= MAX_PARTS || weir_mysql_refuse (parser);
+}
+
+/* Options and what a foreign key refers to, none of which matters but a hash. */
+static gboolean
+skip_options (WeirMysqlParser *parser, WeirMysqlNewIndex *added)
+{
+  while (weir_mysql_seek (parser, ",|)|$|USING HASH|PARTITION BY"))
+    {
+      if (!weir_mysql_take (parser, "USING HASH"))
+        return TRUE;
+      if (parser->syntax->is_mariadb)
+        added->index->flags |= WEIR_MYSQL_INDEX_PARTIAL;
+    }
+  return weir_mysql_refuse (parser);
+}
+
+static gboolean
+read_named_index (WeirMysqlDraft *draft, const char *constraint, gboolean has_table)
+{
+  WeirMysqlParser *parser = &draft->parser;
+  gboolean is_foreign = weir_mysql_take (parser, "FOREIGN");
+  gboolean is_primary = weir_mysql_take (parser, "PRIMARY");
+  gboolean is_unique = is_primary || weir_mysql_take (parser, "UNIQUE");
+  const char *name = constraint;
+  gboolean if_not_exists;
+  WeirMysqlNewIndex *added;
+
+  weir_mysql_take (parser, "FULLTEXT? SPATIAL? VECTOR? KEY? INDEX?");
+  if_not_exists = weir_mysql_take (parser, "IF NOT EXISTS");
+  if (!weir_mysql_sees (parser, "(|USING") && !weir_mysql_expect_name (parser, &name))
+    return FALSE;
+  /* A foreign key gets an index only while no other suits it. */
+  added = weir_mysql_add_index (draft, is_foreign && constraint != NULL ? constraint : name,
+                                (is_primary ? WEIR_MYSQL_INDEX_PRIMARY : 0)
+                                    | (is_foreign ? WEIR_MYSQL_INDEX_NUMBERED : 0),
+                                is_unique);
+  added->if_not_exists = if_not_exists;
+  if (parser->syntax->is_mariadb && weir_mysql_sees (parser, "USING HASH"))
+    added->index->flags |= WEIR_MYSQL_INDEX_PARTIAL;
+  weir_mysql_take (parser, "USING *|TYPE *");
+
+  if (!weir_mysql_expect (parser, has_table ? "ON * . * (|ON * (" : "("))
+    return FALSE;
+  do
+    if (!read_part (draft, added))
+      return FALSE;
+  while (weir_mysql_take (parser, "ASC? DESC? ,"));
+  return weir_mysql_expect (parser, "ASC? DESC? )") && skip_options (parser, added);
+}
+
+gboolean
+weir_mysql_read_index (WeirMysqlDraft *draft)
+{
+  WeirMysqlParser *parser = &draft->parser;
+  const char *constraint = NULL;
+
+  if (weir_mysql_take (parser, "CONSTRAINT IF NOT EXISTS|CONSTRAINT")
+      && !weir_mysql_sees (parser, "PRIMARY|UNIQUE|FOREIGN|CHECK")
+      && !weir_mysql_expect_name (parser, &constraint))
+    return FALSE;
+  if (weir_mysql_take (parser, "CHECK () NOT? ENFORCED?"))
+    return TRUE;
+  return read_named_index (draft, constraint, FALSE);
+}
+
+gboolean
+weir_mysql_read_create_index (WeirMysqlDraft *draft)
+{
+  gboolean replaces = weir_mysql_take (&draft->parser, "CREATE OR REPLACE");
+  const WeirMysqlNewIndex *added;
+
+  weir_mysql_take (&draft->parser, "CREATE");
+  if (!read_named_index (draft, NULL, TRUE))
+    return FALSE;
+  added = draft->new_indexes->pdata[0];
+  if (replaces && added->index->name != NULL)
+    g_array_append_vals (draft->index_renames, &(WeirMysqlRename){ .from = added->index->name }, 1);
+  return weir_mysql_expect (&draft->parser, "$");
+}
+
+static gboolean
+may_be_named (const WeirMysqlIndex *index, const char *name)
+{
+  const char *suffix = strrchr (name, '_');
+  g_autofree char *stem = NULL;
+
+  if (weir_mysql_names_equal (index->name, name))
+    return TRUE;
+  if ((index->flags & WEIR_MYSQL_INDEX_NUMBERED) == 0 || suffix == NULL
+      || !g_ascii_isdigit (suffix[1]))
+    return FALSE;
+  stem = g_strndup (name, (gsize) (suffix - name));
+  return weir_mysql_names_equal (index->name, stem);
+}
+
+static const WeirMysqlIndex *
+find_index (const GPtrArray *indexes, const char *name)
+{
+  for (guint i = 0; i < indexes->len; i++)
+    if (may_be_named (indexes->pdata[i], name))
+      return indexes->pdata[i];
+  return NULL;
+}
+
+/* Returns FALSE if the index is dropped. */
+static gboolean
+rename_index (WeirMysqlDraft *draft, WeirMysqlIndex *index)
+{
+  gboolean is_unique = index->columns->len > 0;
+
+  for (guint i = 0; i < draft->index_renames->len; i++)
+    {
+      const WeirMysqlRename *rename = &g_array_index (draft->index_renames, WeirMysqlRename, i);
+
+      if (!may_be_named (index, rename->from) || (rename->is_constraint && !is_unique))
+        continue;
+      if ((index->flags & WEIR_MYSQL_INDEX_NUMBERED) != 0)
+        {
+          index->flags |= is_unique ? WEIR_MYSQL_INDEX_DOUBTFUL : 0;
+          if (rename->to != NULL)
+            weir_mysql_add_index (draft, rename->to, WEIR_MYSQL_INDEX_NUMBERED, FALSE);
+          continue;
+        }
+      if (rename->to == NULL)
+        return FALSE;
+      g_free (index->name);
+      index->name = g_strdup (rename->to);
+      break;
+    }
+  return TRUE;
+}
+
+static gboolean
+resolve_parts (WeirMysqlDraft *draft, const WeirMysqlNewIndex *added, WeirMysqlIndex *index)
+{
+  for (guint i = 0; added->is_unique && i < added->prefixes->len; i++)
+    {
+      const char *name = added->index->columns->pdata[i];
+      int place = weir_mysql_layout_find (draft->layout, name);
+      guint prefix = g_array_index (added->prefixes, guint, i);
+      const WeirMysqlColumn *column;
+
+      if (place < 0)
+        return weir_mysql_fail (&draft->parser, "an index is on column \"%s\", which is missing",
+                                name);
+      column = draft->layout->columns->pdata[place];
+      if (weir_mysql_type_is_text (column->type) || (prefix > 0 && prefix != column->length))
+        index->flags |= WEIR_MYSQL_INDEX_PARTIAL;
+      g_ptr_array_add (index->columns, g_strdup (column->name));
+    }
+  return TRUE;
+}
+
+static gboolean
+add_new_index (WeirMysqlDraft *draft, const WeirMysqlNewIndex *added, const WeirMysqlLayout *old)
+{
+  GPtrArray *indexes = draft->layout->indexes;
+  const char *name =
+      added->index->name != NULL ? added->index->name : added->index->columns->pdata[0];
+  g_autoptr (WeirMysqlIndex) index = weir_mysql_index_new (name, added->index->flags);
+  WeirMysqlIndex *namesake = (WeirMysqlIndex *) find_index (indexes, name);
+
+  if (added->if_not_exists && namesake != NULL && namesake->columns->len > 0
+      && (namesake->flags & (WEIR_MYSQL_INDEX_NUMBERED | WEIR_MYSQL_INDEX_DOUBTFUL)) == 0)
+    return TRUE;
+  if (added->if_not_exists
+      && (namesake != NULL || (old != NULL && find_index (old->indexes, name) != NULL)))
+    index->flags |= WEIR_MYSQL_INDEX_DOUBTFUL;
+  if (added->index->name == NULL && (namesake != NULL || weir_mysql_names_equal (name, "PRIMARY")))
+    index->flags |= WEIR_MYSQL_INDEX_NUMBERED;
+  if (!resolve_parts (draft, added, index))
+    return FALSE;
+
+  if (!added->is_unique)
+    index->flags &= WEIR_MYSQL_INDEX_NUMBERED;
+  if (!added->is_unique && namesake != NULL && namesake->columns->len == 0)
+    namesake->flags |= index->flags;
+  else
+    g_ptr_array_add (indexes, g_steal_pointer (&index));
+  return indexes->len <= MAX_INDEXES
+         || weir_mysql_fail (&draft->parser, "the table has too many indexes");
+}
+
+/* Every unique index has the end of a row's life in it, and a primary key has no NULL. */
+static void
+complete (WeirMysqlLayout *layout, WeirMysqlIndex *index)
+{
+  for (guint i = 0; index->columns->len > 0 && i < layout->columns->len; i++)
+    {
+      WeirMysqlColumn *column = layout->columns->pdata[i];
+      gboolean is_part =
+          g_ptr_array_find_with_equal_func (index->columns, column->name, g_str_equal, NULL);
+
+      if (is_part && (index->flags & WEIR_MYSQL_INDEX_PRIMARY) != 0)
+        column->flags |= WEIR_MYSQL_NOT_NULL;
+      if (!is_part && (column->flags & WEIR_MYSQL_ROW_END) != 0)
+        g_ptr_array_add (index->columns, g_strdup (column->name));
+    }
+}
+
+typedef enum
+{
+  RANK_PRIMARY,
+  RANK_WHOLE,
+  RANK_PARTIAL,
+  RANK_NULLABLE,
+  RANK_NULLABLE_PARTIAL,
+  RANK_PLAIN,
+} Rank;
+
+static Rank
+get_rank (const WeirMysqlLayout *layout, const WeirMysqlIndex *index)
+{
+  gboolean is_partial = (index->flags & WEIR_MYSQL_INDEX_PARTIAL) != 0;
+
+  if (index->columns->len == 0)
+    return RANK_PLAIN;
+  if ((index->flags & WEIR_MYSQL_INDEX_PRIMARY) != 0)
+    return RANK_PRIMARY;
+  for (guint i = 0; i < index->columns->len; i++)
+    {
+      int place = weir_mysql_layout_find (layout, index->columns->pdata[i]);
+      const WeirMysqlColumn *column = layout->columns->pdata[place];
+
+      if ((column->flags & (WEIR_MYSQL_NOT_NULL | WEIR_MYSQL_VIRTUAL)) != WEIR_MYSQL_NOT_NULL)
+        return is_partial ? RANK_NULLABLE_PARTIAL : RANK_NULLABLE;
+    }
+  return is_partial ? RANK_PARTIAL : RANK_WHOLE;
+}
+
+static int
+compare_ranks (gconstpointer a, gconstpointer b, gpointer layout)
+{
+  return (int) get_rank (layout, *(WeirMysqlIndex *const *) a)
+         - (int) get_rank (layout, *(WeirMysqlIndex *const *) b);
+}
+
+gboolean
+weir_mysql_settle_indexes (WeirMysqlDraft *draft, const WeirMysqlLayout *old)
+{
+  WeirMysqlLayout *layout = draft->layout;
+  const WeirMysqlIndex *first;
+
+  for (guint i = layout->indexes->len; i-- > 0;)
+    if (!rename_index (draft, layout->indexes->pdata[i]))
+      g_ptr_array_remove_index (layout->indexes, i);
+  for (guint i = 0; i < draft->new_indexes->len; i++)
+    if (!add_new_index (draft, draft->new_indexes->pdata[i], old))
+      return FALSE;
+  for (guint i = 0; i < layout->indexes->len; i++)
+    complete (layout, layout->indexes->pdata[i]);
+
+  /* The sort is stable, as the server's is. */
+  g_ptr_array_sort_with_data (layout->indexes, compare_ranks, layout);
+  first = layout->indexes->len > 0 ? layout->indexes->pdata[0] : NULL;
+  if (first == NULL || get_rank (layout, first) > RANK_PARTIAL)
+    return TRUE;
+  if ((first->flags & WEIR_MYSQL_INDEX_DOUBTFUL) != 0)
+    return weir_mysql_fail (&draft->parser,
+                            "it is not certain that the table has its unique index on \"%s\"",
+                            (const char *) first->columns->pdata[0]);
+  for (guint i = 0; i < first->columns->len; i++)
+    g_ptr_array_add (layout->key, g_strdup (first->columns->pdata[i]));
+  return TRUE;
+}

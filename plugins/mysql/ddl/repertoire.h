@@ -1,0 +1,19 @@
+/* What statements need of character sets: their names, their widths and what they can hold. */
+#pragma once
+
+#include "parser.h"
+
+/* Takes CHARACTER SET or COLLATE and what follows, if the parser sees this. */
+#define WEIR_MYSQL_CHARSET_CLAUSE                                                                  \
+  "DEFAULT? CHARACTER SET|DEFAULT? CHAR SET|DEFAULT? CHARSET|DEFAULT? COLLATE"
+
+/* Sets @charset to an interned name, which may be "binary", unless the clause leaves it open.
+ * CHARACTER SET DEFAULT sets it to "default". */
+gboolean weir_mysql_read_charset (WeirMysqlParser *parser, const char **charset);
+
+/* The most bytes that a character takes. NULL is binary. */
+guint weir_mysql_charset_get_width (const char *charset);
+/* Whether every character takes two bytes or more. */
+gboolean weir_mysql_charset_is_wide (const char *charset);
+/* Whether UTF-8 @text is stored with no character replaced. */
+gboolean weir_mysql_charset_holds (const char *charset, const char *text);
