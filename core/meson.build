@@ -28,7 +28,7 @@ layers = [
     'lookalikes', 'math-functions', 'operators', 'parser', 'record-functions', 'regex-functions',
     'run-functions', 'string-functions', 'time-functions', 'tree',
   ]],
-  ['crud', ['net-effect', 'resolver']],
+  ['crud', ['change-log', 'net-effect', 'oplog', 'resolver', 'wrapped-table']],
   ['plugin', ['loader', 'registry']],
   ['config', ['diagnostics', 'json-schema', 'options', 'pipeline', 'yaml-place', 'yaml-tree']],
   ['state', ['database', 'error-store', 'requests', 'state']],

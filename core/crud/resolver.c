@@ -41,6 +41,14 @@ const WeirOption weir_crud_options[] = {
     .offset = G_STRUCT_OFFSET (WeirCrudConfig, on_truncate),
     .choices = (const char *const[]){ "apply", "ignore", "stop", NULL },
     .summary = "What a source's TRUNCATE does." },
+  { .name = "change_log_format",
+    .type = WEIR_OPTION_CHOICE,
+    .default_value = "none",
+    .offset = G_STRUCT_OFFSET (WeirCrudConfig, change_log_format),
+    .choices = (const char *const[]){ "none", "mysql_binlog", "mssql", "oracle_cdc",
+                                      "mongodb_oplog", NULL },
+    .summary = "The StreamSets layout that the records have. The row, the old row, the operation "
+               "and the table are taken out of it." },
   { 0 },
 };
 
@@ -105,6 +113,15 @@ find_operation (const WeirRecord *record, WeirArena *arena, WeirOperation *opera
       return TRUE;
     }
   return FALSE;
+}
+
+gboolean
+weir_crud_names_operation (const WeirRecord *record, WeirArena *arena)
+{
+  WeirOperation operation;
+  const char *text;
+
+  return find_operation (record, arena, &operation, &text);
 }
 
 WeirOperation

@@ -1,6 +1,8 @@
 /* The one place that decides which operation a CRUD destination applies to a record. */
 #pragma once
 
+#include "change-log.h"
+
 #include <weir/option.h>
 
 typedef enum
@@ -34,6 +36,7 @@ typedef struct
   WeirConflictAction on_conflict;
   WeirMode mode;
   WeirTruncateAction on_truncate;
+  WeirChangeLogFormat change_log_format;
 } WeirCrudConfig;
 
 extern const WeirOption weir_crud_options[];
@@ -45,6 +48,9 @@ gboolean weir_crud_check (const WeirCrudConfig *config, guint supported, GError 
  * that is to be discarded. */
 const WeirRecord *weir_crud_resolve (const WeirCrudConfig *config, guint supported,
                                      const WeirRecord *record, WeirArena *arena, GError **error);
+
+/* Whether it has a code, valid or not, in any attribute. */
+gboolean weir_crud_names_operation (const WeirRecord *record, WeirArena *arena);
 
 gboolean weir_crud_converges (const WeirCrudConfig *config, const WeirRecord *record);
 

@@ -73,7 +73,9 @@ weir_context_admit (WeirContext *context, const WeirRecord *record, WeirArena *a
   GError *cause = NULL;
   gboolean holds = TRUE;
 
-  if (!weir_context_takes_table (context, record->table))
+  if (!weir_context_takes_table (context, context->unwrapper != NULL ? weir_unwrapper_name_table (
+                                              context->unwrapper, record, arena)
+                                                                     : record->table))
     return WEIR_ADMIT_PASS_BY;
   if (config->when != NULL
       && !weir_expression_test (config->when, record, arena, &holds, NULL, &cause))
@@ -128,11 +130,64 @@ weir_context_screen (WeirContext *origin, WeirBatch *batch, GError **error)
   return TRUE;
 }
 
+WeirFieldPath *
+weir_context_find_field (WeirContext *context, const char *text, GError **error)
+{
+  g_autoptr (WeirFieldPath) path =
+      *text == '/' ? weir_field_path_parse (text, error) : weir_field_path_new (text);
+  WeirFieldPath *unwrapped;
+
+  if (path == NULL)
+    return NULL;
+  if (weir_field_path_get_column (path) == NULL)
+    {
+      weir_fail (error, WEIR_ERROR_INVALID, "\"%s\" does not name a field", text);
+      return NULL;
+    }
+  unwrapped = *text == '/' && context->unwrapper != NULL
+                  ? weir_unwrapper_follow_path (context->unwrapper, path)
+                  : NULL;
+  return unwrapped != NULL ? unwrapped : g_steal_pointer (&path);
+}
+
+static const WeirRecord *
+resolve (WeirContext *context, const WeirRecord *record, WeirArena *arena, GError **error)
+{
+  guint operations = context->descriptor->operations;
+
+  if (context->unwrapper != NULL
+      && (record = weir_unwrapper_unwrap (context->unwrapper, record, arena, error)) == NULL)
+    return NULL;
+  if ((record->flags & WEIR_RECORD_REPLACEMENT) != 0
+      && (context->flags & WEIR_STAGE_REPLACES_ROWS) != 0)
+    operations |= WEIR_SUPPORTS (REPLACE);
+  record = weir_crud_resolve (&context->config->crud, operations, record, arena, error);
+  context->counts[WEIR_COUNT_DISCARDS] += record == NULL && *error == NULL;
+  return record;
+}
+
+gboolean
+weir_context_resolve (WeirContext *context, const WeirRecord *record, WeirArena *arena,
+                      const WeirRecord **resolved, GError **error)
+{
+  g_autoptr (GError) cause = NULL;
+
+  *resolved = resolve (context, record, arena, &cause);
+  if (cause != NULL)
+    {
+      g_propagate_error (error, g_steal_pointer (&cause));
+      return FALSE;
+    }
+  weir_context_count (context, record, -1);
+  if (*resolved != NULL)
+    weir_context_count (context, *resolved, 1);
+  return TRUE;
+}
+
 gboolean
 weir_context_admit_to_write (WeirContext *context, const WeirRecord *record, WeirBatch *batch,
                              GError **error)
 {
-  guint operations = context->descriptor->operations;
   WeirAdmission admission;
   GError *cause = NULL;
 
@@ -142,14 +197,12 @@ weir_context_admit_to_write (WeirContext *context, const WeirRecord *record, Wei
   if (admission != WEIR_ADMIT_TAKE)
     return admission != WEIR_ADMIT_FAILED;
 
-  if (operations != 0)
+  if (context->descriptor->operations != 0)
     {
-      const WeirRecord *resolved =
-          weir_crud_resolve (&context->config->crud, operations, record, batch->arena, &cause);
+      const WeirRecord *resolved = resolve (context, record, batch->arena, &cause);
 
       if (cause != NULL)
         return weir_context_refuse (context, record, cause, error) != WEIR_ADMIT_FAILED;
-      context->counts[WEIR_COUNT_DISCARDS] += resolved == NULL;
       record = resolved;
     }
   if (record != NULL)

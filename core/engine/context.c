@@ -20,6 +20,7 @@ weir_context_new (WeirEngine *engine, const WeirStageConfig *config)
     .logged_codes = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, NULL),
     .has_guards = !config->has_mistakes
                   && (config->required_fields->len > 0 || config->preconditions->len > 0),
+    .unwrapper = weir_unwrapper_new (config->crud.change_log_format, engine->processors->len > 0),
     .errors = g_ptr_array_new_with_free_func ((GDestroyNotify) weir_error_entry_free),
     .marks = weir_checkpoint_new (),
     .behind_since = -1,
@@ -37,6 +38,7 @@ weir_context_free (WeirContext *context)
   g_hash_table_unref (context->logged_codes);
   g_ptr_array_unref (context->errors);
   weir_checkpoint_free (context->marks);
+  g_clear_pointer (&context->unwrapper, weir_unwrapper_free);
   g_free (context->outputs);
   g_free (context->position);
   g_free (context);
@@ -71,7 +73,8 @@ weir_context_close (WeirContext *context)
     context->descriptor->close (context);
   context->is_open = FALSE;
   g_clear_pointer (&context->state, g_free);
-
+  if (context->unwrapper != NULL)
+    weir_unwrapper_forget (context->unwrapper);
   g_clear_pointer (&context->saved_state, g_free);
   g_ptr_array_set_size (context->errors, 0);
   weir_checkpoint_clear (context->marks);

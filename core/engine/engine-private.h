@@ -32,6 +32,7 @@ struct WeirContext
   GArray *inputs;   /* WeirInput */
   GHashTable *table_choices;
   GHashTable *logged_codes; /* Of error records. */
+  WeirUnwrapper *unwrapper; /* NULL with no `change_log_format`. */
   gboolean has_guards;      /* Required fields or preconditions. */
 
   WeirBatch **outputs; /* For each lane. Only the thread of the processors uses these. */

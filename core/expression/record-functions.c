@@ -53,12 +53,14 @@ fail_unsent (const WeirRecord *record, const char *path, GError **error)
 gboolean
 weir_check_whole_row (const WeirRecord *record, WeirValue value, GError **error)
 {
+  const char *unsent;
+
   if (value.type != WEIR_TYPE_MAP || record == NULL
       || (value.as.map != record->row && value.as.map != record->old))
     return TRUE;
-  for (guint i = 0; i < record->table->n_columns; i++)
-    if (weir_map_lookup (value.as.map, record->table->columns[i].name) == NULL)
-      return fail_unsent (record, record->table->columns[i].name, error);
+  unsent = weir_row_find_unsent (value.as.map, record->table);
+  if (unsent != NULL)
+    return fail_unsent (record, unsent, error);
   return record->source->table->n_columns > 0 || !is_bare_key (record, value.as.map)
          || fail_unsent (record, "/", error);
 }
@@ -67,11 +69,16 @@ weir_check_whole_row (const WeirRecord *record, WeirValue value, GError **error)
 static gboolean
 follow_path (const WeirCall *call, const WeirMap *map, WeirValue *result, GError **error)
 {
+  const WeirRecordExtra *extra = call->record->extra;
   WeirFieldPath *path = call->objects[0];
   const char *name;
   const WeirValue *column;
   WeirMap *opened;
 
+  if (extra != NULL && extra->envelope != NULL && map == call->record->row
+      && (name = weir_field_path_get_column (path)) != NULL
+      && weir_map_lookup (extra->envelope, name) != NULL)
+    map = extra->envelope;
   *result = weir_field_path_get (path, map);
   if (result->type != WEIR_TYPE_ABSENT || weir_field_path_get_depth (path) < 2)
     return TRUE;

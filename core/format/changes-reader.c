@@ -160,6 +160,7 @@ read_table (Reader *reader, const WeirMap *change, const WeirMap *source, const 
   if (fallback != NULL && draft.name == NULL)
     {
       draft.name = fallback->name;
+      draft.flags |= fallback->flags & WEIR_TABLE_NAMED_BY_DEFAULT;
       draft.schema = draft.schema != NULL ? draft.schema : fallback->schema;
     }
   if (fallback != NULL && key == NULL)

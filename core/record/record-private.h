@@ -21,6 +21,7 @@ typedef struct
   const char *operation_text;      /* An sdc.operation.type that is not simply a code. */
   const WeirTransaction *upstream; /* Where a record read from `changes` first came from. */
   const WeirRecordError *error;
+  const WeirMap *envelope; /* The row as it was before `change_log_format`. Expressions read it. */
 } WeirRecordExtra;
 
 struct WeirRecord

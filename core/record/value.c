@@ -382,6 +382,31 @@ weir_value_equal (const WeirValue *a, const WeirValue *b)
   return weir_span_equal (weir_value_get_text (a, arena), weir_value_get_text (b, arena));
 }
 
+WeirValue
+weir_value_copy (const WeirValue *value, WeirArena *arena)
+{
+  WeirValue copy = *value, *items;
+  WeirMap *map;
+
+  if (value->type == WEIR_TYPE_LIST)
+    {
+      copy.as.items = items = weir_arena_alloc (arena, value->length * sizeof *items);
+      for (guint i = 0; i < value->length; i++)
+        items[i] = weir_value_copy (&value->as.items[i], arena);
+    }
+  else if (value->type == WEIR_TYPE_MAP)
+    {
+      copy.as.map = map =
+          weir_map_new (arena, weir_shape_get (arena, weir_shape_get_names (value->as.map->shape),
+                                               value->as.map->count));
+      for (gsize i = 0; i < map->count; i++)
+        map->values[i] = weir_value_copy (&value->as.map->values[i], arena);
+    }
+  else if (value->encoding == WEIR_ENCODING_TEXT || value->type == WEIR_TYPE_BYTES)
+    copy.as.text = weir_arena_copy (arena, value->length > 0 ? value->as.text : "", value->length);
+  return copy;
+}
+
 char *
 weir_value_describe (const WeirValue *value)
 {

@@ -302,6 +302,7 @@ describe_table (const WeirFileOriginConfig *config, const char *name)
 
   return weir_table_intern (
       &(WeirTable){ .name = config->table != NULL ? config->table : stem,
+                    .flags = WEIR_TABLE_NAMED_BY_DEFAULT,
                     .key = (const char *const *) config->key->pdata,
                     .n_key = config->key->len,
                     .spelling = weir_spelling_get (&config->spelling, NULL) });

@@ -3,29 +3,6 @@
  * that the row keeps the columns that were not sent. */
 #include "processor.h"
 
-static gboolean
-keys_differ (const WeirTable *table, const WeirMap *old, const WeirMap *row)
-{
-  for (guint i = 0; i < table->n_key; i++)
-    {
-      const WeirValue *before = weir_map_lookup (old, table->key[i]);
-      const WeirValue *after = weir_map_lookup (row, table->key[i]);
-
-      if (before != NULL && after != NULL && !weir_value_equal (before, after))
-        return TRUE;
-    }
-  return FALSE;
-}
-
-gboolean
-weir_lua_changes_key (const WeirRecord *record)
-{
-  return weir_record_get_old (record) != NULL
-         && weir_record_get_operation (record) == WEIR_OPERATION_UPDATE
-         && keys_differ (weir_record_get_table (record), weir_record_get_old (record),
-                         weir_record_get_row (record));
-}
-
 /* @map, which may be NULL, with what it lacks of @other: all of that, or only the columns of
  * @table's key. */
 static const WeirMap *
@@ -212,8 +189,8 @@ weir_lua_add_old_keys (GArray *outputs, guint n_updates, WeirArena *arena)
                                    : NULL;
 
       if (deleted != NULL
-          && keys_differ (weir_record_get_table (output->record), deleted,
-                          weir_record_get_row (output->record)))
+          && weir_row_changes_key (weir_record_get_row (output->record), deleted,
+                                   weir_record_get_table (output->record)))
         set_old_key (output->record, deleted, arena);
     }
   g_array_set_size (outputs, n_updates);

@@ -207,14 +207,8 @@ call_on_row (lua_State *L, gpointer data)
 static gboolean
 is_partial (const WeirRecord *record)
 {
-  const WeirTable *table = weir_record_get_table (record);
-  const WeirMap *row = weir_record_get_row (record);
-
-  for (guint i = 0; i < table->n_columns; i++)
-    if (row->shape == table->shape ? row->values[i].type == WEIR_TYPE_ABSENT
-                                   : weir_map_lookup (row, table->columns[i].name) == NULL)
-      return TRUE;
-  return FALSE;
+  return weir_row_find_unsent (weir_record_get_row (record), weir_record_get_table (record))
+         != NULL;
 }
 
 /* Adds what the record's handler gives to the outputs. With no handler, that is the record. */
@@ -346,7 +340,9 @@ take_record (Processor *processor, const WeirRecord *record, WeirArena *arena, G
     case WEIR_EVENT_TRUNCATE:
       return take_truncate (processor, record, arena, error);
     default:
-      if (weir_lua_changes_key (record))
+      if (weir_record_get_operation (record) == WEIR_OPERATION_UPDATE
+          && weir_row_changes_key (weir_record_get_row (record), weir_record_get_old (record),
+                                   weir_record_get_table (record)))
         return run_key_change (processor, record, arena, error);
       return run (processor, record, arena, error)
              && (weir_record_get_old (record) == NULL

@@ -98,7 +98,6 @@ typedef struct
   gboolean has_new_key;
 } WeirLuaOutput;
 
-gboolean weir_lua_changes_key (const WeirRecord *record);
 /* A copy of a delete, with only the columns of its key. */
 WeirRecord *weir_lua_keep_key (const WeirRecord *delete, WeirArena *arena);
 /* The old row's delete, and the new row's upsert. */

@@ -166,7 +166,7 @@ let_in (const Filter *filter, const WeirRecord *record, Place was, const WeirMap
 {
   const WeirTable *table = weir_record_get_table (record);
   const WeirMap *row = weir_record_get_row (record), *old = weir_record_get_old (record);
-  const char *unsent = weir_route_find_unsent (table, row);
+  const char *unsent = weir_row_find_unsent (row, table);
 
   if (unsent != NULL && was == ROW_OUT)
     {
@@ -186,7 +186,9 @@ let_in (const Filter *filter, const WeirRecord *record, Place was, const WeirMap
       /* An upsert could insert a part of the row, or double it. An update can do neither. */
       emit_as (filter, record, WEIR_OPERATION_UPDATE, row, old);
     }
-  else if (table->n_columns > 0 && weir_route_changes_key (record))
+  else if (table->n_columns > 0
+           && weir_row_changes_key (weir_record_get_row (record), weir_record_get_old (record),
+                                    table))
     {
       emit_as (filter, record, WEIR_OPERATION_DELETE, before, NULL);
       emit_as (filter, record, WEIR_OPERATION_UPSERT, row, NULL);
@@ -223,7 +225,7 @@ take_overwrite (const Filter *filter, const WeirRecord *record, WeirOperation op
       return TRUE;
     }
   if (was == ROW_IN || operation == WEIR_OPERATION_REPLACE
-      || (!is_update && weir_route_find_unsent (table, row) == NULL))
+      || (!is_update && weir_row_find_unsent (row, table) == NULL))
     {
       emit (filter, record);
       return TRUE;

@@ -1,22 +1,12 @@
 #include "route.h"
 
-const char *
-weir_route_find_unsent (const WeirTable *table, const WeirMap *row)
-{
-  for (guint i = 0; i < table->n_columns; i++)
-    if (row->shape == table->shape ? row->values[i].type == WEIR_TYPE_ABSENT
-                                   : weir_map_lookup (row, table->columns[i].name) == NULL)
-      return table->columns[i].name;
-  return NULL;
-}
-
 gboolean
 weir_route_misreads (const WeirExpression *condition, const WeirTable *table, const WeirMap *row)
 {
   if ((weir_expression_get_reads (condition) & WEIR_READS_PRESENCE) == 0)
     return FALSE;
   if (table->n_columns > 0)
-    return weir_route_find_unsent (table, row) != NULL;
+    return weir_row_find_unsent (row, table) != NULL;
 
   for (gsize i = 0; i < row->count; i++)
     if (row->values[i].type != WEIR_TYPE_ABSENT
@@ -47,23 +37,6 @@ weir_route_mark (const WeirRecord *record, WeirArena *arena)
   if (weir_record_get_event (record) == WEIR_EVENT_NONE)
     weir_record_set_flags (copy, weir_record_get_flags (record) | WEIR_RECORD_FILTERED);
   return copy;
-}
-
-gboolean
-weir_route_changes_key (const WeirRecord *record)
-{
-  const WeirTable *table = weir_record_get_table (record);
-  const WeirMap *old = weir_record_get_old (record);
-
-  for (guint i = 0; old != NULL && i < table->n_key; i++)
-    {
-      const WeirValue *before = weir_map_lookup (old, table->key[i]);
-      const WeirValue *after = weir_map_lookup (weir_record_get_row (record), table->key[i]);
-
-      if (before != NULL && after != NULL && !weir_value_equal (before, after))
-        return TRUE;
-    }
-  return FALSE;
 }
 
 WEIR_PLUGIN_DEFINE (&weir_deduplicator_processor, &weir_filter_processor, &weir_selector_processor,

@@ -6,9 +6,6 @@
 extern const WeirStageDescriptor weir_deduplicator_processor, weir_filter_processor,
     weir_selector_processor, weir_table_renamer_processor;
 
-/* The first column of @table that @row lacks, or NULL. */
-const char *weir_route_find_unsent (const WeirTable *table, const WeirMap *row);
-
 /* Whether @condition may be misled by a @row that has only some of the fields of the real one. */
 gboolean weir_route_misreads (const WeirExpression *condition, const WeirTable *table,
                               const WeirMap *row);
@@ -19,6 +16,3 @@ gboolean weir_route_test (WeirExpression *condition, const WeirRecord *record, W
 
 /* A copy with WEIR_RECORD_FILTERED, unless it is an event. */
 WeirRecord *weir_route_mark (const WeirRecord *record, WeirArena *arena);
-
-/* Whether the record's old row has another key than its row. */
-gboolean weir_route_changes_key (const WeirRecord *record);

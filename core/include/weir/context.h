@@ -101,6 +101,11 @@ void weir_context_end_copies (WeirContext *context);
 
 void weir_context_emit (WeirContext *context, guint lane, const WeirRecord *record);
 
+/* For one with `operations`: the record as a CRUD destination would get it, or NULL if that would
+ * get nothing. From here on, @resolved is the one to reject; after a failure, @record is. */
+gboolean weir_context_resolve (WeirContext *context, const WeirRecord *record, WeirArena *arena,
+                               const WeirRecord **resolved, GError **error);
+
 /* --- Destinations --- */
 
 /* For one without `recover`: UTF-8 that the engine stores together with the marks, such as a
@@ -110,6 +115,9 @@ void weir_context_emit (WeirContext *context, guint lane, const WeirRecord *reco
 const char *weir_context_get_saved_state (const WeirContext *context);
 void weir_context_set_saved_state (WeirContext *context, const char *state);
 
+/* Before the first write: the field that the user calls @text, a name or a path. A path such as
+ * /Data/id is followed through `change_log_format`. Returns: (transfer full) */
+WeirFieldPath *weir_context_find_field (WeirContext *context, const char *text, GError **error);
 /* `on_conflict` for this record: TRUE to converge, FALSE to reject it. */
 gboolean weir_context_converges (const WeirContext *context, const WeirRecord *record);
 /* Counts conflicts that converged. */

@@ -42,6 +42,8 @@ typedef enum
   WEIR_RECORD_RECENT = 1 << 3, /* Newer than the origin's start, so perhaps than its table. */
   /* Its source left the effects of foreign keys out of the log, so a target's are to have them. */
   WEIR_RECORD_CASCADES = 1 << 4,
+  /* A replace that `change_log_format` made of an update. See WEIR_STAGE_REPLACES_ROWS. */
+  WEIR_RECORD_REPLACEMENT = 1 << 5,
 } WeirRecordFlags;
 
 typedef struct WeirRecord WeirRecord;
@@ -92,6 +94,8 @@ void weir_record_set_old (WeirRecord *record, const WeirMap *old);
 /* Never NULL, though it may have no name. */
 const WeirTable *weir_record_get_table (const WeirRecord *record);
 void weir_record_set_table (WeirRecord *record, const WeirTable *table);
+/* The record that the origin made, before any processor. */
+const WeirRecord *weir_record_get_source (const WeirRecord *record);
 /* The table that the origin gave the record, before any processor. */
 const WeirTable *weir_record_get_source_table (const WeirRecord *record);
 WeirOperation weir_record_get_operation (const WeirRecord *record);
@@ -107,6 +111,11 @@ const WeirTransaction *weir_record_get_transaction (const WeirRecord *record);
 const WeirTransaction *weir_record_get_first_transaction (const WeirRecord *record);
 /* NULL except in what the destinations under `errors` receive. */
 const WeirRecordError *weir_record_get_error (const WeirRecord *record);
+
+/* The first column of @table that @row lacks, or NULL. */
+const char *weir_row_find_unsent (const WeirMap *row, const WeirTable *table);
+/* Whether @old, which may be NULL, has another key than @row. */
+gboolean weir_row_changes_key (const WeirMap *row, const WeirMap *old, const WeirTable *table);
 
 /* A quick test: FALSE if it has none but its operation, its event and incidental ones. */
 gboolean weir_record_may_have_attributes (const WeirRecord *record);

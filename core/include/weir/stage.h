@@ -29,6 +29,8 @@ typedef enum
   WEIR_STAGE_GIVES_SAMPLES = 1 << 6,
   /* A processor whose named lanes may go unread. */
   WEIR_STAGE_OPTIONAL_LANES = 1 << 7,
+  /* A CRUD stage that takes WEIR_RECORD_REPLACEMENT records, though its operations lack replace. */
+  WEIR_STAGE_REPLACES_ROWS = 1 << 8,
 } WeirStageFlags;
 
 #define WEIR_SUPPORTS(operation) (1u << WEIR_OPERATION_##operation)
@@ -40,7 +42,8 @@ typedef struct
   WeirStageFlags flags;
 
   /* WEIR_SUPPORTS() bits make a destination a CRUD destination. It gets the options that those
-   * share, and sees only records with these codes, weir's own upserts and events. */
+   * share, and sees only records with these codes, weir's own upserts and events. A processor with
+   * them gets the options too, and calls weir_context_resolve(). */
   guint operations;
 
   const WeirOption *options;

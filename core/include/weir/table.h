@@ -28,6 +28,7 @@ typedef enum
 {
   WEIR_TABLE_IN_DEFAULT_SCHEMA = 1 << 0, /* Its schema maps to a target's default one. */
   WEIR_TABLE_REKEYED = 1 << 1,           /* In a snapshot: it had other keys before, or none. */
+  WEIR_TABLE_NAMED_BY_DEFAULT = 1 << 2,  /* Its records named none, so it has their file's name. */
 } WeirTableFlags;
 
 /* How a file spells its numbers and dates: see spelling.h. */

@@ -149,6 +149,9 @@ WeirSpan weir_value_get_text (const WeirValue *value, WeirArena *arena);
 /* Whether both have the same type and spelling. So 1.0 and 1.00 differ. */
 gboolean weir_value_equal (const WeirValue *a, const WeirValue *b);
 
+/* With all that it points to, so that it lasts as long as @arena. */
+WeirValue weir_value_copy (const WeirValue *value, WeirArena *arena);
+
 /* For messages: the value quoted and cut short. Returns: (transfer full) */
 char *weir_value_describe (const WeirValue *value);
 

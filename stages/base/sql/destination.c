@@ -80,18 +80,6 @@ const WeirOption weir_sql_options[] = {
   { 0 },
 };
 
-static WeirFieldPath *
-parse_field (const char *text, GError **error)
-{
-  g_autoptr (WeirFieldPath) path =
-      *text == '/' ? weir_field_path_parse (text, error) : weir_field_path_new (text);
-
-  if (path == NULL || weir_field_path_get_column (path) != NULL)
-    return g_steal_pointer (&path);
-  weir_fail (error, WEIR_ERROR_INVALID, "\"%s\" does not name a field", text);
-  return NULL;
-}
-
 /* Which tables the records will go to is not known yet, so this is only a warning. */
 static gboolean
 check_right_to_bypass (WeirSqlSession *session, GError **error)
@@ -147,8 +135,8 @@ weir_sql_check (WeirContext *context)
   for (guint i = 0; i < config->columns->len; i++)
     {
       g_autoptr (GError) problem = NULL;
-      g_autoptr (WeirFieldPath) path =
-          parse_field (((const WeirOptionEntry *) config->columns->pdata[i])->value, &problem);
+      g_autoptr (WeirFieldPath) path = weir_context_find_field (
+          context, ((const WeirOptionEntry *) config->columns->pdata[i])->value, &problem);
 
       if (path == NULL)
         weir_context_report (context, "columns", problem);
@@ -202,7 +190,8 @@ weir_sql_open (WeirContext *context, WeirSqlDemands demands, GError **error)
   for (guint i = 0; i < config->columns->len; i++)
     g_ptr_array_add (
         applier->column_paths,
-        parse_field (((const WeirOptionEntry *) config->columns->pdata[i])->value, NULL));
+        weir_context_find_field (
+            context, ((const WeirOptionEntry *) config->columns->pdata[i])->value, NULL));
   if (weir_lua_config_get_option (&config->lua) == NULL)
     return TRUE;
   applier->script = weir_sql_script_new (context, applier, error);
