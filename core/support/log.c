@@ -11,10 +11,13 @@
 #define MIN_SECRET_LENGTH 4
 
 /* The first group of each alternative is what precedes a password; the second is the password.
- * Only where the whole text is a URL can a space be told to be part of one. */
-#define PASSWORD_PATTERN(in_url)                                                                   \
+ * Only where the whole text is a URL, or in an ODBC connection string, can a space be told to be
+ * part of one. */
+#define IN_BRACES "\\{(?:[^}]|\\}\\})*+\\}"
+#define PASSWORD_PATTERN(in_url, ends)                                                             \
   "(?i)(?|(://[^/:@\\s]*:)(" in_url "*)(?=@)"                                                      \
-  "|(\\b(?:ssl)?(?:password|passwd|pwd)\\s*=\\s*)('[^']*'|\\{[^}]*\\}|[^\\s&;\"]+)"                \
+  "|((?:;|odbc:)(?:password|pwd)\\s*=\\s*)(" IN_BRACES "|\\{[^" ends "]*|[^;" ends "]+)"           \
+  "|(\\b(?:ssl)?(?:password|passwd|pwd)\\s*=\\s*)('[^']*'|" IN_BRACES "|[^\\s&;\"]+)"              \
   "|(\\b\\w*(?:password|passwd|secret|token)\\w*:\\s+)(\"[^\"]*\"|'[^']*'|[^\\s,]+)(?=\\s*(?:[,}#" \
   "]|$)))"
 
@@ -30,8 +33,8 @@ prepare_locked (void)
   if (secrets != NULL)
     return;
   secrets = g_ptr_array_new ();
-  password_regex = g_regex_new (PASSWORD_PATTERN ("\\S"), G_REGEX_MULTILINE, 0, NULL);
-  url_password_regex = g_regex_new (PASSWORD_PATTERN ("."), 0, 0, NULL);
+  password_regex = g_regex_new (PASSWORD_PATTERN ("\\S", "\\n\"\\\\"), G_REGEX_MULTILINE, 0, NULL);
+  url_password_regex = g_regex_new (PASSWORD_PATTERN (".", "\\n"), 0, 0, NULL);
 }
 
 /* Longest first, or hiding one that is part of another would leave the rest of that to be read. */
@@ -45,6 +48,20 @@ add_secret_locked (const char *secret)
   while (at < secrets->len && strlen (secrets->pdata[at]) > strlen (secret))
     at++;
   g_ptr_array_insert (secrets, (int) at, g_strdup (secret));
+}
+
+/* As an ODBC driver reads it. */
+static void
+add_unbraced_locked (const char *password)
+{
+  g_autoptr (GString) bare = NULL;
+
+  if (*password != '{' || strrchr (password, '}') == NULL)
+    return;
+  bare = g_string_new_len (password + 1, strrchr (password, '}') - password - 1);
+  add_secret_locked (bare->str);
+  g_string_replace (bare, "}}", "}", 0);
+  add_secret_locked (bare->str);
 }
 
 void
@@ -78,6 +95,7 @@ weir_secret_add_url (const char *url)
         continue;
       add_secret_locked (password);
       add_secret_locked (decoded);
+      add_unbraced_locked (password);
       /* A client that cuts the URL at an unescaped character quotes the pieces as host or port. */
       for (guint i = 0; pieces[0] != NULL && pieces[1] != NULL && pieces[i] != NULL; i++)
         add_secret_locked (pieces[i]);
@@ -90,22 +108,24 @@ char *
 weir_redact (const char *text)
 {
   g_autofree char *valid = g_utf8_make_valid (text, -1);
-  g_autofree char *masked = NULL;
-  GString *result;
+  g_autoptr (GString) known = g_string_new (valid);
+  char *masked;
 
+  /* The pattern may take only the start of a known secret, so those go first. */
   pthread_mutex_lock (&lock);
   prepare_locked ();
-  masked = g_regex_replace (password_regex, valid, -1, 0, "\\1" HIDDEN, 0, NULL);
-  result = g_string_new (masked != NULL ? masked : HIDDEN);
   for (guint i = 0; i < secrets->len; i++)
-    g_string_replace (result, secrets->pdata[i], HIDDEN, 0);
+    g_string_replace (known, secrets->pdata[i], HIDDEN, 0);
+  masked = g_regex_replace (password_regex, known->str, -1, 0, "\\1" HIDDEN, 0, NULL);
   pthread_mutex_unlock (&lock);
+  if (masked == NULL)
+    return g_strdup (HIDDEN);
 
   /* Messages quote users' data, which must not drive the terminal. */
-  for (char *p = result->str; *p != '\0'; p++)
+  for (char *p = masked; *p != '\0'; p++)
     if (g_ascii_iscntrl (*p) && *p != '\n' && *p != '\t')
       *p = '?';
-  return g_string_free (result, FALSE);
+  return masked;
 }
 
 static void

@@ -42,7 +42,6 @@ weir_odbc_drop_cursor (WeirSqlConnection *base, GError **error)
 static WeirOdbcJob *
 start_page (WeirOdbcConnection *connection, WeirOdbcWork work)
 {
-  g_clear_pointer (&connection->page, weir_odbc_job_free);
   connection->page = weir_odbc_job_new (
       &connection->base, connection->sqlite != NULL ? weir_odbc_sqlite_read : work, 1);
   connection->page->cells = g_array_new (FALSE, FALSE, sizeof (WeirValue));
@@ -55,7 +54,9 @@ weir_odbc_open_cursor (WeirSqlConnection *base, const char *sql, WeirSqlCursor *
                        GError **error)
 {
   WeirOdbcConnection *connection = (WeirOdbcConnection *) base;
-  WeirOdbcJob *page = start_page (connection, weir_odbc_make_calls);
+  WeirOdbcJob *page = start_page (connection, connection->source.family == WEIR_ODBC_POSTGRES
+                                                  ? weir_odbc_postgres_open
+                                                  : weir_odbc_make_calls);
 
   connection->cursor = weir_odbc_statement_new (sql);
   if (!weir_odbc_add_call (page, connection->cursor, cursor->parameters, cursor->n_parameters,
@@ -69,12 +70,28 @@ weir_odbc_open_cursor (WeirSqlConnection *base, const char *sql, WeirSqlCursor *
   weir_sql_cursor_set_width (cursor, page->n_columns);
   for (guint i = 0; i < page->n_columns; i++)
     {
-      cursor->columns[i] = page->columns[i];
-      cursor->columns[i].name = weir_arena_strdup (cursor->arena, page->columns[i].name);
+      cursor->columns[i] = page->columns[i].base;
+      cursor->columns[i].name = weir_arena_strdup (cursor->arena, page->columns[i].base.name);
       cursor->columns[i].native_type =
-          weir_arena_strdup (cursor->arena, page->columns[i].native_type);
+          weir_arena_strdup (cursor->arena, page->columns[i].base.native_type);
     }
   return TRUE;
+}
+
+/* Only the first page has the columns' names. */
+static WeirOdbcJob *
+turn_page (WeirOdbcConnection *connection)
+{
+  g_autoptr (WeirOdbcJob) last = connection->page;
+  WeirOdbcJob *page = start_page (connection, read_next_page);
+
+  page->calls[0] = (WeirOdbcCall){ connection->cursor, .affected = last->calls[0].affected };
+  page->n_columns = last->n_columns;
+  page->columns = weir_sql_alloc0 (page->arena, page->n_columns, sizeof *page->columns);
+  for (guint i = 0; i < page->n_columns; i++)
+    page->columns[i] = (WeirOdbcColumn){ { .type = last->columns[i].base.type },
+                                         .is_single = last->columns[i].is_single };
+  return page;
 }
 
 gboolean
@@ -85,10 +102,7 @@ weir_odbc_next_row (WeirSqlConnection *base, WeirSqlCursor *cursor, GError **err
 
   if (connection->next_cell == page->cells->len && page->has_more)
     {
-      WeirOdbcCall call = { connection->cursor, .affected = page->calls[0].affected };
-
-      page = start_page (connection, read_next_page);
-      page->calls[0] = call;
+      page = turn_page (connection);
       if (!weir_odbc_job_run (&connection->page, error))
         {
           weir_odbc_forget_cursor (connection);

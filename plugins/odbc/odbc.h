@@ -65,6 +65,13 @@ typedef struct
   guint64 affected;
 } WeirOdbcCall;
 
+typedef struct
+{
+  WeirColumn base;
+  const char *type_name; /* The driver's, which is not always one that the database knows. */
+  gboolean is_single;    /* A float of four bytes. */
+} WeirOdbcColumn;
+
 typedef gboolean (*WeirOdbcWork) (WeirOdbcJob *job, GError **error);
 
 struct WeirOdbcJob
@@ -79,8 +86,8 @@ struct WeirOdbcJob
   guint n_calls, n_done;
 
   /* The result, or a page of it. With no @cells, rows are only counted. */
-  GArray *cells; /* WeirValue, row by row. */
-  WeirColumn *columns;
+  GArray *cells;           /* WeirValue, row by row. */
+  WeirOdbcColumn *columns; /* Unless the job has them already, reading sets them. */
   guint n_columns;
   gsize n_bytes;
   gboolean wants_text; /* All rows, with each value as the string that the database's client has. */
@@ -139,6 +146,8 @@ gboolean weir_odbc_make_calls (WeirOdbcJob *job, GError **error);
 
 /* @name is the database's own for the type. */
 WeirType weir_odbc_map_type (int sql_type, const char *name);
+/* On the worker: sets the job's columns. */
+gboolean weir_odbc_describe_result (WeirOdbcJob *job, SQLHSTMT statement, GError **error);
 /* On the worker: puts the next rows of a statement that has run in the job, and adds to @n_rows. */
 gboolean weir_odbc_read_rows (WeirOdbcJob *job, SQLHSTMT statement, guint64 *n_rows,
                               GError **error);
@@ -158,6 +167,13 @@ gboolean weir_odbc_next_row (WeirSqlConnection *connection, WeirSqlCursor *curso
 gboolean weir_odbc_drop_cursor (WeirSqlConnection *connection, GError **error);
 /* The same, but leaves the statement for the next job to close. */
 void weir_odbc_forget_cursor (WeirOdbcConnection *connection);
+
+/* --- postgres-results.c --- */
+
+/* Whether PostgreSQL can run @sql as a cursor. */
+gboolean weir_odbc_only_selects (const char *sql);
+/* A work: makes the first call so that its values come as the server spells them. */
+gboolean weir_odbc_postgres_open (WeirOdbcJob *job, GError **error);
 
 /* --- sqlite-library.c, on the worker --- */
 

@@ -8,12 +8,6 @@
 
 typedef struct
 {
-  WeirType type;
-  gboolean is_single; /* A float of four bytes. */
-} Column;
-
-typedef struct
-{
   WeirOdbcJob *job;
   SQLHSTMT statement;
   GString *buffer;
@@ -24,6 +18,8 @@ weir_odbc_map_type (int sql_type, const char *name)
 {
   if (g_ascii_strcasecmp (name, "json") == 0 || g_ascii_strcasecmp (name, "jsonb") == 0)
     return WEIR_TYPE_JSON;
+  if (strcmp (name, "money") == 0 && sql_type == SQL_FLOAT)
+    return WEIR_TYPE_STRING;
   if (g_ascii_strcasecmp (name, "timestamptz") == 0)
     return WEIR_TYPE_ZONED_TIMESTAMP;
 
@@ -62,23 +58,40 @@ weir_odbc_map_type (int sql_type, const char *name)
 }
 
 static gboolean
-describe (const Reader *reader, SQLUSMALLINT number, Column *column, GError **error)
+describe (WeirOdbcJob *job, SQLHSTMT statement, SQLUSMALLINT number, GError **error)
 {
   char label[1024] = "", type_name[256] = "";
   SQLSMALLINT sql_type = 0, length, digits, is_nullable;
   SQLULEN size;
 
-  if (!weir_odbc_check (reader->job->connection, reader->statement,
-                        SQLDescribeCol (reader->statement, number, (SQLCHAR *) label, sizeof label,
-                                        &length, &sql_type, &size, &digits, &is_nullable),
+  if (!weir_odbc_check (job->connection, statement,
+                        SQLDescribeCol (statement, number, (SQLCHAR *) label, sizeof label, &length,
+                                        &sql_type, &size, &digits, &is_nullable),
                         error))
     return FALSE;
-  SQLColAttribute (reader->statement, number, SQL_DESC_TYPE_NAME, type_name, sizeof type_name,
-                   &length, NULL);
+  SQLColAttribute (statement, number, SQL_DESC_TYPE_NAME, type_name, sizeof type_name, &length,
+                   NULL);
+  job->columns[number - 1] = (WeirOdbcColumn){
+    { .name = weir_arena_strdup (job->arena, label),
+      .type = weir_odbc_map_type (sql_type, type_name) },
+    .type_name = weir_arena_strdup (job->arena, type_name),
+    .is_single = sql_type == SQL_REAL,
+  };
+  return TRUE;
+}
 
-  *column = (Column){ weir_odbc_map_type (sql_type, type_name), sql_type == SQL_REAL };
-  reader->job->columns[number - 1] =
-      (WeirColumn){ .name = weir_arena_strdup (reader->job->arena, label), .type = column->type };
+gboolean
+weir_odbc_describe_result (WeirOdbcJob *job, SQLHSTMT statement, GError **error)
+{
+  SQLSMALLINT count = 0;
+
+  if (!weir_odbc_check (job->connection, statement, SQLNumResultCols (statement, &count), error))
+    return FALSE;
+  job->n_columns = (guint) count;
+  job->columns = weir_sql_alloc0 (job->arena, job->n_columns, sizeof *job->columns);
+  for (SQLSMALLINT number = 1; number <= count; number++)
+    if (!describe (job, statement, (SQLUSMALLINT) number, error))
+      return FALSE;
   return TRUE;
 }
 
@@ -136,7 +149,7 @@ read_double (const Reader *reader, SQLUSMALLINT number, gboolean is_single, Weir
   return TRUE;
 }
 
-/* PostgreSQL's driver drops the zone, which is the session's, UTC. */
+/* Unless it gives them as text, PostgreSQL's driver drops the zone of times, which is UTC. */
 static WeirValue
 make_value (GString *text, WeirType type, gboolean is_postgres)
 {
@@ -155,7 +168,8 @@ make_value (GString *text, WeirType type, gboolean is_postgres)
     type = WEIR_TYPE_DECIMAL;
   if (type == WEIR_TYPE_DECIMAL && text->str[sign] == '.')
     g_string_insert_c (text, (gssize) sign, '0');
-  if (type == WEIR_TYPE_ZONED_TIMESTAMP && is_postgres)
+  if (type == WEIR_TYPE_ZONED_TIMESTAMP && is_postgres && g_ascii_isdigit (*text->str)
+      && strchr (text->str, '+') == NULL && strchr (text->str + 11 * (text->len > 11), '-') == NULL)
     g_string_insert (text, g_str_has_suffix (text->str, " BC") ? (gssize) text->len - 3 : -1,
                      "+00");
   return weir_value_text (type, text->str, text->len);
@@ -163,23 +177,25 @@ make_value (GString *text, WeirType type, gboolean is_postgres)
 
 /* The value borrows the buffer. */
 static gboolean
-read_value (const Reader *reader, SQLUSMALLINT number, Column column, WeirValue *value,
-            GError **error)
+read_value (const Reader *reader, SQLUSMALLINT number, const WeirOdbcColumn *column,
+            WeirValue *value, GError **error)
 {
   gboolean is_postgres = reader->job->connection->source.family == WEIR_ODBC_POSTGRES;
   gboolean wants_text = reader->job->wants_text, is_null = FALSE;
   GString *text = reader->buffer;
 
-  if (column.type == WEIR_TYPE_DOUBLE && !is_postgres && !wants_text)
-    return read_double (reader, number, column.is_single, value, error);
-  if (!read_pieces (reader, number, column.type == WEIR_TYPE_BYTES ? SQL_C_BINARY : SQL_C_CHAR,
-                    &is_null, error))
+  if (column->base.type == WEIR_TYPE_DOUBLE && !is_postgres && !wants_text)
+    return read_double (reader, number, column->is_single, value, error);
+  if (!read_pieces (reader, number,
+                    column->base.type == WEIR_TYPE_BYTES ? SQL_C_BINARY : SQL_C_CHAR, &is_null,
+                    error))
     return FALSE;
 
-  if (wants_text && is_postgres && column.type == WEIR_TYPE_BOOLEAN)
+  if (wants_text && is_postgres && column->base.type == WEIR_TYPE_BOOLEAN)
     g_string_assign (text, *text->str == '1' ? "t" : "f");
-  *value = is_null ? weir_value_null ()
-                   : make_value (text, wants_text ? WEIR_TYPE_STRING : column.type, is_postgres);
+  *value = is_null
+               ? weir_value_null ()
+               : make_value (text, wants_text ? WEIR_TYPE_STRING : column->base.type, is_postgres);
   return TRUE;
 }
 
@@ -205,21 +221,11 @@ weir_odbc_read_rows (WeirOdbcJob *job, SQLHSTMT statement, guint64 *n_rows, GErr
 {
   g_autoptr (GString) buffer = g_string_new (NULL);
   const Reader reader = { job, statement, buffer };
-  SQLSMALLINT n_columns = 0;
   SQLRETURN outcome;
-  Column *columns;
 
-  if (job->cells != NULL
-      && !weir_odbc_check (job->connection, statement, SQLNumResultCols (statement, &n_columns),
-                           error))
+  if (job->cells != NULL && job->columns == NULL
+      && !weir_odbc_describe_result (job, statement, error))
     return FALSE;
-  job->n_columns = (guint) n_columns;
-  job->columns = weir_sql_alloc0 (job->arena, job->n_columns, sizeof *job->columns);
-  columns = weir_sql_alloc0 (job->arena, job->n_columns, sizeof *columns);
-  for (guint i = 0; i < job->n_columns; i++)
-    if (!describe (&reader, (SQLUSMALLINT) (i + 1), &columns[i], error))
-      return FALSE;
-
   for (; !weir_odbc_ends_page (job) && (outcome = SQLFetch (statement)) != SQL_NO_DATA; ++*n_rows)
     {
       if (!weir_odbc_check (job->connection, statement, outcome, error))
@@ -228,7 +234,7 @@ weir_odbc_read_rows (WeirOdbcJob *job, SQLHSTMT statement, guint64 *n_rows, GErr
         {
           WeirValue value;
 
-          if (!read_value (&reader, (SQLUSMALLINT) (i + 1), columns[i], &value, error))
+          if (!read_value (&reader, (SQLUSMALLINT) (i + 1), &job->columns[i], &value, error))
             return FALSE;
           weir_odbc_add_cell (job, value);
         }

@@ -136,15 +136,6 @@ allocate (WeirOdbcConnection *connection, WeirOdbcStatement *statement, GError *
                           error);
 }
 
-/* A word that writes, even as a name, only costs memory. */
-static gboolean
-only_selects (const WeirOdbcStatement *statement)
-{
-  return g_regex_match_simple ("^[\\s(]*(select|with)\\b", statement->sql, G_REGEX_CASELESS, 0)
-         && !g_regex_match_simple ("\\b(into|update|delete)\\b", statement->sql, G_REGEX_CASELESS,
-                                   0);
-}
-
 static gboolean
 is_exactly (const WeirOdbcStatement *statement, const char *sql)
 {
@@ -241,7 +232,7 @@ choose_cursors (const WeirOdbcJob *job, const WeirOdbcStatement *statement)
 {
   WeirOdbcConnection *connection = job->connection;
   gboolean wanted = connection->source.family == WEIR_ODBC_POSTGRES && job->cells != NULL
-                    && !job->wants_text && only_selects (statement);
+                    && !job->wants_text && weir_odbc_only_selects (statement->sql);
 
   if (wanted != connection->uses_cursors)
     SQLSetConnectAttr (connection->handle, USE_CURSORS, GINT_TO_POINTER (wanted), SQL_IS_INTEGER);

@@ -86,7 +86,7 @@ def test_slot_is_not_acknowledged_past_a_blocked_destination(project, source, sq
 def back_up(database):
     """Returns a function that restores it."""
     if database.kind == "postgres":
-        dump = database.server.tool("pg_dump", "--clean", database.url).stdout
+        dump = database.server.tool("pg_dump", "--clean", database.url_for("postgres")).stdout
         return lambda: database.execute(dump)
     with closing(database.connect()) as connection:
         dump = "\n".join(connection.iterdump())

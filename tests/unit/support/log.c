@@ -15,6 +15,9 @@ test_what_is_written_like_a_password_is_hidden (void)
   assert_redacted ("postgres://db/x?password=a1&user=me", "postgres://db/x?password=***&user=me");
   assert_redacted ("host=db password = 'a b' user=me", "host=db password = *** user=me");
   assert_redacted ("UID=me;PWD={a;b};X=1", "UID=me;PWD=***;X=1");
+  assert_redacted ("UID=me;PWD={a}};b}}};X=1", "UID=me;PWD=***;X=1");
+  assert_redacted ("odbc:Pwd=a b&c;X=1", "odbc:Pwd=***;X=1");
+  assert_redacted ("UID=me;PWD={not;closed", "UID=me;PWD=***");
   assert_redacted ("{api_token: \"a b\", c: d}", "{api_token: ***, c: d}");
 }
 
