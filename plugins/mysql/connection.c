@@ -11,20 +11,12 @@
 
 #define CONNECT_TIMEOUT (30 * G_TIME_SPAN_SECOND)
 
-/* Strict, so that nothing is cut short; but zero and impossible dates are values like any other.
- * The server is not to hang up on a reader that a destination holds back, or on an idle one. */
-#define PIN_SETTINGS                                                                               \
-  "SET NAMES utf8mb4, time_zone = '+00:00', autocommit = 1, sql_quote_show_create = 1, "           \
-  "sql_mode = "                                                                                    \
-  "'STRICT_ALL_TABLES,ALLOW_INVALID_DATES,NO_AUTO_VALUE_ON_ZERO,NO_ENGINE_SUBSTITUTION', "         \
-  "sql_select_limit = 18446744073709551615, sql_safe_updates = 0, sql_auto_is_null = 0, "          \
-  "net_write_timeout = 2000000, wait_timeout = 2000000"
-
 /* Errors that MariaDB's header lacks, or numbers otherwise. */
 enum
 {
   MYSQL_TIMEOUT = 3024,
   MYSQL_CHECK_VIOLATED = 3819,
+  MYSQL_NOT_IN_CHARSET = 3988,
   MYSQL_IDLE = 4031,
 };
 
@@ -43,6 +35,8 @@ static const struct
   { MYSQL_CHECK_VIOLATED, WEIR_ERROR_RECORD, "constraint" },
   { ER_TRUNCATED_WRONG_VALUE_FOR_FIELD, WEIR_ERROR_RECORD, "invalid_value" },
   { ER_INVALID_CHARACTER_STRING, WEIR_ERROR_RECORD, "invalid_value" },
+  { ER_CANT_AGGREGATE_2COLLATIONS, WEIR_ERROR_RECORD, "invalid_value" },
+  { MYSQL_NOT_IN_CHARSET, WEIR_ERROR_RECORD, "invalid_value" },
   { WARN_DATA_TRUNCATED, WEIR_ERROR_RECORD, "invalid_value" },
   { ER_NO_PARTITION_FOR_GIVEN_VALUE, WEIR_ERROR_RECORD, "no_partition" },
   { ER_LOCK_WAIT_TIMEOUT, WEIR_ERROR_PASSING },
@@ -98,15 +92,15 @@ wait_for_socket (my_socket fd, my_bool is_read, int unused_timeout)
 gboolean
 weir_mysql_fail (WeirMysqlConnection *connection, GError **error)
 {
-  const char *sqlstate = mysql_sqlstate (connection->mysql);
-  g_autofree char *message = g_utf8_make_valid (mysql_error (connection->mysql), -1);
-  guint number = mysql_errno (connection->mysql);
-  WeirErrorClass error_class = WEIR_ERROR_FATAL;
-  const char *code = g_str_has_prefix (sqlstate, "22")   ? "invalid_value"
-                     : g_str_has_prefix (sqlstate, "23") ? "constraint"
-                     : g_str_has_prefix (sqlstate, "45") ? "trigger"
-                                                         : NULL;
+  return weir_mysql_fail_with (connection, mysql_errno (connection->mysql),
+                               mysql_sqlstate (connection->mysql), mysql_error (connection->mysql),
+                               error);
+}
 
+gboolean
+weir_mysql_fail_with (WeirMysqlConnection *connection, guint number, const char *sqlstate,
+                      const char *text, GError **error)
+{
   if (connection->interruption != NULL)
     {
       g_propagate_error (error, g_error_copy (connection->interruption));
@@ -115,19 +109,35 @@ weir_mysql_fail (WeirMysqlConnection *connection, GError **error)
 
   /* A connection that breaks under TLS is reported as a fault of TLS. */
   if (number == CR_SSL_CONNECTION_ERROR && connection->version != 0)
-    error_class = WEIR_ERROR_PASSING;
+    number = CR_SERVER_LOST;
+  return weir_mysql_classify (sqlstate, (int) number, text, error);
+}
+
+gboolean
+weir_mysql_classify (const char *sqlstate, int number, const char *text, GError **error)
+{
+  static const char *const vague[] = { "01000", "23000", "HY000", NULL };
+  g_autofree char *message = g_strdelimit (g_utf8_make_valid (text, -1), "\r\n", ' ');
+  WeirErrorClass error_class = WEIR_ERROR_FATAL;
+  const char *code = g_str_has_prefix (sqlstate, "22")   ? "invalid_value"
+                     : g_str_has_prefix (sqlstate, "23") ? "constraint"
+                     : g_str_has_prefix (sqlstate, "45") ? "trigger"
+                                                         : NULL;
+
   for (gsize i = 0; i < G_N_ELEMENTS (known_errors); i++)
-    if (known_errors[i].number == number)
+    if (known_errors[i].number == (guint) number)
       {
         error_class = known_errors[i].error_class;
         code = known_errors[i].code;
       }
-  g_strdelimit (message, "\r\n", ' ');
   if (code != NULL)
     weir_fail_record (error, code, "%s", message);
   else
-    weir_fail (error, error_class, "%s (error %u)", message, number);
-  weir_error_set_sqlstate (error, sqlstate);
+    weir_fail (error, error_class, "%s (error %d)", message, number);
+
+  /* A record error's code says more than a SQLSTATE that stands for many. */
+  if (code == NULL || !g_strv_contains (vague, sqlstate))
+    weir_error_set_sqlstate (error, sqlstate);
   return FALSE;
 }
 
@@ -224,7 +234,7 @@ weir_mysql_connect (WeirContext *context, const char *url, gint64 patience, GErr
   connection->database = g_steal_pointer (&parsed.database);
   connection->is_mariadb = mariadb_connection (connection->mysql);
   connection->version = mysql_get_server_version (connection->mysql);
-  if (!weir_mysql_execute (connection, PIN_SETTINGS, error))
+  if (!weir_mysql_execute (connection, WEIR_MYSQL_PIN_SETTINGS, error))
     return NULL;
   connection->patience = patience;
   return g_steal_pointer (&connection);
@@ -292,10 +302,19 @@ weir_mysql_append_literal (WeirMysqlConnection *connection, GString *sql, WeirSp
 {
   gsize start = g_string_append_c (sql, '\'')->len;
 
-  g_string_set_size (sql, start + 2 * text.length);
-  g_string_truncate (sql, start
-                              + mysql_real_escape_string (connection->mysql, sql->str + start,
-                                                          text.data, text.length));
+  /* Most text has nothing to escape, and the library looks at it a character at a time. */
+  if (text.length == 0
+      || (memchr (text.data, '\'', text.length) == NULL
+          && memchr (text.data, '\\', text.length) == NULL
+          && memchr (text.data, '\0', text.length) == NULL))
+    g_string_append_len (sql, text.data, (gssize) text.length);
+  else
+    {
+      g_string_set_size (sql, start + 2 * text.length);
+      g_string_truncate (sql, start
+                                  + mysql_real_escape_string (connection->mysql, sql->str + start,
+                                                              text.data, text.length));
+    }
   g_string_append_c (sql, '\'');
 }
 

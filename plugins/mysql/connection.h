@@ -5,6 +5,17 @@
 #include <mysql.h>
 #include <weir/weir.h>
 
+#define WEIR_MYSQL_LAX_MODE "ALLOW_INVALID_DATES,NO_AUTO_VALUE_ON_ZERO,NO_ENGINE_SUBSTITUTION"
+
+/* Strict, so that nothing is cut short; but zero and impossible dates are values like any other.
+ * The server is not to hang up on a reader that a destination holds back, or on an idle one. */
+#define WEIR_MYSQL_PIN_SETTINGS                                                                    \
+  "SET NAMES utf8mb4, time_zone = '+00:00', autocommit = 1, sql_quote_show_create = 1, "           \
+  "sql_mode = "                                                                                    \
+  "'STRICT_ALL_TABLES," WEIR_MYSQL_LAX_MODE "', "                                                  \
+  "sql_select_limit = 18446744073709551615, sql_safe_updates = 0, sql_auto_is_null = 0, "          \
+  "net_write_timeout = 2000000, wait_timeout = 2000000"
+
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (MYSQL_RES, mysql_free_result)
 
 typedef struct
@@ -39,6 +50,10 @@ gboolean weir_mysql_execute (WeirMysqlConnection *connection, const char *sql, G
 
 /* Sets the error of the last call, with its class and SQLSTATE, and returns FALSE. */
 gboolean weir_mysql_fail (WeirMysqlConnection *connection, GError **error);
+/* The same for an error that the library keeps elsewhere. */
+gboolean weir_mysql_fail_with (WeirMysqlConnection *connection, guint number, const char *sqlstate,
+                               const char *text, GError **error);
+gboolean weir_mysql_classify (const char *sqlstate, int number, const char *text, GError **error);
 
 void weir_mysql_append_identifier (GString *sql, const char *name);
 void weir_mysql_append_literal (WeirMysqlConnection *connection, GString *sql, WeirSpan text);

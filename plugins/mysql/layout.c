@@ -158,6 +158,20 @@ weir_mysql_layout_has_doubtful_labels (const WeirMysqlLayout *layout)
   return FALSE;
 }
 
+gboolean
+weir_mysql_find_type (const char *name, WeirMysqlType *type, gboolean *is_text)
+{
+  for (*type = 0; *type < G_N_ELEMENTS (types); (*type)++)
+    {
+      gboolean is_named = strcmp (types[*type].name, name) == 0;
+
+      *is_text = is_named && *type >= WEIR_MYSQL_CHAR && *type <= WEIR_MYSQL_SET;
+      if (is_named || g_strcmp0 (types[*type].binary_name, name) == 0)
+        return TRUE;
+    }
+  return FALSE;
+}
+
 static gboolean
 is_binary (const WeirMysqlColumn *column)
 {

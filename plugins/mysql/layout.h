@@ -112,6 +112,8 @@ int weir_mysql_layout_find (const WeirMysqlLayout *layout, const char *name);
  * that take four bytes. */
 gboolean weir_mysql_layout_has_doubtful_labels (const WeirMysqlLayout *layout);
 
+/* Finds a type by the name that it is spelt with, and says whether that is a name for text. */
+gboolean weir_mysql_find_type (const char *name, WeirMysqlType *type, gboolean *is_text);
 /* The type of a column's values in records. */
 WeirType weir_mysql_column_get_value_type (const WeirMysqlColumn *column);
 /* Its type as CREATE TABLE takes it, with no character set: "decimal(6,2) unsigned". */

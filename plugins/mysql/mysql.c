@@ -1,6 +1,4 @@
-#include <weir/weir.h>
+#include "target/dialect.h"
+#include "target/target.h"
 
-extern const WeirDescriptor weir_mysql_placeholder;
-const WeirDescriptor weir_mysql_placeholder = { sizeof (WeirDescriptor), "none", "none" };
-
-WEIR_PLUGIN_DEFINE (&weir_mysql_placeholder)
+WEIR_PLUGIN_DEFINE (&weir_mysql_driver, &weir_mysql_dialect, &weir_singlestore_dialect)

@@ -16,6 +16,12 @@ open_kudu (WeirContext *context, GError **error)
   return weir_sql_open (context, WEIR_SQL_FIXED_KEY | WEIR_SQL_TYPED, error);
 }
 
+static gboolean
+open_singlestore (WeirContext *context, GError **error)
+{
+  return weir_sql_open (context, WEIR_SQL_FIXED_KEY, error);
+}
+
 static const WeirStageDescriptor sql = {
   WEIR_SQL_DESTINATION ("sql"),
   .summary = "Applies changes to a SQL database, exactly once.",
@@ -42,4 +48,14 @@ static const WeirStageDescriptor kudu = {
   .open = open_kudu,
 };
 
-WEIR_PLUGIN_DEFINE (&sql, &jdbc_producer, &kudu)
+static const WeirStageDescriptor singlestore = {
+  WEIR_SQL_DESTINATION ("singlestore"),
+  .summary =
+      "Is `sql` for SingleStore, on a `mysql:` URL; not yet run against the real service.\n\n"
+      "Each table has a primary key, which cannot change, since it holds the shard key.",
+  .operations = INSERT_UPDATE_DELETE,
+  .defaults = (const char *const[]){ "dialect", "singlestore", NULL },
+  .open = open_singlestore,
+};
+
+WEIR_PLUGIN_DEFINE (&sql, &jdbc_producer, &kudu, &singlestore)

@@ -1,1 +1,2 @@
-mysql_sources += files()
+mysql_sources += files('alter.c', 'bulk.c', 'catalog.c', 'cursor.c', 'dialect.c', 'driver.c',
+  'types.c', 'values.c')

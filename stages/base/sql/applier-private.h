@@ -26,6 +26,8 @@ typedef struct
 {
   WeirArena *arena; /* For all that reloading the table replaces. */
   const WeirSqlTable *table;
+  WeirSqlSession *session; /* The applier's; or its second one, if the table has no transactions. */
+  guint64 written_in;      /* The number of the last transaction that wrote to it. */
   GHashTable *column_sets, *statements;
   GHashTable *routes; /* By the records' WeirTable. */
   const WeirSqlColumns *last_set;
@@ -83,6 +85,7 @@ typedef struct
   GError *failure;
   guint8 operation;    /* Insert, update, upsert, replace or delete. */
   guint8 is_sure;      /* The table will take these values. */
+  guint8 is_lax;       /* It has a blank, and no other value that needs the table's checks. */
   guint8 evicts;       /* Its new key is taken, by a row that must go. */
   guint8 may_conflict; /* Its statements must allow for one. */
   guint8 has_conflict; /* One that was dealt with already. */
@@ -113,6 +116,14 @@ struct WeirSqlApplier
   GPtrArray *changes; /* Bound and not yet written, in source order. */
   gsize n_values;
   guint64 n_writes;
+
+  /* For alterations that commit: see redo.c. */
+  guint64 n_transactions;
+  gboolean has_fired_rules, has_earlier_batches; /* In this transaction. */
+  gboolean must_redo;
+  GHashTable *finished;    /* The records of this batch that a rollback does not bring back. */
+  GHashTable *alterations; /* Those that this batch has run. */
+  guint n_conflicts;       /* Of this batch. */
 };
 
 static inline WeirSqlApplier *
@@ -125,6 +136,29 @@ static inline gboolean
 weir_sql_has_live_rules (const WeirSqlApplier *applier, const WeirSqlTable *table)
 {
   return applier->session->bypasses_rules ? table->has_rules_when_bypassed : table->has_rules;
+}
+
+/* Whether the source's log holds what its triggers did. */
+static inline gboolean
+weir_sql_logs_effects (const WeirTable *source)
+{
+  return g_strcmp0 (source->system, "postgres") == 0 || g_strcmp0 (source->system, "mysql") == 0;
+}
+
+/* Whether a write to the table can be taken back, and the rest of the transaction kept. */
+static inline gboolean
+weir_sql_can_undo (const WeirSqlTarget *target)
+{
+  return !target->table->lacks_transactions && !target->session->dialect->lacks_savepoints;
+}
+
+static inline void
+weir_sql_note_write (WeirSqlApplier *applier, WeirSqlTarget *target)
+{
+  if (target->table->lacks_transactions)
+    return;
+  target->written_in = applier->n_transactions;
+  applier->has_fired_rules |= target->table->has_rules;
 }
 
 /* A trial's database has none of the real one's tables. */
@@ -166,8 +200,16 @@ weir_sql_forget_values (WeirSqlApplier *applier)
 gboolean weir_sql_apply (WeirSqlApplier *applier, const WeirRecord *const *records, guint count,
                          GError **error);
 
+/* redo.c */
+/* Runs alterations. Where they commit and need the transaction out of the way, it then fails with a
+ * passing error. The table @is_emptied if its rows are to go in any case. */
+gboolean weir_sql_run_alterations (WeirSqlApplier *applier, const WeirSqlTarget *target,
+                                   const char *sql, gboolean is_emptied, GError **error);
+/* Leaves the record out if its batch is written again. */
+void weir_sql_finish_record (WeirSqlApplier *applier, const WeirRecord *record);
+
 /* target.c */
-WeirSqlTarget *weir_sql_target_new (void);
+WeirSqlTarget *weir_sql_target_new (WeirSqlSession *session);
 /* Takes @arena, in which @table lives. Routes and statements are forgotten. */
 void weir_sql_target_load (WeirSqlApplier *applier, WeirSqlTarget *target, WeirArena *arena,
                            const WeirSqlTable *table);
@@ -254,7 +296,7 @@ const char *weir_sql_plan_alterations (WeirSqlApplier *applier, const WeirSqlTab
 void weir_sql_warn_of_rounding (WeirSqlApplier *applier, const WeirSqlTable *table,
                                 const WeirTable *source);
 gboolean weir_sql_alter_table (WeirSqlApplier *applier, WeirSqlTarget *target,
-                               const char *alterations, GError **error);
+                               const char *alterations, gboolean is_emptied, GError **error);
 
 /* plain.c */
 /* Finds the table, or makes it. */
@@ -332,6 +374,7 @@ typedef struct
   gboolean resets;               /* An update also resets the other columns. */
   gboolean
       rewrites; /* An update is a delete and an insert, to set a column that refuses updates. */
+  gboolean is_lax;
   guint n_rows; /* Of an insert; 0 is one. */
 } WeirSqlForm;
 

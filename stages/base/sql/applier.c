@@ -29,7 +29,7 @@ write_by_table (WeirSqlApplier *applier, const GPtrArray *targets, GError **erro
     {
       GPtrArray *changes = ((const WeirSqlTarget *) targets->pdata[i])->changes;
 
-      if (changes->len < WEIR_SQL_MIN_SET)
+      if (changes->len < WEIR_SQL_MIN_SET || !weir_sql_can_undo (targets->pdata[i]))
         g_ptr_array_extend (few, changes, NULL, NULL);
       else if (!weir_sql_write_set_wise (applier, (WeirSqlChange *const *) changes->pdata,
                                          changes->len, error))
@@ -51,6 +51,7 @@ flush (WeirSqlApplier *applier, GError **error)
       if (target->changes->len == 0)
         g_ptr_array_add (targets, target);
       g_ptr_array_add (target->changes, applier->changes->pdata[i]);
+      weir_sql_note_write (applier, target);
     }
   applier->n_writes++;
   succeeded = write_by_table (applier, targets, error);
@@ -86,8 +87,9 @@ choose_rules (WeirSqlApplier *applier, const WeirSqlTable *table, const WeirReco
   if (!table->has_rules && !table->has_rules_when_bypassed)
     return TRUE;
   if (applier->config->target_rules == WEIR_SQL_RULES_AUTO)
-    bypass = (weir_record_get_flags (record) & WEIR_RECORD_FROM_LOG) != 0
-             && g_strcmp0 (weir_record_get_source_table (record)->system, "postgres") == 0;
+    bypass = (weir_record_get_flags (record) & (WEIR_RECORD_FROM_LOG | WEIR_RECORD_CASCADES))
+                 == WEIR_RECORD_FROM_LOG
+             && weir_sql_logs_effects (weir_record_get_source_table (record));
   if (bypass == applier->session->bypasses_rules)
     return TRUE;
   return flush (applier, error)
@@ -113,7 +115,8 @@ alter_for (WeirSqlApplier *applier, WeirSqlTarget *target, const WeirRecord *con
     return FALSE;
   alterations = weir_sql_plan_alterations (applier, target->table, records, count, error);
   return alterations != NULL
-         && (*alterations == '\0' || weir_sql_alter_table (applier, target, alterations, error));
+         && (*alterations == '\0'
+             || weir_sql_alter_table (applier, target, alterations, FALSE, error));
 }
 
 /* A new column's value for older rows may need a new label, and the column may bring a new type. */
@@ -235,7 +238,6 @@ scope_tells_tables_apart (const WeirSqlApplier *applier, const WeirRecord *recor
 static gboolean
 truncate_table (WeirSqlApplier *applier, const WeirRecord *record, GError **error)
 {
-  WeirSqlSession *session = applier->session;
   gboolean has_scope = applier->config->scope->len > 0;
   const char *other = NULL;
   WeirSqlTarget *target;
@@ -273,9 +275,15 @@ truncate_table (WeirSqlApplier *applier, const WeirRecord *record, GError **erro
                              &(WeirSqlForm){ .verb = WEIR_SQL_DELETE,
                                              .where = weir_sql_columns_present (target, scope) },
                              NULL, scope, applier->arena, &step, error)
-      && session->driver->run (session->connection, &step, 1, &n_done, error))
-    return weir_sql_follow_source (applier, target, weir_record_get_table (record), error)
-           && weir_sql_follow_definitions (applier, target, record, error);
+      && target->session->driver->run (target->session->connection, &step, 1, &n_done, error))
+    {
+      weir_sql_note_write (applier, target);
+      if (!weir_sql_follow_source (applier, target, weir_record_get_table (record), error))
+        return FALSE;
+      if (target->table->lacks_transactions)
+        weir_sql_finish_record (applier, record);
+      return weir_sql_follow_definitions (applier, target, record, error);
+    }
   return weir_sql_escalate (error, "could not empty table %s", target->table->quoted);
 }
 
@@ -351,19 +359,4 @@ weir_sql_apply (WeirSqlApplier *applier, const WeirRecord *const *records, guint
       i += n_loaded;
     }
   return flush_and_tidy (applier, NULL, error);
-}
-
-gboolean
-weir_sql_write (WeirContext *context, const WeirBatch *batch, GError **error)
-{
-  WeirSqlApplier *applier = weir_sql_get_applier (context);
-  const WeirRecord *const *records = weir_batch_get_records (batch);
-  guint count = weir_batch_get_count (batch);
-
-  g_hash_table_remove_all (applier->missing);
-  return weir_sql_begin (applier->session, error)
-         && (applier->script != NULL
-                 ? weir_sql_script_write (applier->script, records, count, error)
-                 : weir_sql_apply (applier, records, count, error))
-         && weir_sql_write_dead_letters (applier, error);
 }

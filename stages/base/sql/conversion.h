@@ -26,7 +26,8 @@ weir_sql_convert_input (WeirSqlApplier *applier, const WeirRecord *record,
                         GError **error)
 {
   if (!input->is_spelt)
-    return input->is_verbatim || weir_sql_convert (applier, column, value, error);
+    return (input->is_verbatim && !applier->session->dialect->converts_always)
+           || weir_sql_convert (applier, column, value, error);
   if (value->type == WEIR_TYPE_STRING
       && !weir_spelling_read_field (input->spelling, record, column->type, value, applier->arena,
                                     error))

@@ -14,7 +14,7 @@ weir_sql_is_in_copy (const WeirRecord *record)
 static gboolean
 has_rows (WeirSqlApplier *applier, const WeirSqlChange *change, gboolean *has, GError **error)
 {
-  const WeirSqlSession *session = applier->session;
+  const WeirSqlSession *session = change->route->target->session;
   const WeirSqlTable *table = change->route->target->table;
   const GPtrArray *scope = applier->config->scope;
   const char **parameters = weir_sql_alloc0 (applier->arena, scope->len + 1, sizeof *parameters);
@@ -101,8 +101,9 @@ retype_column (WeirSqlApplier *applier, WeirSqlTarget *target, const WeirTable *
 
   sql = session->dialect->retype (table, column, wanted, type, applier->arena);
   if (sql != NULL && weir_sql_may_empty_and_alter (applier, table))
-    return weir_sql_alter_table (applier, target, sql, error)
-           || weir_hint (error, "Give the column its new type yourself, and run again.");
+    return weir_sql_alter_table (applier, target, sql, TRUE, error)
+           || (g_error_matches (*error, WEIR_ERROR, WEIR_ERROR_FATAL)
+               && weir_hint (error, "Give the column its new type yourself, and run again."));
 
   /* Such a database rounds a value to fit, and says nothing. */
   if (session->dialect->holds != NULL)
@@ -139,7 +140,7 @@ stop_generating (WeirSqlApplier *applier, WeirSqlTarget *target, const char *nam
   if (dialect->drop_default != NULL)
     sql = dialect->drop_default (table, &table->columns[column], applier->arena);
   if (sql != NULL && weir_sql_may_alter (applier, table))
-    return weir_sql_alter_table (applier, target, sql, error);
+    return weir_sql_alter_table (applier, target, sql, FALSE, error);
   weir_fail (error, WEIR_ERROR_FATAL,
              "table %s generates column \"%s\", which the source no longer does", table->quoted,
              name);
@@ -199,7 +200,7 @@ weir_sql_follow_detachment (WeirSqlApplier *applier, WeirSqlTarget *target, cons
     return TRUE;
   sql = weir_arena_printf (applier->arena, "%s; DELETE FROM %s", table->detach_sql, table->quoted);
   if (weir_sql_may_empty_and_alter (applier, table))
-    return weir_sql_alter_table (applier, target, sql, error);
+    return weir_sql_alter_table (applier, target, sql, FALSE, error);
   weir_fail (error, WEIR_ERROR_FATAL, "table %s is a partition of %s, but at the source it is not",
              table->quoted, root);
   return weir_hint (error,

@@ -189,6 +189,8 @@ weir_sql_reject (WeirSqlApplier *applier, const WeirRecord *record, const GError
       g_propagate_error (error, g_error_copy (cause));
       return FALSE;
     }
+  if (g_error_matches (cause, WEIR_ERROR, WEIR_ERROR_RECORD))
+    weir_sql_finish_record (applier, record);
   if (!is_dead_letter (applier, cause))
     return weir_context_reject (applier->context, record, cause, error);
   g_array_append_vals (applier->dead_letters->letters, &(Letter){ record, g_error_copy (cause) },
@@ -249,9 +251,10 @@ send_letters (WeirSqlApplier *applier, const Letter *letters, guint count, GErro
 static gboolean
 write_letters (WeirSqlApplier *applier, const Letter *letters, guint count, GError **error)
 {
+  gboolean can_undo = weir_sql_can_undo (applier->dead_letters->target);
   g_autoptr (GError) cause = NULL;
 
-  if (!weir_sql_save (applier->session, error))
+  if (can_undo && !weir_sql_save (applier->session, error))
     return FALSE;
   if (send_letters (applier, letters, count, &cause))
     {
@@ -265,7 +268,7 @@ write_letters (WeirSqlApplier *applier, const Letter *letters, guint count, GErr
                                   "could not write a dead letter: ");
       return FALSE;
     }
-  if (!weir_sql_undo (applier->session, error))
+  if (can_undo && !weir_sql_undo (applier->session, error))
     return FALSE;
   if (count > 1)
     return write_letters (applier, letters, count / 2, error)
@@ -279,14 +282,16 @@ gboolean
 weir_sql_write_dead_letters (WeirSqlApplier *applier, GError **error)
 {
   GArray *letters = applier->dead_letters != NULL ? applier->dead_letters->letters : NULL;
+  guint most;
 
   if (letters == NULL || letters->len == 0)
     return TRUE;
   if (!find_table (applier, error))
     return FALSE;
-  for (guint i = 0; i < letters->len; i += LETTERS_PER_TRIP)
-    if (!write_letters (applier, &g_array_index (letters, Letter, i),
-                        MIN (LETTERS_PER_TRIP, letters->len - i), error))
+  most = weir_sql_can_undo (applier->dead_letters->target) ? LETTERS_PER_TRIP : 1;
+  for (guint i = 0; i < letters->len; i += most)
+    if (!write_letters (applier, &g_array_index (letters, Letter, i), MIN (most, letters->len - i),
+                        error))
       return FALSE;
   g_array_set_size (letters, 0);
   return TRUE;

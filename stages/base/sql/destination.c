@@ -52,7 +52,8 @@ const WeirOption weir_sql_options[] = {
     .offset = G_STRUCT_OFFSET (WeirSqlConfig, target_rules),
     .choices = (const char *const[]){ "auto", "enforce", "bypass", NULL },
     .summary = "The target's foreign keys and triggers. `auto` bypasses them for records from "
-               "PostgreSQL, whose log holds their effects already." },
+               "PostgreSQL, whose log holds their effects already, and for those from MySQL that "
+               "cannot have cascaded." },
   { .name = "dead_letter_table",
     .type = WEIR_OPTION_STRING,
     .offset = G_STRUCT_OFFSET (WeirSqlConfig, dead_letter_table),
@@ -184,6 +185,8 @@ weir_sql_open (WeirContext *context, WeirSqlDemands demands, GError **error)
     .by_name = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, NULL),
     .by_source = g_hash_table_new (NULL, NULL),
     .missing = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, NULL),
+    .finished = g_hash_table_new (NULL, NULL),
+    .alterations = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, NULL),
     .arena = weir_arena_new (),
     .changes = g_ptr_array_new_with_free_func (change_clear),
   };
@@ -194,6 +197,11 @@ weir_sql_open (WeirContext *context, WeirSqlDemands demands, GError **error)
             context, ((const WeirOptionEntry *) config->columns->pdata[i])->value, NULL));
   if (weir_lua_config_get_option (&config->lua) == NULL)
     return TRUE;
+  if (session->dialect->lacks_savepoints)
+    {
+      weir_fail (error, WEIR_ERROR_INVALID, "a script needs savepoints, which this database lacks");
+      return weir_hint (error, "Use the processor \"lua\" instead.");
+    }
   applier->script = weir_sql_script_new (context, applier, error);
   return applier->script != NULL;
 }
@@ -212,6 +220,8 @@ weir_sql_close (WeirContext *context)
   g_hash_table_unref (applier->by_name);
   g_hash_table_unref (applier->by_source);
   g_hash_table_unref (applier->missing);
+  g_hash_table_unref (applier->finished);
+  g_hash_table_unref (applier->alterations);
   g_ptr_array_unref (applier->column_paths);
   weir_sql_close_dead_letters (applier);
   g_clear_pointer (&applier->script, weir_sql_script_free);

@@ -71,7 +71,8 @@ weir_sql_want_column (const WeirSqlApplier *applier, const WeirTable *source,
   gboolean has_same_types = g_strcmp0 (source->system, applier->session->dialect->head.name) == 0;
 
   return (WeirSqlWanted){ weir_sql_join_types (column->type, column->type),
-                          has_same_types ? column->native_type : NULL };
+                          has_same_types ? column->native_type : NULL, source->system,
+                          column->native_type };
 }
 
 static void

@@ -83,7 +83,7 @@ weir_sql_follow_key (WeirSqlApplier *applier, WeirSqlTarget *target, const WeirT
 
   sql = applier->session->dialect->rekey (table, &key, applier->arena);
   if (sql != NULL && weir_sql_may_empty_and_alter (applier, table))
-    return weir_sql_alter_table (applier, target, sql, error);
+    return weir_sql_alter_table (applier, target, sql, TRUE, error);
 
   /* With no primary key, rows are found by the source's. */
   if (primary == NULL)

@@ -31,6 +31,7 @@ weir_sql_measure_load (const WeirSqlApplier *applier, const WeirSqlChange *model
 
   if (!weir_sql_goes_as_insert (model) || applier->session->driver->write_set == NULL
       || !applier->config->set_wise || weir_sql_routes_by_row (applier->config)
+      || !weir_sql_can_undo (model->route->target)
       || weir_sql_has_live_rules (applier, model->route->target->table))
     return 0;
   while (length < count && are_alike (model->record, records[length]))

@@ -271,8 +271,8 @@ bind_row (WeirSqlApplier *applier, WeirSqlChange *change, gboolean may_wait, GEr
   const WeirMap *row = weir_record_get_row (change->record);
   const GArray *plan = get_plan (applier, change->route, row);
   gboolean checks_values = applier->session->dialect->checks_values;
+  gboolean has_blank = FALSE;
 
-  change->is_sure = !table->has_checks;
   for (guint i = 0; i < plan->len; i++)
     {
       const WeirSqlInput *input = &g_array_index (plan, WeirSqlInput, i);
@@ -303,10 +303,18 @@ bind_row (WeirSqlApplier *applier, WeirSqlChange *change, gboolean may_wait, GEr
         }
       else if (!weir_sql_convert_input (applier, change->record, input, column, &value, error))
         return FAILED;
-      change->is_sure &=
-          value.type == WEIR_TYPE_NULL ? !column->is_required : checks_values || input->is_verbatim;
+      change->is_sure &= value.type == WEIR_TYPE_NULL
+                             ? !column->is_required
+                             : checks_values || input->is_verbatim || column->is_checked;
+      has_blank |= column->has_blank && value.type == WEIR_TYPE_STRING && value.length == 0;
       change->row[input->column] = value;
     }
+
+  /* Only a database of the same kind means a blank by the empty string. */
+  change->is_lax =
+      has_blank && change->is_sure
+      && g_strcmp0 (change->route->source->system, applier->session->dialect->head.name) == 0;
+  change->is_sure &= !table->has_checks && has_blank == change->is_lax;
   return BOUND;
 }
 

@@ -11,11 +11,24 @@
 /* The table's name stands for %s in each statement. */
 #define OWN_ROWS "pipeline = ? AND destination = ?"
 
-static const char definitions[] = "pipeline text NOT NULL, destination text NOT NULL, kind text "
-                                  "NOT NULL, partition_name text NOT NULL,"
-                                  " version integer NOT NULL, epoch bigint, source text, position "
-                                  "text, covers text, state text, label text,"
-                                  " PRIMARY KEY (pipeline, destination, kind, partition_name)";
+/* The shares leave room for the longest name of a feed where an index entry has 768 characters. */
+static const struct
+{
+  const char *name, *type; /* Text, if it has no type. */
+  guint key_share;
+} columns[] = {
+  { "pipeline", .key_share = 5 },
+  { "destination", .key_share = 5 },
+  { "kind", .key_share = 48 },
+  { "partition_name", .key_share = 2 },
+  { "version", "integer NOT NULL" },
+  { "epoch", "bigint" },
+  { "source" },
+  { "position" },
+  { "covers" },
+  { "state" },
+  { "label" },
+};
 
 /* Both take a row's values in one order, with its key last. */
 static const char update_sql[] = "UPDATE %s SET version = ?, epoch = ?, source = ?, position = ?, "
@@ -30,8 +43,9 @@ static const char insert_sql[] = "INSERT INTO %s (version, epoch, source, positi
 /* The lock makes the next writer wait to see how this commit ends. If one has come already, the
  * guard breaks a constraint, which keeps the COMMIT that was sent with it from running. */
 static const char lock_sql[] = "UPDATE %s SET epoch = epoch WHERE " OWN_EPOCH;
-static const char guard_sql[] =
-    "INSERT INTO %s (pipeline) SELECT NULL WHERE NOT EXISTS (SELECT 1 FROM %s WHERE " OWN_EPOCH ")";
+static const char guard_sql[] = "INSERT INTO %s (pipeline, destination, kind, partition_name, "
+                                "version) SELECT NULL, '', '', '', 0"
+                                " WHERE NOT EXISTS (SELECT 1 FROM %s WHERE " OWN_EPOCH ")";
 
 struct WeirSqlOffsets
 {
@@ -208,12 +222,31 @@ make_table (WeirSqlOffsets *offsets, GError **error)
 {
   WeirSqlSession *session = offsets->session;
   const char *schema = session->connection->default_schema;
+  g_autoptr (GString) sql = g_string_new (NULL);
   WeirSqlTable *table = NULL;
 
-  return weir_sql_describe (session, schema, WEIR_OFFSETS_TABLE, offsets->arena, &table, error)
-         && (table != NULL
-             || session->dialect->create_table (session->connection, schema, offsets->quoted,
-                                                definitions, TRUE, error));
+  if (!weir_sql_describe (session, schema, WEIR_OFFSETS_TABLE, offsets->arena, &table, error))
+    return FALSE;
+  if (table != NULL)
+    return !table->lacks_transactions
+           || weir_fail (error, WEIR_ERROR_FATAL, "its storage engine has no transactions")
+           || weir_hint (error, "Run: ALTER TABLE %s ENGINE = InnoDB;", offsets->quoted);
+
+  for (gsize i = 0; i < G_N_ELEMENTS (columns); i++)
+    {
+      WeirSqlWanted text = { WEIR_TYPE_STRING, .key_share = columns[i].key_share };
+      const char *type =
+          columns[i].type != NULL
+              ? columns[i].type
+              : session->dialect->choose_type (session->connection, text, offsets->arena, error);
+
+      if (type == NULL)
+        return FALSE;
+      g_string_append_printf (sql, "%s %s%s, ", columns[i].name, type,
+                              text.key_share > 0 ? " NOT NULL" : "");
+    }
+  g_string_append (sql, "PRIMARY KEY (pipeline, destination, kind, partition_name)");
+  return weir_sql_session_create_table (session, schema, offsets->quoted, sql->str, TRUE, error);
 }
 
 static gboolean

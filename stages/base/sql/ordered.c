@@ -61,6 +61,7 @@ add_step (Window *window, const WeirSqlChange *change, WeirSqlForm form, const W
 {
   const WeirValue *row = change->row;
 
+  form.is_lax = change->is_lax && (form.verb == WEIR_SQL_UPDATE || change->present->has_required);
   return weir_sql_make_step (window->applier, change->route->target, &form, &row, match,
                              window->arena, &window->steps[window->n_steps++], error);
 }
@@ -198,6 +199,7 @@ revise_after_miss (Window *window, WeirSqlChange *change, const WeirSqlStep *ste
                                change->row,
                                .present = change->present,
                                .operation = WEIR_OPERATION_INSERT,
+                               .is_lax = change->is_lax,
                                .has_conflict = TRUE };
   return TRUE;
 }
@@ -240,7 +242,6 @@ static gboolean
 settle (Window *window, WeirSqlChange *change, const WeirSqlStep *steps, guint n_steps,
         GError **error)
 {
-  WeirContext *context = window->applier->context;
   gboolean has_conflict = FALSE;
 
   if (change->failure == NULL && change->operation == WEIR_OPERATION_INSERT)
@@ -265,7 +266,9 @@ settle (Window *window, WeirSqlChange *change, const WeirSqlStep *steps, guint n
     return weir_sql_check_refusal (window->applier, change, error)
            && weir_sql_reject (window->applier, change->record, change->failure, error);
   if (!weir_sql_is_filtered (change))
-    weir_context_count_conflicts (context, has_conflict || change->has_conflict);
+    window->applier->n_conflicts += has_conflict || change->has_conflict;
+  if (change->route->target->table->lacks_transactions)
+    weir_sql_finish_record (window->applier, change->record);
   return TRUE;
 }
 
@@ -273,7 +276,8 @@ settle (Window *window, WeirSqlChange *change, const WeirSqlStep *steps, guint n
 static gboolean
 send_window (Window *window, guint *revised, GError **error)
 {
-  WeirSqlSession *session = window->applier->session;
+  WeirSqlSession *session = window->changes[0]->route->target->session;
+  gboolean can_undo = weir_sql_can_undo (window->changes[0]->route->target);
   g_autoptr (GError) cause = NULL;
   guint n_done = 0;
 
@@ -283,7 +287,7 @@ send_window (Window *window, guint *revised, GError **error)
         return FALSE;
       window->ends[i] = window->n_steps;
     }
-  if (window->n_steps > 0 && !weir_sql_save (session, error))
+  if (window->n_steps > 0 && can_undo && !weir_sql_save (session, error))
     return FALSE;
   if (window->n_steps > 0
       && !session->driver->run (session->connection, window->steps, window->n_steps, &n_done,
@@ -302,7 +306,7 @@ send_window (Window *window, guint *revised, GError **error)
       else if (!revise_after_miss (window, window->changes[i], window->steps + first,
                                    window->ends[i] - first))
         continue;
-      return weir_sql_undo (session, error);
+      return !can_undo || weir_sql_undo (session, error);
     }
   *revised = window->count;
   return TRUE;
@@ -330,6 +334,16 @@ write_window (WeirSqlApplier *applier, WeirSqlChange *const *changes, guint coun
   return TRUE;
 }
 
+/* A change that cannot be undone goes alone. It is sent again only if it has had no effect. */
+static guint
+limit_window (WeirSqlChange *const *changes, guint size)
+{
+  for (guint i = 0; i < size; i++)
+    if (!weir_sql_can_undo (changes[i]->route->target))
+      return MAX (i, 1);
+  return size;
+}
+
 gboolean
 weir_sql_write_ordered (WeirSqlApplier *applier, WeirSqlChange *const *changes, guint count,
                         GError **error)
@@ -340,7 +354,7 @@ weir_sql_write_ordered (WeirSqlApplier *applier, WeirSqlChange *const *changes, 
     {
       guint revised = 0;
 
-      size = MIN (size, count);
+      size = limit_window (changes, MIN (size, count));
       if (!write_window (applier, changes, size, &revised, error))
         return FALSE;
 

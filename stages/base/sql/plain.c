@@ -21,9 +21,9 @@ create (WeirSqlSession *session, const WeirTable *table, WeirArena *arena, GErro
     session->dialect->append_identifier (g_string_append (sql, i > 0 ? ", " : ", PRIMARY KEY ("),
                                          table->key[i]);
   g_string_append (sql, table->n_key > 0 ? ")" : "");
-  return session->dialect->create_table (
-      session->connection, table->schema,
-      weir_sql_quote_table (session, table->schema, table->name, arena), sql->str, FALSE, error);
+  return weir_sql_session_create_table (
+      session, table->schema, weir_sql_quote_table (session, table->schema, table->name, arena),
+      sql->str, FALSE, error);
 }
 
 WeirSqlTarget *
@@ -43,7 +43,7 @@ weir_sql_open_plain (WeirSqlApplier *applier, const WeirTable *table, GError **e
       weir_sql_escalate (error, "could not make table \"%s\"", table->name);
       return NULL;
     }
-  target = weir_sql_target_new ();
+  target = weir_sql_target_new (session);
   weir_sql_target_load (applier, target, g_steal_pointer (&arena), found);
   return target;
 }

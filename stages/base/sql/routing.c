@@ -64,16 +64,29 @@ is_namesake (const WeirSqlApplier *applier, const WeirTable *source, const WeirS
 }
 
 static WeirSqlTarget *
-adopt (WeirSqlApplier *applier, WeirArena **arena, const WeirSqlTable *table)
+adopt (WeirSqlApplier *applier, WeirArena **arena, const WeirSqlTable *table, GError **error)
 {
   WeirSqlTarget *target = g_hash_table_lookup (applier->targets, table->quoted);
+  WeirSqlSession *session = applier->session;
 
-  if (target == NULL)
+  if (target != NULL)
+    return target;
+
+  /* Servers refuse savepoints, or the write itself, in a transaction that mixes the two kinds. */
+  if (table->lacks_transactions)
     {
-      target = weir_sql_target_new ();
-      g_hash_table_insert (applier->targets, g_strdup (table->quoted), target);
-      weir_sql_target_load (applier, target, g_steal_pointer (arena), table);
+      session = weir_sql_session_get_aside (session, error);
+      if (session == NULL)
+        return NULL;
+      weir_context_log (applier->context, WEIR_LOG_WARNING,
+                        "table %s has no transactions, so its rows are written one by one, and "
+                        "may be written twice after a restart; to have them exactly once, run: "
+                        "ALTER TABLE %s ENGINE = InnoDB;",
+                        table->quoted, table->quoted);
     }
+  target = weir_sql_target_new (session);
+  g_hash_table_insert (applier->targets, g_strdup (table->quoted), target);
+  weir_sql_target_load (applier, target, g_steal_pointer (arena), table);
   return target;
 }
 
@@ -90,7 +103,7 @@ look_up (WeirSqlApplier *applier, const WeirTable *source, WeirSqlName *name,
        attempt == 1 || (table != NULL && is_namesake (applier, source, table, name->name));
        attempt++)
     {
-      if (attempt > 1 && !session->dialect->ignores_case)
+      if (attempt > 1 && (!session->dialect->ignores_case || session->dialect->keeps_table_case))
         {
           table = NULL;
           break;
@@ -109,8 +122,8 @@ look_up (WeirSqlApplier *applier, const WeirTable *source, WeirSqlName *name,
           weir_arena_printf (arena, "table %s", quoted), error))
     return FALSE;
 
-  *target = table != NULL ? adopt (applier, &arena, table) : NULL;
-  return TRUE;
+  *target = table != NULL ? adopt (applier, &arena, table, error) : NULL;
+  return table == NULL || *target != NULL;
 }
 
 gboolean
@@ -298,15 +311,20 @@ static void
 warn_of_trigger (WeirSqlApplier *applier, WeirSqlTarget *target, const WeirTable *source)
 {
   if (target->table->steady_trigger == NULL || target->has_warned_of_trigger
-      || applier->config->target_rules != WEIR_SQL_RULES_AUTO
-      || g_strcmp0 (source->system, "postgres") != 0)
+      || applier->config->target_rules != WEIR_SQL_RULES_AUTO || !weir_sql_logs_effects (source))
     return;
   target->has_warned_of_trigger = TRUE;
-  weir_context_log (applier->context, WEIR_LOG_WARNING,
-                    "trigger %s of table %s is ENABLE ALWAYS, so it fires on replicated rows; if "
-                    "the source has it too, run: ALTER TABLE %s ENABLE TRIGGER %s;",
-                    target->table->steady_trigger, target->table->quoted, target->table->quoted,
-                    target->table->steady_trigger);
+  if (applier->session->dialect->commits_ddl)
+    weir_context_log (applier->context, WEIR_LOG_WARNING,
+                      "trigger %s of table %s cannot be turned off, so it fires on replicated "
+                      "rows; if the source has it too, drop it here",
+                      target->table->steady_trigger, target->table->quoted);
+  else
+    weir_context_log (applier->context, WEIR_LOG_WARNING,
+                      "trigger %s of table %s is ENABLE ALWAYS, so it fires on replicated rows; if "
+                      "the source has it too, run: ALTER TABLE %s ENABLE TRIGGER %s;",
+                      target->table->steady_trigger, target->table->quoted, target->table->quoted,
+                      target->table->steady_trigger);
 }
 
 WeirSqlRoute *

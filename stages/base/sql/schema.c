@@ -1,4 +1,5 @@
-/* Makes tables, and adds and widens their columns, in the data's own transaction. */
+/* Makes tables, and adds and widens their columns, in the data's own transaction if the
+ * database allows. */
 #include "applier-private.h"
 
 gboolean
@@ -19,13 +20,15 @@ gboolean
 weir_sql_check_name (const WeirSqlApplier *applier, const char *kind, const char *name,
                      GError **error)
 {
-  guint most = applier->session->dialect->max_name_length;
+  const WeirSqlDialect *dialect = applier->session->dialect;
+  guint most = dialect->max_name_length;
 
-  if (*name != '\0' && strlen (name) <= most)
+  if (*name != '\0'
+      && (dialect->counts_characters ? (gsize) g_utf8_strlen (name, -1) : strlen (name)) <= most)
     return TRUE;
   weir_fail_record (error, "invalid_name",
-                    "\"%s\" cannot be the name of a %s here: it must have 1 to %u bytes", name,
-                    kind, most);
+                    "\"%s\" cannot be the name of a %s here: it must have 1 to %u %s", name, kind,
+                    most, dialect->counts_characters ? "characters" : "bytes");
   return weir_hint (error, "Choose another with the option \"%s\".",
                     strcmp (kind, "column") == 0 ? "columns" : kind);
 }
@@ -130,6 +133,8 @@ define_table (WeirSqlApplier *applier, const WeirRecord *const *records, guint c
     return weir_fail_record (error, "no_columns", "the record has no field to make a column of");
   if (!choose_key (applier, weir_record_get_table (records[0]), needs, key, error))
     return FALSE;
+  for (guint i = 0; i < key->len; i++)
+    ((WeirSqlNeed *) key->pdata[i])->wanted.key_share = key->len;
 
   for (guint i = 0; i < needs->len; i++)
     {
@@ -222,8 +227,7 @@ weir_sql_create_table (WeirSqlApplier *applier, WeirSqlName name, const WeirReco
       return FALSE;
     }
   session->has_changed_setup = TRUE;
-  if (!session->dialect->create_table (session->connection, name.schema, quoted, definitions->str,
-                                       FALSE, error))
+  if (!weir_sql_session_create_table (session, name.schema, quoted, definitions->str, FALSE, error))
     return weir_sql_escalate (error, "could not make table %s", quoted);
   if (!weir_context_is_trial (applier->context))
     weir_context_log (applier->context, WEIR_LOG_INFO, "made table %s", quoted);
@@ -402,20 +406,9 @@ weir_sql_warn_of_rounding (WeirSqlApplier *applier, const WeirSqlTable *table,
 
 gboolean
 weir_sql_alter_table (WeirSqlApplier *applier, WeirSqlTarget *target, const char *alterations,
-                      GError **error)
+                      gboolean is_emptied, GError **error)
 {
-  WeirSqlSession *session = applier->session;
-
-  session->has_changed_setup = TRUE;
-  if (!session->driver->execute (session->connection, alterations, error))
-    {
-      weir_sql_escalate (error, "could not run %s", alterations);
-      if (g_error_matches (*error, WEIR_ERROR, WEIR_ERROR_FATAL))
-        weir_hint (error, "Remove what is in the way, such as a view or a foreign key, or alter "
-                          "the table yourself. Then run again.");
-      return FALSE;
-    }
-  if (!weir_context_is_trial (applier->context))
-    weir_context_log (applier->context, WEIR_LOG_INFO, "ran %s", alterations);
-  return weir_sql_reload_target (applier, target, error);
+  applier->session->has_changed_setup = TRUE;
+  return weir_sql_run_alterations (applier, target, alterations, is_emptied, error)
+         && weir_sql_reload_target (applier, target, error);
 }

@@ -91,6 +91,20 @@ check_statement (const WeirSqlText *text, guint n_parameters, GError **error)
 }
 
 static gboolean
+check_not_ddl (const WeirSqlText *text, GError **error)
+{
+  if (strcmp (text->words[1], "temporary") == 0
+      || !g_strv_contains (WORDS ("alter", "analyze", "check", "create", "drop", "flush", "grant",
+                                  "lock", "optimize", "rename", "repair", "revoke", "truncate",
+                                  "xa"),
+                           text->words[0]))
+    return TRUE;
+  weir_fail (error, WEIR_ERROR_FATAL, "on this database, \"%s\" would end the transaction",
+             text->words[0]);
+  return weir_hint (error, "Run it before the pipeline starts, or let tx:write make the table.");
+}
+
+static gboolean
 run_statement (WeirSqlApplier *applier, const WeirSqlText *text, WeirSqlFetch *fetch,
                GError **refusal, GError **error)
 {
@@ -110,7 +124,8 @@ weir_sql_fetch_for_script (WeirSqlApplier *applier, const char *sql, WeirSqlFetc
 {
   g_auto (WeirSqlText) text = weir_sql_text_scan (sql, applier->session->dialect->placeholder);
 
-  if (!check_statement (&text, fetch->n_parameters, error))
+  if (!check_statement (&text, fetch->n_parameters, error)
+      || (applier->session->dialect->commits_ddl && !check_not_ddl (&text, error)))
     return FALSE;
   if (is_about_savepoint (&text))
     return run_statement (applier, &text, fetch, refusal, error)

@@ -61,6 +61,7 @@ weir_sql_session_open (WeirContext *context, const WeirSqlEndpoint *endpoint, gb
   const char *dialect = endpoint->dialect;
 
   session->context = context;
+  session->endpoint = *endpoint;
   session->driver = find_driver (endpoint->url, error);
   if (session->driver == NULL)
     return NULL;
@@ -80,9 +81,30 @@ weir_sql_session_open (WeirContext *context, const WeirSqlEndpoint *endpoint, gb
   return session->dialect != NULL ? g_steal_pointer (&session) : NULL;
 }
 
+WeirSqlSession *
+weir_sql_session_get_aside (WeirSqlSession *session, GError **error)
+{
+  if (session->aside == NULL)
+    session->aside = weir_sql_session_open (session->context, &session->endpoint, TRUE, error);
+  return session->aside;
+}
+
+gboolean
+weir_sql_session_create_table (WeirSqlSession *session, const char *schema, const char *quoted,
+                               const char *definitions, gboolean is_internal, GError **error)
+{
+  if (session->dialect->commits_ddl && session->is_in_transaction)
+    session = weir_sql_session_get_aside (session, error);
+  return session != NULL
+         && session->dialect->create_table (session->connection, schema, quoted, definitions,
+                                            is_internal, error);
+}
+
 void
 weir_sql_session_close (WeirSqlSession *session)
 {
+  if (session->aside != NULL)
+    weir_sql_session_close (session->aside);
   if (session->commit != NULL)
     session->driver->unprepare (session->connection, session->commit);
   if (session->connection != NULL)

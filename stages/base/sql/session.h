@@ -3,23 +3,27 @@
 
 #include "sql-dialect.h"
 
-typedef struct
-{
-  WeirContext *context;
-  const WeirSqlDriver *driver;
-  const WeirSqlDialect *dialect;
-  WeirSqlConnection *connection; /* NULL if the database does not exist. */
-  gpointer commit;
-  gboolean is_in_transaction, has_savepoint, bypasses_rules;
-  gboolean has_changed_setup; /* A table, a feed or a setting; which a rollback would undo. */
-} WeirSqlSession;
-
 /* The options that say which database a stage talks to. */
 typedef struct
 {
   const char *url, *dialect;
   gint64 timeout;
 } WeirSqlEndpoint;
+
+typedef struct WeirSqlSession WeirSqlSession;
+
+struct WeirSqlSession
+{
+  WeirContext *context;
+  WeirSqlEndpoint endpoint;
+  WeirSqlSession *aside;
+  const WeirSqlDriver *driver;
+  const WeirSqlDialect *dialect;
+  WeirSqlConnection *connection; /* NULL if the database does not exist. */
+  gpointer commit;
+  gboolean is_in_transaction, has_savepoint, bypasses_rules;
+  gboolean has_changed_setup; /* A table, a feed or a setting; which a rollback would undo. */
+};
 
 extern const WeirOption weir_sql_endpoint_options[];
 /* What takes a database's place in a trial. */
@@ -33,6 +37,14 @@ WeirSqlSession *weir_sql_session_open (WeirContext *context, const WeirSqlEndpoi
                                        gboolean may_create, GError **error);
 void weir_sql_session_close (WeirSqlSession *session);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (WeirSqlSession, weir_sql_session_close)
+
+/* A second connection, on which each statement commits. It belongs to @session. */
+WeirSqlSession *weir_sql_session_get_aside (WeirSqlSession *session, GError **error);
+
+/* As the dialect's create_table, but it leaves the transaction open. */
+gboolean weir_sql_session_create_table (WeirSqlSession *session, const char *schema,
+                                        const char *quoted, const char *definitions,
+                                        gboolean is_internal, GError **error);
 
 /* Does nothing inside a transaction. */
 gboolean weir_sql_begin (WeirSqlSession *session, GError **error);

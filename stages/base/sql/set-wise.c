@@ -12,6 +12,7 @@ typedef struct
   const WeirSqlColumns *key;
   WeirArena *arena;
   gboolean is_spoilt;
+  gboolean has_inserted; /* The last update did, where it found no row. */
 } Run;
 
 /* For a driver with no bulk path. */
@@ -53,6 +54,7 @@ write_set (Run *run, WeirSqlVerb verb, const WeirSqlColumns *columns, const GPtr
   WeirSqlSession *session = run->applier->session;
   const WeirValue *const *values = (const WeirValue *const *) rows->pdata;
   g_autoptr (GError) cause = NULL;
+  gboolean succeeded;
   WeirSqlSet set = {
     .verb = verb,
     .table = run->target->table,
@@ -67,13 +69,17 @@ write_set (Run *run, WeirSqlVerb verb, const WeirSqlColumns *columns, const GPtr
   *affected = 0;
   if (run->is_spoilt || rows->len == 0)
     return TRUE;
-  if (session->driver->write_set != NULL
+  succeeded =
+      session->driver->write_set != NULL
+              && (session->driver->takes_set == NULL || session->driver->takes_set (&set))
           ? session->driver->write_set (session->connection, &set, affected, &cause)
           : write_as_steps (run,
                             (WeirSqlForm){ .verb = verb,
                                            .columns = columns,
                                            .where = verb != WEIR_SQL_INSERT ? run->key : NULL },
-                            values, rows->len, affected, &cause))
+                            values, rows->len, affected, &cause);
+  run->has_inserted = set.has_inserted;
+  if (succeeded)
     return TRUE;
 
   run->is_spoilt = g_error_matches (cause, WEIR_ERROR, WEIR_ERROR_RECORD);
@@ -223,8 +229,9 @@ write_group (Run *run, WeirNetAction action, const WeirSqlColumns *present, cons
 
   run->is_spoilt |= action == WEIR_NET_UPDATE;
   run->target->upserts_collide &= found > 0;
-  return write_set (run, found > 0 ? WEIR_SQL_INSERT_MISSING : WEIR_SQL_INSERT, present, rows,
-                    &inserted, error);
+  return run->has_inserted
+         || write_set (run, found > 0 ? WEIR_SQL_INSERT_MISSING : WEIR_SQL_INSERT, present, rows,
+                       &inserted, error);
 }
 
 /* One statement for each set of columns that the rows with this action have. */
@@ -303,6 +310,11 @@ write_net (Run *run, const WeirNetEffect *effect, gboolean counts_deletes, GErro
 
   for (guint i = 0; i < count; i++)
     {
+      /* To overwrite every column comes to the same, and leaves most index entries alone. */
+      if (net[i].action == WEIR_NET_REWRITE && counts_deletes
+          && has_every_column (run->target->table,
+                               weir_sql_columns_present (run->target, net[i].values)))
+        net[i].action = WEIR_NET_UPDATE;
       if (net[i].action == WEIR_NET_DELETE || net[i].action == WEIR_NET_REWRITE)
         g_ptr_array_add (there, net[i].values);
       else if (net[i].action == WEIR_NET_NOTHING)

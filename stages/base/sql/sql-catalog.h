@@ -29,7 +29,11 @@ typedef struct
   gboolean is_identity;
   gboolean is_generated;
   gboolean refuses_updates;
-  int storage; /* For the dialect's own use. */
+  gboolean is_stamped; /* An update that does not set it gives it the time. */
+  gboolean is_checked; /* It takes every value that the dialect's `convert` does. */
+  gboolean has_blank;  /* It can hold the empty string, but only a lax statement writes that. */
+  int storage;         /* This and the next are for the dialect's own use. */
+  gconstpointer details;
 } WeirSqlColumn;
 
 typedef struct
@@ -53,7 +57,8 @@ typedef struct
   WeirSqlUnique *uniques;
   gboolean is_made_by_weir;
   gboolean is_partitioned;
-  gboolean has_checks; /* It may refuse a row whose values all have their columns' types. */
+  gboolean lacks_transactions; /* No rollback undoes a write to it. */
+  gboolean has_checks;         /* It may refuse a row whose values all have their columns' types. */
 
   /* Triggers, foreign keys from or to it, and anything else that ties a write to other rows. */
   gboolean has_rules, has_rules_when_bypassed;

@@ -8,8 +8,10 @@
 /* A column that is to be made or widened. */
 typedef struct
 {
-  WeirType type;           /* Absent if it has held only nulls. */
-  const char *native_type; /* If the source has the dialect's own types; else NULL. */
+  WeirType type;                    /* Absent if it has held only nulls. */
+  const char *native_type;          /* If the source has the dialect's own types; else NULL. */
+  const char *system, *source_type; /* The source's own, whatever its kind. Both may be NULL. */
+  guint key_share; /* If it is in the key: it may take one part in this many of an index entry. */
 } WeirSqlWanted;
 
 /* What a table may lack of a source's WeirTable.definitions. */
@@ -35,14 +37,21 @@ struct WeirSqlDialect
   const char *update;
   const char *overriding;  /* After an INSERT's columns, where one of them refuses updates. */
   const char *only;        /* Before a table's name, to leave out those that inherit from it. */
-  const char *row_address; /* The columns that tell equal rows apart. */
+  const char *row_address; /* The columns that tell equal rows apart; NULL where LIMIT 1 does. */
   const char *placeholder; /* Before a parameter's number, which counts from 1. */
+  const char *lax_insert_into, *lax_update; /* Only for a column that `has_blank`. */
   guint max_parameters;
-  guint max_name_length; /* In bytes. */
+  guint max_name_length; /* In bytes, unless it @counts_characters. */
+  gboolean counts_characters;
   gboolean has_schemas;
-  gboolean ignores_case;  /* Two names cannot differ in case alone. */
-  gboolean alters_keys;   /* It can change a primary key and keep the rows. */
-  gboolean checks_values; /* The database takes every value that `convert` does. */
+  gboolean ignores_case;     /* Two names cannot differ in case alone. */
+  gboolean keeps_table_case; /* But those of tables can. */
+  gboolean alters_keys;      /* It can change a primary key and keep the rows. */
+  gboolean checks_values;    /* The database takes every value that `convert` does. */
+  gboolean converts_always;  /* Even a value from a column of the same type needs `convert`. */
+  gboolean commits_ddl;      /* To make or alter a table ends the transaction. */
+  gboolean lacks_savepoints;
+  gboolean demands_columns; /* An INSERT of no rows fails too if it lacks a required column. */
 
   void (*append_identifier) (GString *sql, const char *name);
   /* The condition that a column holds just the value of @parameter; or null, if that is NULL. */

@@ -20,6 +20,7 @@ typedef struct
   const char *dialect;  /* Where it is not the driver's usual one; else NULL. */
   char *default_schema; /* NULL where there are no schemas. */
   char *identity;       /* The same for any two connections to one database. */
+  int flavour;          /* For the dialect's own use. */
   GHashTable *memo;     /* For what the dialect learns. It starts NULL, and the session frees it. */
 } WeirSqlConnection;
 
@@ -121,6 +122,8 @@ struct WeirSqlSet
   guint n_rows;
   /* Optional, for a plain insert: puts the next rows in the place of these, or returns FALSE. */
   gboolean (*refill) (WeirSqlSet *set);
+  /* An update may insert the rows that it does not find, uncounted. The driver then sets this. */
+  gboolean has_inserted;
 };
 
 struct WeirSqlDriver
@@ -167,6 +170,9 @@ struct WeirSqlDriver
   /* Optional: the bulk path, which adds to @affected. Without it, a set is written as steps. */
   gboolean (*write_set) (WeirSqlConnection *connection, WeirSqlSet *set, guint64 *affected,
                          GError **error);
+
+  /* Optional: whether the bulk path has a form for the set. It has one for any plain insert. */
+  gboolean (*takes_set) (const WeirSqlSet *set);
 
   /* Turns foreign keys and triggers off or on for this connection. They start on. */
   gboolean (*bypass_rules) (WeirSqlConnection *connection, gboolean bypass, GError **error);

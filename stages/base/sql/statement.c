@@ -33,7 +33,7 @@ weir_sql_form_equal (gconstpointer left, gconstpointer right)
 
   return a->verb == b->verb && a->columns == b->columns && a->where == b->where
          && a->nulls == b->nulls && a->resets == b->resets && a->rewrites == b->rewrites
-         && a->n_rows == b->n_rows;
+         && a->is_lax == b->is_lax && a->n_rows == b->n_rows;
 }
 
 static void
@@ -89,9 +89,10 @@ append_where (Speller *speller)
 {
   const char *address = speller->dialect->row_address;
 
-  if (speller->form->nulls == NULL)
+  if (speller->form->nulls == NULL || address == NULL)
     {
       append_conditions (speller);
+      g_string_append (speller->sql, speller->form->nulls != NULL ? " LIMIT 1" : "");
       return;
     }
   g_string_append_printf (speller->sql, " WHERE (%s) = (SELECT %s", address, address);
@@ -104,21 +105,35 @@ static void
 spell_insert (Speller *speller)
 {
   const WeirSqlForm *form = speller->form;
+  gboolean names_required =
+      form->verb == WEIR_SQL_INSERT_MISSING && speller->dialect->demands_columns;
   gboolean overrides = FALSE;
+  guint n_nulls = 0;
 
-  g_string_append_printf (speller->sql, "%s %s", speller->dialect->insert_into,
+  g_string_append_printf (speller->sql, "%s %s",
+                          form->is_lax ? speller->dialect->lax_insert_into
+                                       : speller->dialect->insert_into,
                           speller->table->quoted);
   for (guint i = 0; i < form->columns->count; i++)
     {
       append_name (speller, i == 0 ? " (" : ", ", form->columns->columns[i]);
       overrides |= speller->table->columns[form->columns->columns[i]].refuses_updates;
     }
+  for (guint i = 0; names_required && i < speller->table->n_columns; i++)
+    if (!form->columns->has[i] && speller->table->columns[i].is_required
+        && !speller->table->columns[i].has_default)
+      {
+        append_name (speller, ", ", i);
+        n_nulls++;
+      }
   g_string_append_printf (speller->sql, ")%s", overrides ? speller->dialect->overriding : "");
 
   if (form->verb == WEIR_SQL_INSERT_MISSING)
     {
       for (guint i = 0; i < form->columns->count; i++)
         append_parameter (speller, i == 0 ? " SELECT " : ", ");
+      for (guint i = 0; i < n_nulls; i++)
+        g_string_append (speller->sql, ", NULL");
       append_table (speller, " WHERE NOT EXISTS (SELECT 1 FROM");
       append_conditions (speller);
     }
@@ -136,7 +151,7 @@ spell_update (Speller *speller)
   const WeirSqlForm *form = speller->form;
   const char *separator = " SET ";
 
-  append_table (speller, speller->dialect->update);
+  append_table (speller, form->is_lax ? speller->dialect->lax_update : speller->dialect->update);
   for (guint i = 0; i < speller->table->n_columns; i++)
     {
       const WeirSqlColumn *column = &speller->table->columns[i];
@@ -194,7 +209,7 @@ get_statement (WeirSqlApplier *applier, WeirSqlTarget *target, const WeirSqlForm
                GError **error)
 {
   const Statement *known = g_hash_table_lookup (target->statements, form);
-  WeirSqlSession *session = applier->session;
+  WeirSqlSession *session = target->session;
   g_autoptr (GString) sql = NULL;
   Speller speller = { session->dialect, target->table, form };
   Statement *statement;
@@ -254,7 +269,7 @@ weir_sql_columns_to_set (WeirSqlTarget *target, const WeirSqlColumns *present,
   g_autofree guint8 *has = g_malloc (present->width + 1);
 
   for (guint i = 0; i < present->width; i++)
-    has[i] = present->has[i] && !unchanged->has[i]
+    has[i] = present->has[i] && (!unchanged->has[i] || target->table->columns[i].is_stamped)
              && (rewrites || !target->table->columns[i].refuses_updates);
   return weir_sql_columns_get (target, has);
 }
@@ -267,7 +282,7 @@ weir_sql_forget_statements (WeirSqlApplier *applier, WeirSqlTarget *target)
 
   g_hash_table_iter_init (&each, target->statements);
   while (g_hash_table_iter_next (&each, &statement, NULL))
-    applier->session->driver->unprepare (applier->session->connection,
-                                         ((Statement *) statement)->prepared);
+    target->session->driver->unprepare (target->session->connection,
+                                        ((Statement *) statement)->prepared);
   g_hash_table_remove_all (target->statements);
 }

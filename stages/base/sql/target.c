@@ -30,10 +30,11 @@ route_free (gpointer data)
 }
 
 WeirSqlTarget *
-weir_sql_target_new (void)
+weir_sql_target_new (WeirSqlSession *session)
 {
   WeirSqlTarget *target = g_new0 (WeirSqlTarget, 1);
 
+  target->session = session;
   target->column_sets = g_hash_table_new (columns_hash, columns_equal);
   target->statements = g_hash_table_new (weir_sql_form_hash, weir_sql_form_equal);
   target->routes = g_hash_table_new_full (NULL, NULL, NULL, route_free);
