@@ -224,8 +224,12 @@ open_cursor (WeirSqlConnection *base, const char *sql, WeirSqlCursor *cursor, GE
 
   weir_sql_cursor_set_width (cursor, (guint) sqlite3_column_count (connection->cursor));
   for (int i = 0; i < (int) cursor->n_columns; i++)
-    cursor->columns[i] =
-        weir_sqlite_describe_result (connection->cursor, i, weir_sqlite_map_type, cursor->arena);
+    {
+      cursor->columns[i] =
+          weir_sqlite_describe_result (connection->cursor, i, weir_sqlite_map_type, cursor->arena);
+      cursor->tables[i] =
+          weir_arena_strdup (cursor->arena, sqlite3_column_table_name (connection->cursor, i));
+    }
   return TRUE;
 }
 

@@ -1,1 +1,4 @@
-plugins += shared_module('sql', 'sql.c', dependencies: sql_dep, kwargs: plugin_defaults)
+plugins += shared_module('sql', 'query.c', 'sql.c', 'tables.c',
+  dependencies: sql_read_dep,
+  kwargs: plugin_defaults,
+)

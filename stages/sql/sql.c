@@ -1,5 +1,6 @@
 /* The destinations that are the SQL applier with a set of operations and defaults. */
 #include "applier.h"
+#include "origins.h"
 
 #define INSERT_UPDATE_DELETE                                                                       \
   (WEIR_SUPPORTS (INSERT) | WEIR_SUPPORTS (UPDATE) | WEIR_SUPPORTS (DELETE))
@@ -58,4 +59,4 @@ static const WeirStageDescriptor singlestore = {
   .open = open_singlestore,
 };
 
-WEIR_PLUGIN_DEFINE (&sql, &jdbc_producer, &kudu, &singlestore)
+WEIR_PLUGIN_DEFINE (&sql, &jdbc_producer, &kudu, &singlestore, &weir_sql_query_origin, &weir_sql_tables_origin)

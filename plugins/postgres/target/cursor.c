@@ -2,12 +2,13 @@
 #include "origin/types.h"
 #include "target.h"
 
-/* Each type's name as a table's column has it. The server takes no query while it sends rows, so
- * the statement is described before it runs. Returns NULL on an error. */
+/* A row for each column: its type's name as a table's column has it, and its table. The server
+ * takes no query while it sends rows, so the statement is described before it runs. Returns NULL on
+ * an error. */
 static PGresult *
 name_types (WeirPgConnection *pg, const char *sql, GError **error)
 {
-  g_autoptr (GString) naming = g_string_new ("SET search_path = ''; SELECT ");
+  g_autoptr (GString) naming = g_string_new ("SET search_path = ''; VALUES ");
   g_autoptr (PGresult) prepared = NULL, described = NULL;
 
   if (PQsendPrepare (pg->conn, "", sql, 0, NULL) || weir_pg_fail (pg, NULL, error))
@@ -18,8 +19,10 @@ name_types (WeirPgConnection *pg, const char *sql, GError **error)
     return NULL;
 
   for (int i = 0; i < PQnfields (described); i++)
-    g_string_append_printf (naming, "%sformat_type(%u, %d)", i > 0 ? ", " : "",
-                            PQftype (described, i), PQfmod (described, i));
+    g_string_append_printf (naming,
+                            "(format_type(%u, %d), (SELECT relname FROM pg_class WHERE oid = %u)),",
+                            PQftype (described, i), PQfmod (described, i), PQftable (described, i));
+  g_string_append (naming, "(NULL, NULL)");
   PQclear (prepared);
   prepared = weir_pg_query (pg, naming->str, NULL, error);
   return prepared != NULL && weir_pg_execute (pg, "RESET search_path", error)
@@ -89,10 +92,13 @@ weir_pg_open_cursor (WeirSqlConnection *connection, const char *sql, WeirSqlCurs
       .name = weir_arena_strdup (cursor->arena, PQfname (target->row, i)),
       .type = weir_pg_map_type (PQftype (target->row, i)),
       .flags = PQftable (target->row, i) == InvalidOid ? WEIR_COLUMN_DERIVED : 0,
-      .native_type = i < PQnfields (names)
-                         ? weir_arena_strdup (cursor->arena, PQgetvalue (names, 0, i))
-                         : NULL,
     };
+  for (int i = 0; i < MIN (PQntuples (names), PQnfields (target->row)); i++)
+    {
+      cursor->columns[i].native_type = weir_arena_strdup (cursor->arena, PQgetvalue (names, i, 0));
+      if (!PQgetisnull (names, i, 1))
+        cursor->tables[i] = weir_arena_strdup (cursor->arena, PQgetvalue (names, i, 1));
+    }
   return TRUE;
 }
 

@@ -27,6 +27,12 @@ weir_envelope_get_shape (const char *words)
   return weir_shape_get (NULL, spans, g_strv_length (names));
 }
 
+int
+weir_envelope_get_jdbc_type (const WeirColumn *column)
+{
+  return jdbc_types[column->type];
+}
+
 const char *
 weir_envelope_get_type_name (const WeirColumn *column)
 {

@@ -20,4 +20,5 @@ void weir_envelope_wrap (const WeirEnvelope *envelope, WeirRecord *record, const
 
 /* @words has the names, with spaces between them. */
 const WeirShape *weir_envelope_get_shape (const char *words);
+int weir_envelope_get_jdbc_type (const WeirColumn *column);
 const char *weir_envelope_get_type_name (const WeirColumn *column);

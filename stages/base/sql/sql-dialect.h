@@ -51,6 +51,7 @@ struct WeirSqlDialect
   gboolean converts_always;  /* Even a value from a column of the same type needs `convert`. */
   gboolean commits_ddl;      /* To make or alter a table ends the transaction. */
   gboolean lacks_savepoints;
+  gboolean schemas_are_databases; /* The others on a server are not the URL's. */
   gboolean demands_columns; /* An INSERT of no rows fails too if it lacks a required column. */
 
   void (*append_identifier) (GString *sql, const char *name);

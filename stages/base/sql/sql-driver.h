@@ -53,6 +53,14 @@ typedef struct
   gsize n_bytes;
 } WeirSqlFetch;
 
+static inline WeirValue
+weir_sql_copy_value (WeirValue value, WeirArena *arena)
+{
+  if (value.encoding == WEIR_ENCODING_TEXT || value.type == WEIR_TYPE_BYTES)
+    value.as.text = weir_arena_copy (arena, value.as.text, value.length);
+  return value;
+}
+
 /* For drivers. It copies the value's text. */
 static inline gboolean
 weir_sql_fetch_add (WeirSqlFetch *fetch, WeirValue value, GError **error)
@@ -61,8 +69,7 @@ weir_sql_fetch_add (WeirSqlFetch *fetch, WeirValue value, GError **error)
   if (fetch->n_bytes > fetch->max_bytes)
     return weir_fail_record (error, "too_large", "the query's result is larger than %zu bytes",
                              fetch->max_bytes);
-  if (value.encoding == WEIR_ENCODING_TEXT || value.type == WEIR_TYPE_BYTES)
-    value.as.text = weir_arena_copy (fetch->arena, value.as.text, value.length);
+  value = weir_sql_copy_value (value, fetch->arena);
   g_array_append_val (fetch->cells, value);
   return TRUE;
 }
@@ -77,6 +84,7 @@ typedef struct
 
   guint n_columns;
   WeirColumn *columns; /* One that is known to be computed has WEIR_COLUMN_DERIVED. */
+  const char **tables; /* With native types: the name of each column's table, where it is known. */
   WeirValue *row;      /* Its values last until the next call. */
   gboolean has_ended;
   guint64 affected; /* At its end: the rows changed, or selected. */
@@ -88,6 +96,7 @@ weir_sql_cursor_set_width (WeirSqlCursor *cursor, guint n_columns)
 {
   cursor->n_columns = n_columns;
   cursor->columns = weir_sql_alloc0 (cursor->arena, n_columns, sizeof *cursor->columns);
+  cursor->tables = weir_sql_alloc0 (cursor->arena, n_columns, sizeof *cursor->tables);
   cursor->row = weir_sql_alloc0 (cursor->arena, n_columns, sizeof *cursor->row);
 }
 

@@ -1,0 +1,5 @@
+#pragma once
+
+#include <weir/weir.h>
+
+extern const WeirStageDescriptor weir_sql_query_origin, weir_sql_tables_origin;
