@@ -59,4 +59,5 @@ static const WeirStageDescriptor singlestore = {
   .open = open_singlestore,
 };
 
-WEIR_PLUGIN_DEFINE (&sql, &jdbc_producer, &kudu, &singlestore, &weir_sql_query_origin, &weir_sql_tables_origin)
+WEIR_PLUGIN_DEFINE (&sql, &jdbc_producer, &kudu, &singlestore, &weir_sql_query_origin,
+                    &weir_sql_tables_origin)

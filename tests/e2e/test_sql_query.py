@@ -264,7 +264,9 @@ def test_columns_are_typed_and_have_streamsets_attributes(project, target):
         ("day", "DATE TEXT", 0),
         ("name", "TEXT", 0),
     ]
-    assert copy.query("SELECT * FROM items") == [(1, "2.25", "2031-01-02", None, "items -5 12 2 91")]
+    assert copy.query("SELECT * FROM items") == [
+        (1, "2.25", "2031-01-02", None, "items -5 12 2 91")
+    ]
 
 
 def test_the_query_cannot_write(project, target, log):
@@ -319,9 +321,9 @@ def test_validate_and_preview_move_nothing(project, target, log):
 def test_memory_is_bounded(project, target):
     target.execute(f"CREATE TABLE t (pad text); INSERT INTO t VALUES ('{'x' * 15000}')")
     query = f"SELECT n, pad FROM t, {numbers(4)}"
-    plan(project, target, {"type": "trash"}, query=query, interval="1h", top={"memory_limit": "8MiB"})
-    running = project.start()
-    running.wait_until(
-        lambda: "10000 rows" in project.weir("status", "p.yaml", status=None).stdout
+    plan(
+        project, target, {"type": "trash"}, query=query, interval="1h", top={"memory_limit": "8MiB"}
     )
+    running = project.start()
+    running.wait_until(lambda: "10000 rows" in project.weir("status", "p.yaml", status=None).stdout)
     assert peak_megabytes(running) < 100

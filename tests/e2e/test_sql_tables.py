@@ -69,7 +69,10 @@ def test_the_database_compares_keys_of_any_type(project, target, log):
         keys["labels"] = ("ENUM('small', 'medium', '1')", ["'small'", "'medium'", "'1'"])
         keys["members"] = ("SET('z', 'a')", ["''", "'z'", "'a'", "'z,a'"])
         keys["bits"] = ("BIT(9)", ["0", "1", "48", "256"])
-        keys["huge"] = ("BIGINT UNSIGNED", ["1", str(2**64 - 3), str(2**64 - 2), str(2**64 - 1)])
+        keys["huge"] = (
+            "BIGINT UNSIGNED",
+            ["1", str(2**64 - 3), str(2**64 - 2), str(2**64 - 1)],
+        )
 
     script = []
     for name, (column, values) in keys.items():
@@ -230,7 +233,10 @@ def test_sqlite_values_keep_their_own_types(project, sqlite):
         ({"offset_columns": {"heap": "a, b"}}, "do not tell its rows apart"),
         ({"offset_columns": {"heap": "a"}}, "null in some rows"),
         ({"page_size": 0}, "a page must have"),
-        ({"top": {"processors": [{"type": "field_remover", "tables": "hep", "fields": "/a"}]}}, "hep"),
+        (
+            {"top": {"processors": [{"type": "field_remover", "tables": "hep", "fields": "/a"}]}},
+            "hep",
+        ),
     ],
 )
 def test_mistakes_are_found_before_a_run(project, sqlite, log, options, message):
