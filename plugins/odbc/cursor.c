@@ -58,6 +58,7 @@ weir_odbc_open_cursor (WeirSqlConnection *base, const char *sql, WeirSqlCursor *
                                                   ? weir_odbc_postgres_open
                                                   : weir_odbc_make_calls);
 
+  page->wants_tables = cursor->wants_native_types;
   connection->cursor = weir_odbc_statement_new (sql);
   if (!weir_odbc_add_call (page, connection->cursor, cursor->parameters, cursor->n_parameters,
                            error)
@@ -71,6 +72,7 @@ weir_odbc_open_cursor (WeirSqlConnection *base, const char *sql, WeirSqlCursor *
   for (guint i = 0; i < page->n_columns; i++)
     {
       cursor->columns[i] = page->columns[i].base;
+      cursor->tables[i] = weir_arena_strdup (cursor->arena, page->columns[i].table);
       cursor->columns[i].name = weir_arena_strdup (cursor->arena, page->columns[i].base.name);
       cursor->columns[i].native_type =
           weir_arena_strdup (cursor->arena, page->columns[i].base.native_type);

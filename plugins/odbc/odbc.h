@@ -68,6 +68,7 @@ typedef struct
 typedef struct
 {
   WeirColumn base;
+  const char *table;     /* May be NULL. */
   const char *type_name; /* The driver's, which is not always one that the database knows. */
   gboolean is_single;    /* A float of four bytes. */
 } WeirOdbcColumn;
@@ -90,6 +91,7 @@ struct WeirOdbcJob
   WeirOdbcColumn *columns; /* Unless the job has them already, reading sets them. */
   guint n_columns;
   gsize n_bytes;
+  gboolean wants_tables; /* Some drivers ask the server for each column's. */
   gboolean wants_text; /* All rows, with each value as the string that the database's client has. */
   gboolean has_more;   /* The statement is still open. */
 };

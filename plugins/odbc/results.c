@@ -60,7 +60,7 @@ weir_odbc_map_type (int sql_type, const char *name)
 static gboolean
 describe (WeirOdbcJob *job, SQLHSTMT statement, SQLUSMALLINT number, GError **error)
 {
-  char label[1024] = "", type_name[256] = "";
+  char label[1024] = "", type_name[256] = "", table[1024] = "";
   SQLSMALLINT sql_type = 0, length, digits, is_nullable;
   SQLULEN size;
 
@@ -71,9 +71,13 @@ describe (WeirOdbcJob *job, SQLHSTMT statement, SQLUSMALLINT number, GError **er
     return FALSE;
   SQLColAttribute (statement, number, SQL_DESC_TYPE_NAME, type_name, sizeof type_name, &length,
                    NULL);
+  if (job->wants_tables)
+    SQLColAttribute (statement, number, SQL_DESC_BASE_TABLE_NAME, table, sizeof table, &length,
+                     NULL);
   job->columns[number - 1] = (WeirOdbcColumn){
     { .name = weir_arena_strdup (job->arena, label),
       .type = weir_odbc_map_type (sql_type, type_name) },
+    .table = *table != '\0' ? weir_arena_strdup (job->arena, table) : NULL,
     .type_name = weir_arena_strdup (job->arena, type_name),
     .is_single = sql_type == SQL_REAL,
   };

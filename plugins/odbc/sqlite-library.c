@@ -91,7 +91,10 @@ read_page (WeirOdbcJob *job, WeirOdbcCall *call)
   job->n_columns = (guint) sqlite3_column_count (statement);
   job->columns = weir_sql_alloc0 (job->arena, job->n_columns, sizeof *job->columns);
   for (int i = 0; i < (int) job->n_columns; i++)
-    job->columns[i].base = weir_sqlite_describe_result (statement, i, system->map_type, job->arena);
+    job->columns[i] =
+        (WeirOdbcColumn){ weir_sqlite_describe_result (statement, i, system->map_type, job->arena),
+                          .table = weir_arena_strdup (job->arena,
+                                                      sqlite3_column_table_name (statement, i)) };
 
   for (; !weir_odbc_ends_page (job) && (result = sqlite3_step (statement)) == SQLITE_ROW;
        call->affected++)

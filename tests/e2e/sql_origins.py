@@ -22,7 +22,8 @@ def caseless_text(database):
     """The type of a column in which 'a' equals 'A'."""
     if database.kind == "postgres":
         database.execute(
-            "CREATE COLLATION ci (provider = icu, locale = 'und-u-ks-level2', deterministic = false)"
+            "CREATE COLLATION ci (provider = icu,"
+            " locale = 'und-u-ks-level2', deterministic = false)"
         )
     collation = {"sqlite": "NOCASE", "postgres": "ci", "mysql": "utf8mb4_general_ci"}
     return f"varchar(20) COLLATE {collation[database.kind]}"

@@ -264,8 +264,10 @@ def test_columns_are_typed_and_have_streamsets_attributes(project, target):
         ("day", "DATE TEXT", 0),
         ("name", "TEXT", 0),
     ]
+    # ODBC makes up a size for a decimal that has none, so weir takes none from it.
+    size = "0 0" if target.url.startswith("odbc:") and target.kind != "sqlite" else "12 2"
     assert copy.query("SELECT * FROM items") == [
-        (1, "2.25", "2031-01-02", None, "items -5 12 2 91")
+        (1, "2.25", "2031-01-02", None, f"items -5 {size} 91")
     ]
 
 
@@ -276,7 +278,7 @@ def test_the_query_cannot_write(project, target, log):
         query = "WITH one AS (SELECT 1) DELETE FROM t RETURNING id"
     elif target.kind == "mysql":
         target.execute(
-            "CREATE FUNCTION wipe() RETURNS integer DETERMINISTIC BEGIN DELETE FROM t; RETURN 1; END"
+            "CREATE FUNCTION wipe() RETURNS int DETERMINISTIC BEGIN DELETE FROM t; RETURN 1; END"
         )
         query = "SELECT wipe() AS id"
     plan(project, target, log, query=query)

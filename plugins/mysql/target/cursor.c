@@ -267,6 +267,15 @@ bind_result (WeirMysqlCursor *open, WeirSqlCursor *cursor)
       cursor->columns[i] =
           (WeirColumn){ weir_arena_strdup (cursor->arena, field->name), open->cells[i].type,
                         field->org_table_length == 0 ? WEIR_COLUMN_DERIVED : 0 };
+      if (field->org_table_length > 0)
+        cursor->tables[i] = weir_arena_strdup (cursor->arena, field->org_table);
+
+      /* The length has room for a point and a sign. */
+      if (field->type == MYSQL_TYPE_NEWDECIMAL && field->org_table_length > 0)
+        cursor->columns[i].native_type = weir_arena_printf (
+            cursor->arena, "decimal(%lu,%u)",
+            field->length - (field->decimals > 0) - ((field->flags & UNSIGNED_FLAG) == 0),
+            field->decimals);
     }
   return count == 0 || mysql_stmt_bind_result (open->statement, open->binds) == 0;
 }

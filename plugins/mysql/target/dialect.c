@@ -68,7 +68,12 @@ weir_mysql_bypass_rules (WeirSqlConnection *connection, gboolean bypass, GError 
 static const char *
 get_rank_suffix (const WeirSqlColumn *column)
 {
-  return ((const WeirMysqlDetails *) column->details)->type.labels != NULL ? " + 0" : NULL;
+  const WeirMysqlColumn *type = &((const WeirMysqlDetails *) column->details)->type;
+
+  /* A FLOAT is compared as the double that it makes, which its shortest text is not. */
+  if (type->type == WEIR_MYSQL_FLOAT)
+    return " + 0e0";
+  return type->labels != NULL ? " + 0" : NULL;
 }
 
 static WeirType
@@ -159,11 +164,11 @@ create_table (WeirSqlConnection *connection, const char *schema, const char *quo
   .begin = "BEGIN", .insert_into = "INSERT INTO", .update = "UPDATE", .overriding = "",            \
   .only = "", .placeholder = "?", .max_parameters = 65535, .max_name_length = 64,                  \
   .counts_characters = TRUE, .has_schemas = TRUE, .ignores_case = TRUE, .keeps_table_case = TRUE,  \
-  .converts_always = TRUE, .commits_ddl = TRUE, .demands_columns = TRUE,                           \
-  .append_identifier = weir_mysql_append_identifier, .append_is_exactly = append_is_exactly,       \
-  .describe = weir_mysql_describe_target, .convert = weir_mysql_convert,                           \
-  .choose_type = choose_type, .create_table = create_table, .widen = weir_mysql_widen,             \
-  .retype = weir_mysql_retype, .add_column = weir_mysql_add_column,                                \
+  .schemas_are_databases = TRUE, .converts_always = TRUE, .commits_ddl = TRUE,                     \
+  .demands_columns = TRUE, .append_identifier = weir_mysql_append_identifier,                      \
+  .append_is_exactly = append_is_exactly, .describe = weir_mysql_describe_target,                  \
+  .convert = weir_mysql_convert, .choose_type = choose_type, .create_table = create_table,         \
+  .widen = weir_mysql_widen, .retype = weir_mysql_retype, .add_column = weir_mysql_add_column,     \
   .allow_null = weir_mysql_allow_null, .rekey = weir_mysql_rekey, .holds = weir_mysql_holds,       \
   .limit = weir_sql_append_limit, .get_rank_suffix = get_rank_suffix, .tables_sql = tables_sql,    \
   .bypass_rules = weir_mysql_bypass_rules, .map_type = map_type, .classify = weir_mysql_classify

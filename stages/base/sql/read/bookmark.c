@@ -82,7 +82,7 @@ weir_sql_bookmark_write (const WeirSqlBookmark *bookmark)
       const WeirValue *value = weir_sql_bookmark_get (bookmark, i);
       WeirSpan bytes = weir_value_get_bytes (value, arena);
       g_autofree char *escaped = g_uri_escape_bytes (
-          (const guint8 *) (bytes.length > 0 ? bytes.data : ""), bytes.length, " :+");
+          (const guint8 *) (bytes.length > 0 ? bytes.data : ""), bytes.length, NULL);
 
       g_variant_builder_add (&values, "(ss)", weir_type_get_name (value->type), escaped);
     }

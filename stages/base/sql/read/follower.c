@@ -275,7 +275,8 @@ finish (WeirSqlFollower *follower, gboolean *is_done)
   /* These are the goal's own rows, changed since. */
   if (!follower->goal_tail.has_grown)
     give_held (follower, &follower->goal_tail);
-  if (follower->trail->is_open || weir_sql_trail_get_goal (follower->trail) != NULL)
+  if (follower->trail->is_open || weir_sql_trail_get_goal (follower->trail) != NULL
+      || follower->tail.unmatched->len > 0)
     mark (follower);
   follower->lifts_limit = FALSE;
   *is_done = TRUE;

@@ -115,8 +115,9 @@ weir_sql_layout_of_result (const WeirSqlSource *source, const char *name, const 
   return TRUE;
 }
 
-/* SQLite keeps any value in any column, and has no booleans, decimals or times. A value takes its
- * column's type where that changes nothing of it. */
+/* SQLite keeps any value in any column, and has no booleans, decimals or times. MySQL has instants
+ * that weir wrote in columns with no zone. A value takes its column's type where that loses
+ * nothing. */
 static WeirValue
 adopt (WeirValue value, WeirType type, WeirArena *arena)
 {
@@ -130,6 +131,10 @@ adopt (WeirValue value, WeirType type, WeirArena *arena)
   if (value.type == WEIR_TYPE_INTEGER && type == WEIR_TYPE_BOOLEAN
       && weir_value_get_integer (&value, &integer) && (integer == 0 || integer == 1))
     return weir_value_boolean (integer == 1);
+  if (value.type == WEIR_TYPE_TIMESTAMP && type == WEIR_TYPE_ZONED_TIMESTAMP)
+    return weir_value_text (type,
+                            weir_arena_printf (arena, "%.*s+00", (int) text.length, text.data),
+                            text.length + strlen ("+00"));
   if (value.type != WEIR_TYPE_STRING || type == WEIR_TYPE_STRING)
     return value;
 
