@@ -15,6 +15,7 @@ fuzz_targets = {
   'expression': ['expression.c'],
   'field-path': ['field-path.c'],
   'json': ['json.c', 'decoder.c'],
+  'mysql-rows': ['mysql-rows.c'],
   'pgoutput': ['pgoutput.c'],
   'pipeline': ['pipeline.c'],
   'sql-text': ['sql-text.c'],

@@ -6,6 +6,7 @@ unit_tests = [
   'expression/expression',
   'expression/functions',
   'lua/pattern',
+  'mysql/rows',
   'postgres/copy-text',
   'postgres/pgoutput',
   'record/arena',

@@ -16,7 +16,10 @@ weir_mysql_cells_append_select (const WeirMysqlLayout *layout, GString *sql)
       const WeirMysqlColumn *column = layout->columns->pdata[i];
 
       g_string_append (sql, i > 0 ? ", " : "");
+      /* MariaDB's YEAR(2) would lack its century. */
+      g_string_append (sql, column->type == WEIR_MYSQL_YEAR ? "/*M! YEAR*/(" : "(");
       weir_sql_append_quoted (sql, column->name, '`');
+      g_string_append_c (sql, ')');
       /* By themselves, a FLOAT and a DOUBLE(M,D) are rounded. */
       if (column->type == WEIR_MYSQL_FLOAT || column->type == WEIR_MYSQL_DOUBLE)
         g_string_append (sql, " * 1e0");

@@ -245,7 +245,9 @@ weir_mysql_table_map_compare (const WeirMysqlTableMap *map, const WeirMysqlLayou
 static void
 take_hint (WeirMysqlColumn *column, const WeirMysqlColumn *hint)
 {
-  column->flags |= hint->flags & (WEIR_MYSQL_VIRTUAL | WEIR_MYSQL_STORED);
+  column->flags |= hint->flags
+                   & ~(WEIR_MYSQL_UNSIGNED | WEIR_MYSQL_NOT_NULL | WEIR_MYSQL_COMPRESSED
+                       | WEIR_MYSQL_HOLDS_JSON);
   column->fill = g_strdup (hint->fill);
   column->scale = hint->scale;
   if (column->charset != NULL)
@@ -289,6 +291,23 @@ describe_column (const WeirMysqlTableMap *map, const WeirMysqlLoggedColumn *logg
   return g_steal_pointer (&column);
 }
 
+static void
+take_table_hints (WeirMysqlLayout *layout, const WeirMysqlTableMap *map,
+                  const WeirMysqlLayout *hints)
+{
+  g_autofree char *other_key = compare_key (map, hints);
+  gboolean has_same_indexes = other_key == NULL && hints->columns->len == layout->columns->len;
+
+  layout->charset = hints->charset;
+  layout->engine = g_strdup (hints->engine);
+  layout->is_versioned = hints->is_versioned;
+
+  for (guint i = 0; has_same_indexes && i < layout->columns->len; i++)
+    has_same_indexes = weir_mysql_layout_find (hints, map->columns[i].name) == (int) i;
+  for (guint i = 0; has_same_indexes && i < hints->indexes->len; i++)
+    g_ptr_array_add (layout->indexes, weir_mysql_index_copy (hints->indexes->pdata[i]));
+}
+
 WeirMysqlLayout *
 weir_mysql_table_map_describe (const WeirMysqlTableMap *map, const WeirMysqlLayout *hints,
                                WeirMysqlCharsets *charsets, GError **error)
@@ -317,7 +336,7 @@ weir_mysql_table_map_describe (const WeirMysqlTableMap *map, const WeirMysqlLayo
 
   for (guint i = 0; i < map->n_key; i++)
     g_ptr_array_add (layout->key, g_strdup (map->columns[map->key[i]].name));
-  layout->charset = hints != NULL ? hints->charset : NULL;
-  layout->engine = hints != NULL ? g_strdup (hints->engine) : NULL;
+  if (hints != NULL)
+    take_table_hints (layout, map, hints);
   return g_steal_pointer (&layout);
 }
