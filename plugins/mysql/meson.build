@@ -6,10 +6,14 @@ if not mysql_client_dep.found() or not zstd_dep.found()
   subdir_done()
 endif
 
+mysql_sources = files('connection.c', 'mysql.c', 'url.c')
 # These do no I/O, so that the unit tests and the fuzz targets can link them.
 mysql_decoder_sources = files('layout.c')
 subdir('ddl')
 subdir('decoder')
+subdir('origin')
+subdir('target')
+
 mysql_decoder_deps = [sql_interface_dep, zstd_dep, dependency('zlib'), cc.find_library('m')]
 mysql_decoder_dep = declare_dependency(
   link_with: static_library('mysql-decoder', mysql_decoder_sources,
@@ -19,10 +23,6 @@ mysql_decoder_dep = declare_dependency(
   include_directories: '.',
   dependencies: mysql_decoder_deps,
 )
-
-mysql_sources = files('connection.c', 'mysql.c', 'url.c')
-subdir('origin')
-subdir('target')
 
 plugins += shared_module('mysql', mysql_sources,
   dependencies: [source_dep, mysql_decoder_dep, mysql_client_dep, threads_dep],

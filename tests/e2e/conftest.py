@@ -1,5 +1,6 @@
 import pytest
 
+from binlog import BinlogFeed
 from feed import Feed
 from harness import PostgresServer, Project, SqliteDatabase
 from mysql_server import MysqlServer, find_mysql
@@ -88,6 +89,11 @@ def mysql(mysql_servers, project):
 def mysql_source(request, mysql_servers, project):
     """Runs a test on an empty database to replicate from, in MariaDB and in MySQL."""
     yield from fresh_database(mysql_servers(request.param, "source"), project)
+
+
+@pytest.fixture
+def binlog(project, mysql_source):
+    return BinlogFeed(project, mysql_source)
 
 
 @pytest.fixture

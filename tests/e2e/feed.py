@@ -17,6 +17,8 @@ STREAMING = "SELECT pid FROM pg_stat_replication WHERE state IN ('catchup', 'str
 class Feed:
     """A pipeline from the source to files of changes."""
 
+    origin = "postgres_cdc"
+
     def __init__(self, project, source):
         self.project, self.source = project, source
         self.seen = 0
@@ -25,7 +27,7 @@ class Feed:
     def configure(self, files=("out",), name="p", **options):
         self.project.pipeline(
             name=name,
-            origin={"type": "postgres_cdc", "url": self.source.url, **options},
+            origin={"type": self.origin, "url": self.source.url, **options},
             destinations=[
                 {"id": file, "type": "file", "path": f"{file}.jsonl", "format": "changes"}
                 for file in files

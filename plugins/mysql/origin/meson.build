@@ -1,1 +1,18 @@
-mysql_sources += files()
+mysql_decoder_sources += files('events.c', 'gtids.c', 'payload.c', 'point.c')
+mysql_sources += files(
+  'catalog.c',
+  'checks.c',
+  'commands.c',
+  'describe.c',
+  'groups.c',
+  'ledger.c',
+  'log.c',
+  'maps.c',
+  'origin.c',
+  'records.c',
+  'search.c',
+  'snapshot.c',
+  'source.c',
+  'statements.c',
+  'stream.c',
+)

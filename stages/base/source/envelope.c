@@ -57,7 +57,8 @@ make_envelope (const WeirTable *source, WeirArena *arena)
                          weir_table_intern (&(WeirTable){ .schema = source->schema,
                                                           .name = source->name,
                                                           .copy_partition = source->copy_partition,
-                                                          .flags = source->flags }),
+                                                          .flags = source->flags,
+                                                          .wrapped = source }),
                          weir_arena_printf (arena, "%s}", json->str) };
 }
 

@@ -1,6 +1,6 @@
 source_dep = declare_dependency(
   include_directories: '.',
-  link_with: static_library('source', 'capture.c', 'envelope.c', 'selection.c',
+  link_with: static_library('source', 'capture.c', 'envelope.c', 'selection.c', 'spool.c',
     dependencies: weir_dep,
     gnu_symbol_visibility: 'hidden',
   ),

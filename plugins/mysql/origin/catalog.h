@@ -1,0 +1,20 @@
+/* The server's tables as they are today. */
+#pragma once
+
+#include "source.h"
+
+/* Every table outside the system's databases that the user may see, as a WeirTable with only a
+ * schema and a name, which are interned. Returns: (transfer full) */
+GArray *weir_mysql_catalog_list (const WeirMysqlSource *source, GError **error);
+
+/* Sets @layout to NULL if there is no such table. */
+gboolean weir_mysql_catalog_read (const WeirMysqlSource *source, const char *database,
+                                  const char *table, WeirMysqlLayout **layout, GError **error);
+
+/* Either may be NULL. */
+gboolean weir_mysql_layouts_are_equal (const WeirMysqlLayout *a, const WeirMysqlLayout *b);
+
+/* Whether a consistent snapshot holds for the table's engine. */
+gboolean weir_mysql_layout_has_snapshots (const WeirMysqlLayout *layout);
+/* Fails for a kind of table that cannot be followed. */
+gboolean weir_mysql_check_layout (const WeirMysqlLayout *layout, GError **error);

@@ -1,0 +1,123 @@
+#include "commands.h"
+
+#include "catalog.h"
+#include "checks.h"
+
+#define LAG_PATIENCE (2 * G_TIME_SPAN_SECOND)
+
+/* Taking a lock to try it would hold up the applications. */
+static gboolean
+check_right_to_lock (const WeirMysqlSource *source, GError **error)
+{
+  g_autoptr (MYSQL_RES) grants = weir_mysql_query (source->catalog, "SHOW GRANTS", error);
+
+  for (MYSQL_ROW row; grants != NULL && (row = mysql_fetch_row (grants)) != NULL;)
+    if (g_regex_match_simple (
+            "^GRANT [A-Z_, ]*\\b(ALL PRIVILEGES|RELOAD|FLUSH_TABLES|LOCK TABLES)\\b", row[0],
+            G_REGEX_RAW, 0))
+      return TRUE;
+  if (grants == NULL)
+    return FALSE;
+  weir_fail (error, WEIR_ERROR_FATAL, "the user may not take the lock that a copy needs");
+  return weir_hint (error, "Run GRANT RELOAD, LOCK TABLES ON *.* TO the user.");
+}
+
+static void
+check_tables (const WeirMysqlSource *source, const GArray *tables)
+{
+  gboolean needs_lock = FALSE;
+  GError *error = NULL;
+
+  for (guint i = 0; i < tables->len; i++)
+    {
+      const WeirTable *table = &g_array_index (tables, WeirTable, i);
+      g_autoptr (WeirMysqlLayout) layout = NULL;
+
+      if (weir_mysql_source_selects (source, table->schema, table->name))
+        weir_mysql_catalog_read (source, table->schema, table->name, &layout, &error);
+      needs_lock |= layout != NULL
+                    && (!source->syntax.is_mariadb || !weir_mysql_layout_has_snapshots (layout));
+      weir_capture_report (source->context, "tables", &error);
+    }
+  if (needs_lock && source->capture.snapshot == WEIR_SNAPSHOT_INITIAL)
+    check_right_to_lock (source, &error);
+  weir_capture_report (source->context, "url", &error);
+}
+
+void
+weir_mysql_origin_check (WeirContext *context)
+{
+  const WeirMysqlConfig *config = weir_context_get_config (context);
+  g_auto (WeirMysqlSource) source = { 0 };
+  g_autoptr (GArray) tables = NULL;
+  GError *error = NULL;
+
+  if (!weir_mysql_check_options (context) || !weir_context_may_connect (context))
+    return;
+  if (weir_mysql_source_open (&source, context, config->capture.timeout, &error))
+    tables = weir_mysql_catalog_list (&source, &error);
+  if (tables != NULL && weir_mysql_check_server (&source, tables, &error))
+    weir_mysql_warn_of_cascades (&source, &error);
+  weir_capture_report (context, "url", &error);
+  if (tables == NULL)
+    return;
+  weir_mysql_check_names (&source, tables, &error);
+  weir_capture_report (context, "tables", &error);
+  check_tables (&source, tables);
+}
+
+static gint64
+count_bytes_after (const GArray *files, const WeirMysqlPlace *place)
+{
+  guint64 number = weir_mysql_get_file_number (place->file), count = 0;
+
+  for (guint i = 0; i < files->len; i++)
+    {
+      const WeirMysqlPlace *end = &g_array_index (files, WeirMysqlPlace, i);
+
+      if (weir_mysql_get_file_number (end->file) >= number)
+        count += end->offset - (end->file == place->file ? MIN (place->offset, end->offset) : 0);
+    }
+  return (gint64) count;
+}
+
+static gboolean
+measure_lag (WeirContext *context, WeirLag *lag, GError **error)
+{
+  g_auto (WeirMysqlSource) source = { 0 };
+  g_auto (WeirMysqlPoint) end = { 0 };
+  g_autoptr (GArray) files = NULL;
+
+  if (lag->labels[0] == NULL)
+    return TRUE;
+  if (!weir_mysql_source_open (&source, context, LAG_PATIENCE, error)
+      || !weir_mysql_source_find_end (&source, &end, error)
+      || (files = weir_mysql_source_list_files (&source, error)) == NULL)
+    return FALSE;
+
+  for (const char *const *label = lag->labels; *label != NULL; label++)
+    {
+      g_auto (WeirMysqlPoint) point = { 0 };
+      g_autoptr (GError) gap = NULL;
+      gboolean has_all;
+
+      if (!weir_mysql_point_parse (*label, source.syntax.is_mariadb, &point))
+        continue;
+      if (!weir_mysql_check_retention (&source, &point, &gap))
+        weir_mysql_source_warn (&source, "%s. %s", gap->message,
+                                weir_error_get_hint (gap) != NULL ? weir_error_get_hint (gap) : "");
+      has_all = point.gtids != NULL && end.gtids != NULL
+                && weir_mysql_gtids_contain (point.gtids, end.gtids);
+      lag->bytes_behind =
+          MAX (lag->bytes_behind, has_all ? 0 : count_bytes_after (files, &point.place));
+    }
+  return TRUE;
+}
+
+gconstpointer
+weir_mysql_origin_get_interface (const char *name)
+{
+  static const WeirLagInterface lag = { measure_lag };
+
+  return strcmp (name, WEIR_INTERFACE_LAG) == 0 ? &lag : NULL;
+}
