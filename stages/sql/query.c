@@ -189,47 +189,70 @@ start_whole (Query *query, GError **error)
                                        &query->trail->layout, error);
 }
 
-/* Some databases compare text with a number as they see fit, and say nothing. */
+static gboolean
+spell_as_bytes (const char *text, WeirArena *arena, WeirValue *value)
+{
+  const char *hex =
+      text + (g_str_has_prefix (text, "\\x") || g_str_has_prefix (text, "0x") ? 2 : 0);
+  WeirSpan bytes;
+  gboolean is_hex = weir_position_parse ((WeirSpan){ hex, strlen (hex) }, arena, &bytes);
+
+  *value = weir_value_bytes (bytes.data, bytes.length);
+  return is_hex;
+}
+
+static gboolean
+spell_as_number (WeirType type, WeirValue *value)
+{
+  gint64 integer;
+  double real;
+
+  if (weir_value_get_integer (value, &integer))
+    *value = weir_value_integer (integer);
+  else if (weir_value_get_double (value, &real))
+    value->type = type == WEIR_TYPE_DECIMAL ? WEIR_TYPE_DECIMAL : WEIR_TYPE_DOUBLE;
+  return value->type != WEIR_TYPE_STRING;
+}
+
+/* SQLite may keep a time as a number, and the others have values that are before any date. */
+static gboolean
+may_be_time (const char *text)
+{
+  g_autoptr (GError) ignored = NULL;
+  WeirValue value = weir_value_string (text);
+  WeirDateTime time;
+
+  return weir_datetime_from_value (&value, &time, &ignored) || g_str_has_prefix (text, "0000-")
+         || g_ascii_strcasecmp (text, "-infinity") == 0
+         || spell_as_number (WEIR_TYPE_DOUBLE, &value);
+}
+
+/* Some databases compare text with a value of another type as they see fit, and say nothing. */
 static gboolean
 read_initial_offset (Query *query, const char *text, GError **error)
 {
   int index = weir_sql_source_find_column (query->source, query->pursuit.column, error);
   WeirValue *initial = &query->pursuit.initial;
-  WeirSpan bytes;
+  const char *wanted = NULL;
   WeirType type;
-  double real;
 
   if (index < 0)
     return FALSE;
   type = query->source->cursor.columns[index].type;
   *initial = weir_value_string (text);
-  if (type == WEIR_TYPE_BYTES)
-    {
-      const char *hex =
-          text + (g_str_has_prefix (text, "\\x") || g_str_has_prefix (text, "0x") ? 2 : 0);
-      gboolean is_hex = weir_position_parse ((WeirSpan){ hex, strlen (hex) }, query->arena, &bytes);
-
-      *initial = weir_value_bytes (bytes.data, bytes.length);
-      if (is_hex)
-        return TRUE;
-    }
-  else if (type != WEIR_TYPE_ABSENT && (type < WEIR_TYPE_INTEGER || type > WEIR_TYPE_DECIMAL))
-    return TRUE;
-  else if (weir_value_get_double (initial, &real))
-    {
-      gint64 integer;
-
-      *initial = weir_value_get_integer (initial, &integer)
-                     ? weir_value_integer (integer)
-                     : weir_value_text (type == WEIR_TYPE_DECIMAL ? type : WEIR_TYPE_DOUBLE, text,
-                                        strlen (text));
-      return TRUE;
-    }
-  else if (type == WEIR_TYPE_ABSENT)
-    return TRUE;
-  return weir_fail (error, WEIR_ERROR_INVALID, "the initial offset \"%s\" is not %s, as \"%s\" is",
-                    text, type == WEIR_TYPE_BYTES ? "bytes in hex" : "a number",
-                    query->pursuit.column);
+  if (type == WEIR_TYPE_ABSENT)
+    spell_as_number (type, initial);
+  else if (type >= WEIR_TYPE_INTEGER && type <= WEIR_TYPE_DECIMAL
+           && !spell_as_number (type, initial))
+    wanted = "a number";
+  else if (type == WEIR_TYPE_BYTES && !spell_as_bytes (text, query->arena, initial))
+    wanted = "bytes in hex";
+  else if (type >= WEIR_TYPE_DATE && type <= WEIR_TYPE_ZONED_TIMESTAMP && !may_be_time (text))
+    wanted = "a date or a time in ISO 8601";
+  return wanted == NULL
+         || weir_fail (error, WEIR_ERROR_INVALID,
+                       "the initial offset \"%s\" is not %s, which column \"%s\" needs", text,
+                       wanted, query->pursuit.column);
 }
 
 static gboolean

@@ -1,5 +1,7 @@
 """The origin sql_query, on every SQL driver."""
 
+import random
+
 import pytest
 
 from sql_origins import (
@@ -185,6 +187,34 @@ def test_destinations_at_different_positions_each_get_every_row_once(project, ta
         assert log.column("id") == list(range(1, 11))
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_any_history_of_inserts_and_restores_gives_each_row_once(project, sqlite, seed):
+    chance = random.Random(seed)
+    make_table(sqlite)
+    logs = [Log(project, name) for name in "abc"]
+    backed_up, count, offset = set(), 0, 1
+    for _ in range(12):
+        for size in chance.choices([0, 1, 2, 5, 400], k=chance.randrange(4)):
+            offset += chance.randrange(2)
+            size = min(
+                size, 1000 - sqlite.query("SELECT count(*) FROM t WHERE o = ?", offset)[0][0]
+            )
+            if size > 0:
+                insert(sqlite, *[(id, offset) for id in range(count, count + size)])
+            count += size
+        limit = chance.choice(["", " LIMIT 1", " LIMIT 4", " LIMIT 500"])
+        query = NEW_ROWS + ", random()" + limit
+        key = ["id"] if seed % 2 else None
+        plan(project, sqlite, *logs, query=query, key=key, top={"memory_limit": "1MiB"})
+        project.run("--once")
+
+        for log in logs:
+            assert log.column("id") == list(range(count))
+            if chance.random() < 0.5:
+                (log.restore if log in backed_up else log.back_up)()
+                backed_up ^= {log}
+
+
 def test_a_full_query_runs_once_or_at_each_interval(project, target, log):
     make_table(target, (1, 1), (2, 2))
     late = Log(project, "late")
@@ -296,6 +326,7 @@ def test_the_query_cannot_write(project, target, log):
         ({"query": "SELECT * FROM t", "offset_column": "o"}, "${OFFSET} is missing"),
         ({"initial_offset": None}, '"initial_offset" is missing'),
         ({"initial_offset": "soon"}, "is not a number"),
+        ({"offset_column": "day", "initial_offset": "01/02/2031"}, "is not a date"),
         ({"offset_column": "oo"}, 'no column "oo"'),
         ({"key": ["ib"]}, 'Did you mean "id"'),
         ({"query": "SELECT id, o AS id FROM t"}, 'two columns called "id"'),
@@ -304,7 +335,7 @@ def test_the_query_cannot_write(project, target, log):
     ],
 )
 def test_mistakes_are_found_before_a_run(project, sqlite, log, options, message):
-    make_table(sqlite)
+    sqlite.execute("CREATE TABLE t (id integer, o integer, day date)")
     plan(project, sqlite, log, **options)
     result = project.weir("validate", "p.yaml", "--connect", status=2)
     assert message in result.stdout + result.stderr

@@ -91,6 +91,22 @@ def test_the_database_compares_keys_of_any_type(project, target, log):
         assert log.column("n", name) == new.column("n", name) == list(range(len(values) ** 2)), name
 
 
+def test_each_page_is_a_range_of_the_index(project, mariadb, log):
+    mariadb.execute(
+        f"""CREATE TABLE t (a ENUM('z', 'y', 'x'), b integer, PRIMARY KEY (a, b));
+        INSERT INTO t SELECT 1 + n % 3, n FROM {numbers(4)}"""
+    )
+
+    def count_reads():
+        return sum(int(n) for _, n in mariadb.query("SHOW GLOBAL STATUS LIKE 'Handler_read%'"))
+
+    plan(project, mariadb, log, page_size=100)
+    before = count_reads()
+    project.run("--once")
+    assert count_reads() - before < 5 * 10000
+    assert log.column("b") == list(range(10000))
+
+
 def test_a_copy_resumes_in_mid_table_exactly_once(project, target):
     target.execute(
         f"""CREATE TABLE t (a integer, b integer, n integer, PRIMARY KEY (a, b));

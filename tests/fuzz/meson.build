@@ -18,12 +18,14 @@ fuzz_targets = {
   'mysql-rows': ['mysql-rows.c'],
   'pgoutput': ['pgoutput.c'],
   'pipeline': ['pipeline.c'],
+  'sql-bookmark': ['sql-bookmark.c'],
   'sql-text': ['sql-text.c'],
 }
 
 foreach name, sources : fuzz_targets
   plugin_dep = name in ['copy-text', 'pgoutput'] ? postgres_decoder_dep : []
   plugin_dep = name.startswith('mysql-') ? mysql_decoder_dep : plugin_dep
+  plugin_dep = name == 'sql-bookmark' ? sql_read_dep : plugin_dep
   test('fuzz/' + name,
     executable('fuzz-' + name, sources,
       dependencies: [weir_private_dep, plugin_dep, sql_interface_dep, fuzz_driver_dep],
