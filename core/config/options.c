@@ -278,7 +278,11 @@ read_one (WeirOptionReader *reader, const WeirYaml *node, const WeirOption *opti
     *(const char **) target = expect_scalar (reader, node, option->name) ? node->text : NULL;
   else
     {
+      gboolean keeps_unset = reader->keeps_unset;
+
+      reader->keeps_unset |= reader->keeps_unset_urls && option->type == WEIR_OPTION_URL;
       text = weir_option_reader_get_text (reader, node, option->name);
+      reader->keeps_unset = keeps_unset;
       hint = text != NULL ? convert (reader, node, option, text, target) : NULL;
       if (hint != NULL)
         weir_diagnostics_add (reader->diagnostics, node->place, hint,

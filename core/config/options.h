@@ -28,6 +28,7 @@ typedef struct
   WeirArena *arena;
   GArray *owned;
   gboolean keeps_unset; /* A text that names a parameter with no value stays as it is written. */
+  gboolean keeps_unset_urls; /* The same, for URLs alone. */
 } WeirOptionReader;
 
 void weir_option_reader_init (WeirOptionReader *reader, WeirDiagnostics *diagnostics,

@@ -238,6 +238,9 @@ read_stage (WeirPipeline *pipeline, const WeirYaml *node, WeirRole role)
       g_autofree char *owner =
           g_strdup_printf ("%s \"%s\"", roles[role].kind, descriptor->head.name);
 
+      pipeline->reader.keeps_unset_urls =
+          pipeline->reach >= ((descriptor->flags & WEIR_STAGE_SIDE_EFFECTS) != 0 ? WEIR_REACH_ORIGIN
+                                                                                 : WEIR_REACH_NONE);
       weir_option_reader_fill (&pipeline->reader, node, slots, stage, owner,
                                (const char *const[]){ "type", NULL });
 

@@ -133,20 +133,11 @@ weir_context_screen (WeirContext *origin, WeirBatch *batch, GError **error)
 WeirFieldPath *
 weir_context_find_field (WeirContext *context, const char *text, GError **error)
 {
-  g_autoptr (WeirFieldPath) path =
-      *text == '/' ? weir_field_path_parse (text, error) : weir_field_path_new (text);
-  WeirFieldPath *unwrapped;
+  g_autoptr (WeirFieldPath) path = weir_field_path_parse_name (text, error);
+  WeirFieldPath *unwrapped = path != NULL && *text == '/' && context->unwrapper != NULL
+                                 ? weir_unwrapper_follow_path (context->unwrapper, path)
+                                 : NULL;
 
-  if (path == NULL)
-    return NULL;
-  if (weir_field_path_get_column (path) == NULL)
-    {
-      weir_fail (error, WEIR_ERROR_INVALID, "\"%s\" does not name a field", text);
-      return NULL;
-    }
-  unwrapped = *text == '/' && context->unwrapper != NULL
-                  ? weir_unwrapper_follow_path (context->unwrapper, path)
-                  : NULL;
   return unwrapped != NULL ? unwrapped : g_steal_pointer (&path);
 }
 

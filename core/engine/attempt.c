@@ -135,6 +135,25 @@ weir_context_find_next_mark (const WeirContext *context, const char *partition, 
   return next;
 }
 
+void
+weir_engine_note_durable (WeirEngine *engine, const WeirCheckpoint *marks)
+{
+  pthread_mutex_lock (&engine->lock);
+  weir_checkpoint_advance (engine->durable_marks, marks, NULL);
+  pthread_mutex_unlock (&engine->lock);
+}
+
+WeirCheckpoint *
+weir_context_copy_durable_marks (const WeirContext *context)
+{
+  WeirCheckpoint *copy = weir_checkpoint_new ();
+
+  pthread_mutex_lock (&context->engine->lock);
+  weir_checkpoint_advance (copy, context->engine->durable_marks, NULL);
+  pthread_mutex_unlock (&context->engine->lock);
+  return copy;
+}
+
 static gboolean
 seek (WeirEngine *engine, GError **error)
 {
@@ -161,6 +180,7 @@ seek (WeirEngine *engine, GError **error)
   if (origin->descriptor->seek != NULL
       && !origin->descriptor->seek (origin, slowest, furthest, error))
     return weir_context_blame (origin, error);
+  weir_engine_note_durable (engine, slowest);
   passed = find_passed (slowest, furthest);
   return weir_error_store_roll_back (engine->state, stored, passed, error)
          && weir_error_store_settle (engine->state, passed, error);
@@ -170,6 +190,7 @@ gboolean
 weir_attempt_open (WeirEngine *engine, GError **error)
 {
   engine->is_aborted = FALSE;
+  weir_checkpoint_clear (engine->durable_marks);
   weir_event_clear (engine->abort_fd);
   engine->queue = weir_queue_new (weir_engine_get_origin_queue_size (engine));
   g_ptr_array_set_size (engine->source_tables, 0);

@@ -160,6 +160,11 @@ weir_context_is_trial (const WeirContext *context)
 {
   return context->engine->pipeline->reach != WEIR_REACH_ALL;
 }
+gboolean
+weir_context_is_offline (const WeirContext *context)
+{
+  return context->engine->pipeline->reach == WEIR_REACH_NONE;
+}
 char *
 weir_context_resolve_path (const WeirContext *context, const char *path)
 {
@@ -218,6 +223,9 @@ weir_context_claim (WeirContext *context, const char *resource, const char *desc
   WeirEngine *engine = context->engine;
   const WeirContext *holder;
 
+  if (context->config->role == WEIR_ROLE_PROCESSOR
+      && (context->flags & WEIR_STAGE_SIDE_EFFECTS) == 0)
+    return TRUE;
   pthread_mutex_lock (&engine->lock);
   holder = g_hash_table_lookup (engine->claims, resource);
   if (holder == NULL)
@@ -230,6 +238,17 @@ weir_context_claim (WeirContext *context, const char *resource, const char *desc
              description);
   return weir_hint (error, "Two stages would block or overwrite each other there. Give each its "
                            "own, or let one stage take the records of both.");
+}
+
+gboolean
+weir_context_is_claimed (const WeirContext *context, const char *resource)
+{
+  gboolean is_claimed;
+
+  pthread_mutex_lock (&context->engine->lock);
+  is_claimed = g_hash_table_contains (context->engine->claims, resource);
+  pthread_mutex_unlock (&context->engine->lock);
+  return is_claimed;
 }
 
 static gboolean

@@ -93,6 +93,7 @@ struct WeirEngine
 
   pthread_mutex_t lock;
   GHashTable *claims;
+  WeirCheckpoint *durable_marks;
   GError *failure; /* The first of this attempt. */
 };
 
@@ -187,6 +188,7 @@ gboolean weir_attempt_open (WeirEngine *engine, GError **error);
 gboolean weir_attempt_run (WeirEngine *engine, gboolean (*watch) (gpointer data, GError **error),
                            gpointer data, GError **error);
 void weir_attempt_close (WeirEngine *engine);
+void weir_engine_note_durable (WeirEngine *engine, const WeirCheckpoint *marks);
 void weir_event_raise (int fd);
 void weir_event_clear (int fd);
 /* Returns whether it was raised within @timeout microseconds. */

@@ -64,6 +64,8 @@ acknowledge (Reader *reader, guint64 durable, GError **error)
   if (moved == NULL)
     return TRUE;
 
+  weir_engine_note_durable (reader->engine, moved);
+
   /* First, because the source may forget these changes once it is told. */
   if (!weir_error_store_settle (reader->engine->state, moved, error))
     return FALSE;

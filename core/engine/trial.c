@@ -68,9 +68,14 @@ open_destination (WeirTrial *trial, WeirContext *context, GError **error)
 }
 
 static gboolean
-open_processor (WeirContext *context, GError **error)
+open_processor (WeirTrial *trial, WeirContext *context, GError **error)
 {
-  if ((context->flags & WEIR_STAGE_SIDE_EFFECTS) == 0)
+  WeirStandIn stand_in = { context->config->id, context,
+                           weir_context_find_interface (context, WEIR_INTERFACE_STAND_IN) };
+
+  if (stand_in.interface != NULL && weir_context_is_offline (context))
+    g_array_append_val (trial->stand_ins, stand_in);
+  if (stand_in.interface != NULL || (context->flags & WEIR_STAGE_SIDE_EFFECTS) == 0)
     return weir_context_open (context, error);
   weir_fail (error, WEIR_ERROR_INVALID,
              "the stage changes things outside the pipeline, so it cannot be tried");
@@ -93,7 +98,7 @@ weir_trial_open (WeirEngine *engine, GError **error)
   engine->steps = steps_new ();
 
   for (guint i = 0; i < engine->processors->len; i++)
-    if (!open_processor (engine->processors->pdata[i], error))
+    if (!open_processor (trial, engine->processors->pdata[i], error))
       return NULL;
   for (guint i = 0; i < engine->destinations->len; i++)
     if (!open_destination (trial, engine->destinations->pdata[i], error))

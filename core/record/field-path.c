@@ -347,3 +347,15 @@ weir_field_path_remove (WeirFieldPath *path, WeirArena *arena, const WeirMap *ro
     return row;
   return replace (path, 0, arena, weir_value_map (row), (WeirValue){ 0 }).as.map;
 }
+
+WeirFieldPath *
+weir_field_path_parse_name (const char *text, GError **error)
+{
+  g_autoptr (WeirFieldPath) path =
+      *text == '/' ? weir_field_path_parse (text, error) : weir_field_path_new (text);
+
+  if (path == NULL || weir_field_path_get_column (path) != NULL)
+    return g_steal_pointer (&path);
+  weir_fail (error, WEIR_ERROR_INVALID, "\"%s\" does not name a field", text);
+  return NULL;
+}

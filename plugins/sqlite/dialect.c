@@ -344,6 +344,8 @@ const WeirSqlDialect weir_sqlite_dialect = {
   .append_identifier = append_identifier,
   .append_is_exactly = append_is_exactly,
   .limit = weir_sql_append_limit,
+  .has_returning = TRUE,
+  .admit_readers = weir_sqlite_admit_readers,
   .read_only_sql = "PRAGMA query_only = ON",
   .tables_sql = "SELECT NULL, name FROM pragma_table_list WHERE schema = 'main' AND type = 'table'"
                 " AND name NOT LIKE 'sqlite!_%' ESCAPE '!'",

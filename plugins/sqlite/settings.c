@@ -20,6 +20,29 @@ weir_sqlite_set_up (WeirSqlConnection *connection, gboolean may_create, GError *
          && driver->bypass_rules (connection, FALSE, error);
 }
 
+/* Without a write-ahead log, a large transaction locks readers out until it ends, which it cannot
+ * while one of them holds back its records. */
+gboolean
+weir_sqlite_admit_readers (WeirSqlConnection *connection, GError **error)
+{
+  g_autoptr (WeirArena) arena = weir_arena_new ();
+  g_autofree char *path = NULL;
+  WeirSqlRows rows;
+
+  if (!weir_sql_ask (connection,
+                     "SELECT file FROM pragma_database_list, pragma_journal_mode"
+                     " WHERE name = 'main' AND journal_mode <> 'wal'",
+                     NULL, arena, &rows, error))
+    return FALSE;
+  path = rows.n_rows > 0 && rows.cells[0] != NULL ? realpath (rows.cells[0], NULL) : NULL;
+  if (path == NULL || !weir_context_is_claimed (connection->context, path))
+    return TRUE;
+  weir_context_log (connection->context, WEIR_LOG_INFO,
+                    "giving SQLite file \"%s\" a write-ahead log, as another stage writes to it",
+                    path);
+  return connection->driver->execute (connection, "PRAGMA journal_mode = WAL", error);
+}
+
 gboolean
 weir_sqlite_classify (const char *sqlstate, int result, const char *message, GError **error)
 {

@@ -26,3 +26,4 @@ gboolean weir_sqlite_set_up (WeirSqlConnection *connection, gboolean may_create,
 /* @result is an extended result code. SQLite has no SQLSTATEs. */
 gboolean weir_sqlite_classify (const char *sqlstate, int result, const char *message,
                                GError **error);
+gboolean weir_sqlite_admit_readers (WeirSqlConnection *connection, GError **error);

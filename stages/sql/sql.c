@@ -1,6 +1,7 @@
 /* The destinations that are the SQL applier with a set of operations and defaults. */
 #include "applier.h"
 #include "origins.h"
+#include "processors.h"
 
 #define INSERT_UPDATE_DELETE                                                                       \
   (WEIR_SUPPORTS (INSERT) | WEIR_SUPPORTS (UPDATE) | WEIR_SUPPORTS (DELETE))
@@ -60,4 +61,4 @@ static const WeirStageDescriptor singlestore = {
 };
 
 WEIR_PLUGIN_DEFINE (&sql, &jdbc_producer, &kudu, &singlestore, &weir_sql_query_origin,
-                    &weir_sql_tables_origin)
+                    &weir_sql_tables_origin, &weir_sql_lookup_processor, &weir_sql_tee_processor)

@@ -18,6 +18,8 @@ gsize weir_context_get_max_record_size (const WeirContext *context);
 /* `weir preview`, `test` or `graph`: nothing outside the process may change. A parameter with no
  * value is left as it is written in a destination's options. */
 gboolean weir_context_is_trial (const WeirContext *context);
+/* A trial that does not read any server either: `weir test` or `graph`. */
+gboolean weir_context_is_offline (const WeirContext *context);
 /* The pipeline's `parameters` and those given with -p, as strings in the order of their names. */
 const WeirMap *weir_context_get_parameters (const WeirContext *context, WeirArena *arena);
 /* For a WEIR_OPTION_SCRIPT whose ${...} the stage places itself. Compiles the ${...} that @text
@@ -44,9 +46,11 @@ gboolean weir_context_wait (WeirContext *context, int fd, short events, gint64 t
                             gboolean *ready, GError **error);
 
 /* Keeps two stages from writing to one thing. @resource identifies it; @description is for the
- * error that the second stage gets. */
+ * error that the second stage gets. A processor with no side effects only reads, and takes nothing.
+ */
 gboolean weir_context_claim (WeirContext *context, const char *resource, const char *description,
                              GError **error);
+gboolean weir_context_is_claimed (const WeirContext *context, const char *resource);
 
 /* Deals with a record's error as `on_record_error` says. Returns FALSE if the stage must stop, as
  * it must when @cause is no record error. An origin makes a record of what it could read, adds it
@@ -100,6 +104,10 @@ void weir_context_end_copies (WeirContext *context);
 #define WEIR_DEFAULT_LANE 0
 
 void weir_context_emit (WeirContext *context, guint lane, const WeirRecord *record);
+
+/* The marks that every destination has reached, so that their records will not come again.
+ * Returns: (transfer full) */
+WeirCheckpoint *weir_context_copy_durable_marks (const WeirContext *context);
 
 /* For one with `operations`: the record as a CRUD destination would get it, or NULL if that would
  * get nothing. From here on, @resolved is the one to reject; after a failure, @record is. */

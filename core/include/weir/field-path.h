@@ -14,6 +14,8 @@ WeirFieldPath *weir_field_path_parse (const char *text, GError **error);
 WeirFieldPath *weir_field_path_parse_pattern (const char *text, GError **error);
 /* The path of one top-level field, whatever its name holds. */
 WeirFieldPath *weir_field_path_new (const char *name);
+/* For an option that takes a top-level field's name, or a path that starts with / and a name. */
+WeirFieldPath *weir_field_path_parse_name (const char *text, GError **error);
 void weir_field_path_free (WeirFieldPath *path);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (WeirFieldPath, weir_field_path_free)
 

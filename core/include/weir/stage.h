@@ -149,7 +149,8 @@ typedef struct
 } WeirExplainInterface;
 
 /* `weir test`: a destination whose `open`, in a trial, makes an empty store in memory. It then runs
- * as usual. Other destinations are not opened. */
+ * as usual. Other destinations are not opened. A processor may have one too, and needs one if it
+ * has side effects. */
 #define WEIR_INTERFACE_STAND_IN "stand-in"
 
 typedef struct

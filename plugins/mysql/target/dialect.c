@@ -180,6 +180,7 @@ const WeirSqlDialect weir_mysql_dialect = {
   .lax_insert_into = LAX ("INSERT") " INTO",
   .lax_update = LAX ("UPDATE"),
   .alters_keys = TRUE,
+  .last_identity = "LAST_INSERT_ID()",
   .read_only_sql = "SET SESSION TRANSACTION READ ONLY",
   .set_up = set_up,
 };

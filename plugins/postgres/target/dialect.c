@@ -411,6 +411,7 @@ const WeirSqlDialect weir_pg_dialect = {
   .append_identifier = weir_pg_append_identifier,
   .append_is_exactly = append_is_exactly,
   .limit = weir_sql_append_limit,
+  .has_returning = TRUE,
   .read_only_sql = "SET default_transaction_read_only = on",
   .tables_sql = "SELECT nspname, relname FROM pg_class JOIN pg_namespace n ON n.oid = relnamespace"
                 " WHERE relkind IN ('r', 'p') AND NOT relispartition AND nspname !~ '^pg_'"

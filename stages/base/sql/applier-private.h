@@ -9,6 +9,7 @@
 
 #include "applier.h"
 #include "offsets.h"
+#include "returning.h"
 
 #define WEIR_SQL_NO_COLUMN (-1)
 
@@ -103,6 +104,7 @@ struct WeirSqlApplier
   WeirSqlOffsets *offsets;
   WeirSqlDeadLetters *dead_letters; /* May be NULL. */
   WeirSqlScript *script;            /* May be NULL. */
+  WeirSqlReturning *returning;      /* Only a processor has it. */
   gboolean is_in_script;            /* A refusal is then for the script to deal with. */
   gboolean has_warned_of_field;
   GPtrArray *column_paths; /* For each entry of `columns`. */
@@ -161,6 +163,12 @@ weir_sql_note_write (WeirSqlApplier *applier, WeirSqlTarget *target)
   applier->has_fired_rules |= target->table->has_rules;
 }
 
+static inline gboolean
+weir_sql_reads_back (const WeirSqlApplier *applier)
+{
+  return applier->returning != NULL && applier->returning->columns->len > 0;
+}
+
 /* A trial's database has none of the real one's tables. */
 static inline gboolean
 weir_sql_may_create (const WeirSqlApplier *applier)
@@ -200,7 +208,12 @@ weir_sql_forget_values (WeirSqlApplier *applier)
 gboolean weir_sql_apply (WeirSqlApplier *applier, const WeirRecord *const *records, guint count,
                          GError **error);
 
+/* returning.c: writes the bound changes one by one, and reads each row back. */
+gboolean weir_sql_write_returning (WeirSqlApplier *applier, GError **error);
+
 /* redo.c */
+gboolean weir_sql_write_records (WeirSqlApplier *applier, const WeirRecord *const *records,
+                                 guint count, GError **error);
 /* Runs alterations. Where they commit and need the transaction out of the way, it then fails with a
  * passing error. The table @is_emptied if its rows are to go in any case. */
 gboolean weir_sql_run_alterations (WeirSqlApplier *applier, const WeirSqlTarget *target,
@@ -387,6 +400,10 @@ gboolean weir_sql_make_step (WeirSqlApplier *applier, WeirSqlTarget *target,
  * @rewrites, an update leaves out those that refuse it. */
 const WeirSqlColumns *weir_sql_columns_to_set (WeirSqlTarget *target, const WeirSqlColumns *present,
                                                const WeirSqlColumns *unchanged, gboolean rewrites);
+/* The statement of a plain insert, or of an update with no columns, made to give the quoted columns
+ * in @list. Returns: (transfer full) */
+char *weir_sql_spell_returning (const WeirSqlTarget *target, const WeirSqlForm *form,
+                                const char *list);
 guint weir_sql_form_hash (gconstpointer form);
 gboolean weir_sql_form_equal (gconstpointer a, gconstpointer b);
 void weir_sql_forget_statements (WeirSqlApplier *applier, WeirSqlTarget *target);

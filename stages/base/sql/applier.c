@@ -18,6 +18,8 @@ write_by_table (WeirSqlApplier *applier, const GPtrArray *targets, GError **erro
   g_autoptr (GPtrArray) few = g_ptr_array_new ();
   gboolean keeps_order = !applier->config->set_wise;
 
+  if (weir_sql_reads_back (applier))
+    return weir_sql_write_returning (applier, error);
   for (guint i = 0; i < targets->len; i++)
     keeps_order |=
         weir_sql_has_live_rules (applier, ((const WeirSqlTarget *) targets->pdata[i])->table);

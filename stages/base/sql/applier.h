@@ -39,7 +39,8 @@ typedef struct
   WeirLuaConfig lua;
 } WeirSqlConfig;
 
-extern const WeirOption weir_sql_options[];
+/* The second are those of the first that say how tables are written. */
+extern const WeirOption weir_sql_options[], weir_sql_table_options[];
 
 /* What a destination may demand beyond what its database does. */
 typedef enum
@@ -52,6 +53,10 @@ typedef struct WeirSqlApplier WeirSqlApplier;
 
 void weir_sql_check (WeirContext *context);
 gboolean weir_sql_open (WeirContext *context, WeirSqlDemands demands, GError **error);
+/* For a processor, whose state starts with a pointer to its applier. */
+void weir_sql_check_tables (WeirContext *context);
+gboolean weir_sql_open_with (WeirContext *context, const WeirSqlConfig *config,
+                             WeirSqlDemands demands, GError **error);
 void weir_sql_close (WeirContext *context);
 gboolean weir_sql_recover (WeirContext *context, WeirCheckpoint *stored, GError **error);
 gboolean weir_sql_write (WeirContext *context, const WeirBatch *batch, GError **error);

@@ -191,6 +191,11 @@ weir_sql_reject (WeirSqlApplier *applier, const WeirRecord *record, const GError
     }
   if (g_error_matches (cause, WEIR_ERROR, WEIR_ERROR_RECORD))
     weir_sql_finish_record (applier, record);
+  if (applier->returning != NULL && g_error_matches (cause, WEIR_ERROR, WEIR_ERROR_RECORD))
+    {
+      weir_sql_returning_get (applier->returning, record)->refusal = g_error_copy (cause);
+      return TRUE;
+    }
   if (!is_dead_letter (applier, cause))
     return weir_context_reject (applier->context, record, cause, error);
   g_array_append_vals (applier->dead_letters->letters, &(Letter){ record, g_error_copy (cause) },

@@ -1,7 +1,7 @@
 /* The options and the life of a SQL destination. */
 #include "applier-private.h"
 
-const WeirOption weir_sql_options[] = {
+const WeirOption weir_sql_table_options[] = {
   { .type = WEIR_OPTION_GROUP,
     .offset = G_STRUCT_OFFSET (WeirSqlConfig, endpoint),
     .members = weir_sql_endpoint_options },
@@ -54,6 +54,17 @@ const WeirOption weir_sql_options[] = {
     .summary = "The target's foreign keys and triggers. `auto` bypasses them for records from "
                "PostgreSQL, whose log holds their effects already, and for those from MySQL that "
                "cannot have cascaded." },
+  { .name = "set_wise",
+    .type = WEIR_OPTION_BOOLEAN,
+    .default_value = "true",
+    .offset = G_STRUCT_OFFSET (WeirSqlConfig, set_wise),
+    .summary = "Whether changes may be collapsed and written in bulk where that gives the same "
+               "result as one by one." },
+  { 0 },
+};
+
+const WeirOption weir_sql_options[] = {
+  { .type = WEIR_OPTION_GROUP, .members = weir_sql_table_options },
   { .name = "dead_letter_table",
     .type = WEIR_OPTION_STRING,
     .offset = G_STRUCT_OFFSET (WeirSqlConfig, dead_letter_table),
@@ -72,12 +83,6 @@ const WeirOption weir_sql_options[] = {
   { .type = WEIR_OPTION_GROUP,
     .offset = G_STRUCT_OFFSET (WeirSqlConfig, lua),
     .members = weir_lua_options },
-  { .name = "set_wise",
-    .type = WEIR_OPTION_BOOLEAN,
-    .default_value = "true",
-    .offset = G_STRUCT_OFFSET (WeirSqlConfig, set_wise),
-    .summary = "Whether changes may be collapsed and written in bulk where that gives the same "
-               "result as one by one." },
   { 0 },
 };
 
@@ -116,7 +121,7 @@ check_script (WeirContext *context)
 }
 
 void
-weir_sql_check (WeirContext *context)
+weir_sql_check_tables (WeirContext *context)
 {
   const WeirSqlConfig *config = weir_context_get_config (context);
   g_autoptr (WeirSqlSession) session = NULL;
@@ -130,8 +135,6 @@ weir_sql_check (WeirContext *context)
     check_right_to_bypass (session, &error);
   if (error != NULL)
     weir_context_report (context, "url", error);
-  weir_sql_check_dead_letters (context);
-  check_script (context);
 
   for (guint i = 0; i < config->columns->len; i++)
     {
@@ -156,6 +159,14 @@ weir_sql_check (WeirContext *context)
     }
 }
 
+void
+weir_sql_check (WeirContext *context)
+{
+  weir_sql_check_tables (context);
+  weir_sql_check_dead_letters (context);
+  check_script (context);
+}
+
 static void
 change_clear (gpointer change)
 {
@@ -165,7 +176,13 @@ change_clear (gpointer change)
 gboolean
 weir_sql_open (WeirContext *context, WeirSqlDemands demands, GError **error)
 {
-  const WeirSqlConfig *config = weir_context_get_config (context);
+  return weir_sql_open_with (context, weir_context_get_config (context), demands, error);
+}
+
+gboolean
+weir_sql_open_with (WeirContext *context, const WeirSqlConfig *config, WeirSqlDemands demands,
+                    GError **error)
+{
   WeirSqlSession *session = weir_sql_session_open (
       context, weir_context_is_trial (context) ? &weir_sql_stand_in : &config->endpoint, TRUE,
       error);

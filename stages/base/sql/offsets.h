@@ -5,6 +5,7 @@
 #include "session.h"
 
 #define WEIR_OFFSETS_TABLE "weir_offsets"
+#define WEIR_RECEIPTS_TABLE "weir_receipts" /* See receipts.h. */
 
 typedef struct WeirSqlOffsets WeirSqlOffsets;
 

@@ -9,7 +9,12 @@ create (WeirSqlSession *session, const WeirTable *table, WeirArena *arena, GErro
   for (guint i = 0; i < table->n_columns; i++)
     {
       const char *type = session->dialect->choose_type (
-          session->connection, (WeirSqlWanted){ table->columns[i].type }, arena, error);
+          session->connection,
+          (WeirSqlWanted){ table->columns[i].type,
+                           .key_share = weir_table_has_key_column (table, table->columns[i].name)
+                                            ? table->n_key
+                                            : 0 },
+          arena, error);
 
       if (type == NULL)
         return FALSE;

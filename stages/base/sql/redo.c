@@ -91,12 +91,11 @@ write_records (WeirSqlApplier *applier, const WeirRecord *const *records, guint 
 }
 
 static gboolean
-redo (WeirSqlApplier *applier, const WeirBatch *batch, GError **error)
+redo (WeirSqlApplier *applier, const WeirRecord *const *records, guint count, GError **error)
 {
-  const WeirRecord *const *records = weir_batch_get_records (batch);
   g_autoptr (GPtrArray) left = g_ptr_array_new ();
 
-  for (guint i = 0; i < weir_batch_get_count (batch); i++)
+  for (guint i = 0; i < count; i++)
     if (!g_hash_table_contains (applier->finished, records[i]))
       g_ptr_array_add (left, (gpointer) records[i]);
   applier->must_redo = applier->is_in_script = FALSE;
@@ -108,20 +107,26 @@ redo (WeirSqlApplier *applier, const WeirBatch *batch, GError **error)
 }
 
 gboolean
-weir_sql_write (WeirContext *context, const WeirBatch *batch, GError **error)
+weir_sql_write_records (WeirSqlApplier *applier, const WeirRecord *const *records, guint count,
+                        GError **error)
 {
-  WeirSqlApplier *applier = weir_sql_get_applier (context);
   gboolean succeeded;
 
   g_hash_table_remove_all (applier->finished);
   g_hash_table_remove_all (applier->alterations);
-  succeeded =
-      write_records (applier, weir_batch_get_records (batch), weir_batch_get_count (batch), error);
+  succeeded = write_records (applier, records, count, error);
   while (!succeeded && applier->must_redo)
     {
       g_clear_error (error);
-      succeeded = redo (applier, batch, error);
+      succeeded = redo (applier, records, count, error);
     }
-  weir_context_count_conflicts (context, applier->n_conflicts);
+  weir_context_count_conflicts (applier->context, applier->n_conflicts);
   return succeeded && weir_sql_write_dead_letters (applier, error);
+}
+
+gboolean
+weir_sql_write (WeirContext *context, const WeirBatch *batch, GError **error)
+{
+  return weir_sql_write_records (weir_sql_get_applier (context), weir_batch_get_records (batch),
+                                 weir_batch_get_count (batch), error);
 }

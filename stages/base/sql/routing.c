@@ -47,7 +47,8 @@ weir_sql_name_target (WeirSqlApplier *applier, const WeirRecord *record, WeirAre
       name->schema = NULL;
     }
 
-  if (g_ascii_strcasecmp (name->name, WEIR_OFFSETS_TABLE) == 0)
+  if (g_ascii_strcasecmp (name->name, WEIR_OFFSETS_TABLE) == 0
+      || g_ascii_strcasecmp (name->name, WEIR_RECEIPTS_TABLE) == 0)
     return weir_fail_record (error, "no_table", "table \"%s\" is weir's own", name->name);
   return weir_sql_check_name (applier, "table", name->name, error)
          && (name->schema == NULL || weir_sql_check_name (applier, "schema", name->schema, error));

@@ -63,6 +63,12 @@ struct WeirSqlDialect
   /* Optional: what must follow a column's quoted name for its value to compare as the column sorts,
    * where the value that it gives does not; or else NULL. */
   const char *(*get_rank_suffix) (const WeirSqlColumn *column);
+  /* For the row that an insert has made. The first is NULL, or the SQL for the last value that this
+   * connection's inserts gave an identity column. */
+  const char *last_identity;
+  gboolean has_returning;
+  /* Optional: sees to it that no stage of this pipeline, by writing, keeps another from reading. */
+  gboolean (*admit_readers) (WeirSqlConnection *connection, GError **error);
   /* Optional: statements after which a connection refuses to write. */
   const char *read_only_sql;
   /* A query for the schema, or null, and the name of each table that has rows of its own, but for

@@ -240,6 +240,25 @@ get_statement (WeirSqlApplier *applier, WeirSqlTarget *target, const WeirSqlForm
   return statement;
 }
 
+char *
+weir_sql_spell_returning (const WeirSqlTarget *target, const WeirSqlForm *form, const char *list)
+{
+  Speller speller = { target->session->dialect, target->table, form, g_string_new (NULL) };
+
+  if (form->verb == WEIR_SQL_INSERT)
+    {
+      spell_insert (&speller);
+      g_string_append_printf (speller.sql, " RETURNING %s", list);
+    }
+  else
+    {
+      g_string_append_printf (speller.sql, "SELECT %s", list);
+      append_table (&speller, " FROM");
+      append_where (&speller);
+    }
+  return g_string_free (speller.sql, FALSE);
+}
+
 gboolean
 weir_sql_make_step (WeirSqlApplier *applier, WeirSqlTarget *target, const WeirSqlForm *form,
                     const WeirValue *const *rows, const WeirValue *match, WeirArena *arena,

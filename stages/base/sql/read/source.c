@@ -53,6 +53,15 @@ weir_sql_source_identify (const WeirSqlSource *source)
   weir_context_set_source (source->context, identity);
 }
 
+static gboolean
+fail (WeirSqlSource *source, GError **error)
+{
+  if (!source->has_record || !g_error_matches (*error, WEIR_ERROR, WEIR_ERROR_RECORD))
+    return weir_sql_escalate (error, "could not run the query");
+  weir_sql_roll_back (source->session, NULL);
+  return FALSE;
+}
+
 gboolean
 weir_sql_source_start (WeirSqlSource *source, const char *sql, const WeirValue *parameters,
                        guint count, gboolean wants_native_types, GError **error)
@@ -73,7 +82,7 @@ weir_sql_source_start (WeirSqlSource *source, const char *sql, const WeirValue *
   source->is_reading =
       (session->dialect->read_only_sql != NULL || weir_sql_begin (session, error))
       && session->driver->open_cursor (session->connection, text.sql, &source->cursor, error);
-  return source->is_reading || weir_sql_escalate (error, "could not run the query");
+  return source->is_reading || fail (source, error);
 }
 
 gboolean
@@ -83,7 +92,7 @@ weir_sql_source_next (WeirSqlSource *source, GError **error)
 
   source->is_reading = FALSE;
   if (!session->driver->next_row (session->connection, &source->cursor, error))
-    return weir_sql_escalate (error, "could not run the query");
+    return fail (source, error);
   if (source->cursor.has_ended)
     return weir_sql_roll_back (session, error);
   source->is_reading = TRUE;

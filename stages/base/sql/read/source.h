@@ -1,4 +1,4 @@
-/* A database that an origin only reads, and the one result that is open on it. */
+/* A database that a stage only reads, and the one result that is open on it. */
 #pragma once
 
 #include "session.h"
@@ -10,7 +10,8 @@ typedef struct
   WeirSqlSession *session;
   WeirSqlCursor cursor;
   gboolean is_reading;
-  guint64 n_rows; /* Of the result, so far. */
+  gboolean has_record; /* Its parameters come from one, so a record error stays one. */
+  guint64 n_rows;      /* Of the result, so far. */
 } WeirSqlSource;
 
 WeirSqlSource *weir_sql_source_open (WeirContext *context, const WeirSqlEndpoint *endpoint,

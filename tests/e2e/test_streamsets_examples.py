@@ -1,0 +1,31 @@
+"""The files in pipelines/streamsets, on real databases."""
+
+import os
+
+from changes import rows
+from harness import ROOT
+
+EXAMPLES = ROOT / "pipelines/streamsets"
+
+
+def run(project, name, **urls):
+    project.weir("run", EXAMPLES / name, "--once", "--state", "state", env={**os.environ, **urls})
+
+
+def test_dimension_table(project, source, target):
+    source.execute(
+        """
+        CREATE TABLE customers (customer_id integer, name text, city text, version serial);
+        INSERT INTO customers VALUES (10, 'Ann', 'Bern'), (20, 'Bo', 'Rome'), (20, 'Bo', 'Riga')"""
+    )
+    target.execute(
+        """
+        CREATE TABLE dim_customer (customer_id integer PRIMARY KEY, name text, city text, note text);
+        INSERT INTO dim_customer VALUES (10, 'Ann', 'Oslo', 'kept')"""
+    )
+    run(project, "dimension-table.yaml", SOURCE_URL=source.url, TARGET_URL=target.url)
+    assert rows(target, "dim_customer") == [(10, "Ann", "Bern", "kept"), (20, "Bo", "Riga", None)]
+
+    source.execute("INSERT INTO customers VALUES (20, 'Bob', 'Riga'), (30, 'Cy', NULL)")
+    run(project, "dimension-table.yaml", SOURCE_URL=source.url, TARGET_URL=target.url)
+    assert rows(target, "dim_customer", "name") == [("Ann",), ("Bob",), ("Cy",)]
