@@ -8,9 +8,12 @@
 #define WEIR_MYSQL_LAX_MODE "ALLOW_INVALID_DATES,NO_AUTO_VALUE_ON_ZERO,NO_ENGINE_SUBSTITUTION"
 
 /* Strict, so that nothing is cut short; but zero and impossible dates are values like any other.
- * The server is not to hang up on a reader that a destination holds back, or on an idle one. */
+ * The server is not to hang up on a reader that a destination holds back, or on an idle one.
+ * ODBC drivers refuse SET NAMES. */
 #define WEIR_MYSQL_PIN_SETTINGS                                                                    \
-  "SET NAMES utf8mb4, time_zone = '+00:00', autocommit = 1, sql_quote_show_create = 1, "           \
+  "SET character_set_client = utf8mb4, character_set_connection = utf8mb4, "                       \
+  "character_set_results = utf8mb4, time_zone = '+00:00', autocommit = 1, sql_quote_show_create "  \
+  "= 1, "                                                                                          \
   "sql_mode = "                                                                                    \
   "'STRICT_ALL_TABLES," WEIR_MYSQL_LAX_MODE "', "                                                  \
   "sql_select_limit = 18446744073709551615, sql_safe_updates = 0, sql_auto_is_null = 0, "          \

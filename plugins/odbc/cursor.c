@@ -92,7 +92,8 @@ turn_page (WeirOdbcConnection *connection)
   page->columns = weir_sql_alloc0 (page->arena, page->n_columns, sizeof *page->columns);
   for (guint i = 0; i < page->n_columns; i++)
     page->columns[i] = (WeirOdbcColumn){ { .type = last->columns[i].base.type },
-                                         .is_single = last->columns[i].is_single };
+                                         .is_single = last->columns[i].is_single,
+                                         .is_bits = last->columns[i].is_bits };
   return page;
 }
 

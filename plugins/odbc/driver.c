@@ -1,4 +1,4 @@
-#include "odbc.h"
+#include "catalog.h"
 #include "sql-text.h"
 
 #include <errno.h>
@@ -193,14 +193,17 @@ adopt (WeirSqlConnection *base, const WeirSqlDialect *dialect, GError **error)
 {
   WeirOdbcConnection *connection = (WeirOdbcConnection *) base;
 
-  if (connection->system == NULL)
+  if (connection->system == NULL || dialect->set_up != NULL)
     connection->system = dialect;
   if (connection->system->set_up != NULL
       && !connection->system->set_up (base, connection->may_create, error))
     return NULL;
   if (base->identity == NULL)
     base->identity = g_strdup (connection->identity);
-  return dialect;
+  connection->dialect = dialect;
+  if (strcmp (dialect->head.name, weir_odbc_dialect.head.name) == 0)
+    connection->dialect = weir_odbc_fit_dialect (base, error);
+  return connection->dialect;
 }
 
 static gpointer
@@ -252,12 +255,12 @@ execute (WeirSqlConnection *base, const char *sql, GError **error)
 }
 
 static gboolean
-query (WeirSqlConnection *base, const char *sql, const char *const *parameters, WeirArena *arena,
-       WeirSqlRows *rows, GError **error)
+query_by_sql (WeirSqlConnection *base, const char *sql, const char *const *parameters,
+              WeirArena *arena, WeirSqlRows *rows, GError **error)
 {
   g_autoptr (WeirOdbcJob) job = weir_odbc_job_new (base, weir_odbc_make_calls, 1);
   WeirOdbcStatement *statement = weir_odbc_statement_new (sql);
-  guint count = g_strv_length ((char **) parameters);
+  guint count = parameters != NULL ? g_strv_length ((char **) parameters) : 0;
   WeirValue *values = weir_sql_alloc0 (job->arena, count, sizeof *values);
   gboolean succeeded;
 
@@ -267,6 +270,15 @@ query (WeirSqlConnection *base, const char *sql, const char *const *parameters, 
               && weir_odbc_job_get_rows (&job, arena, rows, error);
   weir_odbc_unprepare (base, statement);
   return succeeded;
+}
+
+static gboolean
+query (WeirSqlConnection *base, const char *sql, const char *const *parameters, WeirArena *arena,
+       WeirSqlRows *rows, GError **error)
+{
+  return strcmp (sql, WEIR_ODBC_TABLES) == 0
+             ? weir_odbc_list_tables (base, arena, rows, error)
+             : query_by_sql (base, sql, parameters, arena, rows, error);
 }
 
 static gboolean
@@ -306,8 +318,10 @@ static const WeirSqlDriver driver = {
   .prepare = prepare,
   .unprepare = weir_odbc_unprepare,
   .run = run,
+  .write_set = weir_odbc_write_set,
+  .takes_set = weir_odbc_takes_set,
   .bypass_rules = bypass_rules,
   .adopt = adopt,
 };
 
-WEIR_PLUGIN_DEFINE (&driver)
+WEIR_PLUGIN_DEFINE (&driver, &weir_odbc_dialect)

@@ -40,7 +40,7 @@ static const struct
 };
 
 static gboolean
-classify_by_standard (const char *sqlstate, int number, const char *message, GError **error)
+fail_by_standard (const char *sqlstate, int number, const char *message, GError **error)
 {
   for (gsize i = 0; i < G_N_ELEMENTS (standard_errors); i++)
     if (g_str_has_prefix (sqlstate, standard_errors[i].prefix)
@@ -51,6 +51,16 @@ classify_by_standard (const char *sqlstate, int number, const char *message, GEr
                  : weir_fail (error, standard_errors[i].error_class, "%s", message);
   return weir_fail (error, WEIR_ERROR_FATAL, "%s (SQLSTATE %s, error %d)", message, sqlstate,
                     number);
+}
+
+/* A record error's code says more than a SQLSTATE that stands for many. */
+static gboolean
+classify_by_standard (const char *sqlstate, int number, const char *message, GError **error)
+{
+  fail_by_standard (sqlstate, number, message, error);
+  if (strcmp (sqlstate, "23000") != 0)
+    weir_error_set_sqlstate (error, sqlstate);
+  return FALSE;
 }
 
 static gboolean
@@ -129,8 +139,6 @@ weir_odbc_fail (WeirOdbcConnection *connection, const char *sqlstate, int number
   else
     (system != NULL && system->classify != NULL ? system->classify : classify_by_standard) (
         sqlstate, number, message, error);
-  if (!is_sqlite)
-    weir_error_set_sqlstate (error, sqlstate);
 
   if (connection->is_connected && g_error_matches (*error, WEIR_ERROR, WEIR_ERROR_FATAL)
       && (strcmp (sqlstate, "08S01") == 0 || is_dead (connection)))

@@ -13,6 +13,7 @@
 /* As a dialect's `begin`, it has transactions begun and ended by ODBC's calls instead of by SQL. */
 #define WEIR_ODBC_BEGIN "{begin}"
 
+typedef struct WeirOdbcFacts WeirOdbcFacts;
 typedef struct WeirOdbcJob WeirOdbcJob;
 typedef struct WeirOdbcStatement WeirOdbcStatement;
 typedef struct WeirOdbcWorker WeirOdbcWorker;
@@ -31,9 +32,9 @@ typedef struct
   WeirOdbcJob *page;         /* The one that read its latest rows. */
   guint next_cell;
 
-  /* The dialect that knows the database's settings and errors, whichever spells the SQL; or NULL.
-   */
-  const WeirSqlDialect *system;
+  const WeirSqlDialect *dialect; /* It spells the SQL. */
+  const WeirSqlDialect *system;  /* It knows the database's settings and errors. NULL at first. */
+  const WeirOdbcFacts *facts;    /* NULL until they are needed. */
 
   /* The worker's. */
   SQLHENV environment;
@@ -71,6 +72,7 @@ typedef struct
   const char *table;     /* May be NULL. */
   const char *type_name; /* The driver's, which is not always one that the database knows. */
   gboolean is_single;    /* A float of four bytes. */
+  gboolean is_bits;      /* An integer that comes as bytes, the highest first. */
 } WeirOdbcColumn;
 
 typedef gboolean (*WeirOdbcWork) (WeirOdbcJob *job, GError **error);
@@ -160,6 +162,12 @@ gboolean weir_odbc_ends_page (WeirOdbcJob *job);
 /* Runs a job that wants text. */
 gboolean weir_odbc_job_get_rows (WeirOdbcJob **job, WeirArena *arena, WeirSqlRows *rows,
                                  GError **error);
+
+/* --- bulk.c --- */
+
+gboolean weir_odbc_takes_set (const WeirSqlSet *set);
+gboolean weir_odbc_write_set (WeirSqlConnection *connection, WeirSqlSet *set, guint64 *affected,
+                              GError **error);
 
 /* --- cursor.c --- */
 

@@ -57,6 +57,17 @@ weir_odbc_map_type (int sql_type, const char *name)
     }
 }
 
+/* Its TIMESTAMP is an instant, and its BIT a number. */
+static void
+refine_for_mysql (WeirOdbcColumn *column)
+{
+  column->is_bits = g_ascii_strcasecmp (column->type_name, "bit") == 0;
+  if (column->is_bits)
+    column->base.type = WEIR_TYPE_INTEGER;
+  if (g_ascii_strcasecmp (column->type_name, "timestamp") == 0)
+    column->base.type = WEIR_TYPE_ZONED_TIMESTAMP;
+}
+
 static gboolean
 describe (WeirOdbcJob *job, SQLHSTMT statement, SQLUSMALLINT number, GError **error)
 {
@@ -81,6 +92,8 @@ describe (WeirOdbcJob *job, SQLHSTMT statement, SQLUSMALLINT number, GError **er
     .type_name = weir_arena_strdup (job->arena, type_name),
     .is_single = sql_type == SQL_REAL,
   };
+  if (job->connection->source.family == WEIR_ODBC_MYSQL)
+    refine_for_mysql (&job->columns[number - 1]);
   return TRUE;
 }
 
@@ -153,9 +166,28 @@ read_double (const Reader *reader, SQLUSMALLINT number, gboolean is_single, Weir
   return TRUE;
 }
 
-/* Unless it gives them as text, PostgreSQL's driver drops the zone of times, which is UTC. */
+static void
+spell_bits (GString *bytes)
+{
+  guint64 number = 0;
+
+  for (gsize i = 0; i < bytes->len; i++)
+    number = number << 8 | (guint8) bytes->str[i];
+  g_string_printf (bytes, "%" G_GUINT64_FORMAT, number);
+}
+
+/* Drivers drop an instant's zone, which is the session's: UTC. */
+static void
+add_zone (GString *text)
+{
+  const char *clock = strchr (text->str, ':');
+
+  if (clock != NULL && strpbrk (clock, "+-Z") == NULL)
+    g_string_insert (text, g_str_has_suffix (clock, " BC") ? (gssize) text->len - 3 : -1, "+00");
+}
+
 static WeirValue
-make_value (GString *text, WeirType type, gboolean is_postgres)
+make_value (GString *text, WeirType type)
 {
   WeirValue plain = weir_value_text (WEIR_TYPE_STRING, text->str, text->len);
   gsize sign = *text->str == '-';
@@ -172,10 +204,8 @@ make_value (GString *text, WeirType type, gboolean is_postgres)
     type = WEIR_TYPE_DECIMAL;
   if (type == WEIR_TYPE_DECIMAL && text->str[sign] == '.')
     g_string_insert_c (text, (gssize) sign, '0');
-  if (type == WEIR_TYPE_ZONED_TIMESTAMP && is_postgres && g_ascii_isdigit (*text->str)
-      && strchr (text->str, '+') == NULL && strchr (text->str + 11 * (text->len > 11), '-') == NULL)
-    g_string_insert (text, g_str_has_suffix (text->str, " BC") ? (gssize) text->len - 3 : -1,
-                     "+00");
+  if (type == WEIR_TYPE_ZONED_TIMESTAMP)
+    add_zone (text);
   return weir_value_text (type, text->str, text->len);
 }
 
@@ -191,15 +221,17 @@ read_value (const Reader *reader, SQLUSMALLINT number, const WeirOdbcColumn *col
   if (column->base.type == WEIR_TYPE_DOUBLE && !is_postgres && !wants_text)
     return read_double (reader, number, column->is_single, value, error);
   if (!read_pieces (reader, number,
-                    column->base.type == WEIR_TYPE_BYTES ? SQL_C_BINARY : SQL_C_CHAR, &is_null,
-                    error))
+                    column->base.type == WEIR_TYPE_BYTES || column->is_bits ? SQL_C_BINARY
+                                                                            : SQL_C_CHAR,
+                    &is_null, error))
     return FALSE;
 
+  if (column->is_bits)
+    spell_bits (text);
   if (wants_text && is_postgres && column->base.type == WEIR_TYPE_BOOLEAN)
     g_string_assign (text, *text->str == '1' ? "t" : "f");
-  *value = is_null
-               ? weir_value_null ()
-               : make_value (text, wants_text ? WEIR_TYPE_STRING : column->base.type, is_postgres);
+  *value = is_null ? weir_value_null ()
+                   : make_value (text, wants_text ? WEIR_TYPE_STRING : column->base.type);
   return TRUE;
 }
 

@@ -16,6 +16,7 @@ fuzz_targets = {
   'field-path': ['field-path.c'],
   'json': ['json.c', 'decoder.c'],
   'mysql-rows': ['mysql-rows.c'],
+  'odbc-attributes': ['odbc-attributes.c'],
   'pgoutput': ['pgoutput.c'],
   'pipeline': ['pipeline.c'],
   'sql-bookmark': ['sql-bookmark.c'],
@@ -26,6 +27,7 @@ foreach name, sources : fuzz_targets
   plugin_dep = name in ['copy-text', 'pgoutput'] ? postgres_decoder_dep : []
   plugin_dep = name.startswith('mysql-') ? mysql_decoder_dep : plugin_dep
   plugin_dep = name == 'sql-bookmark' ? sql_read_dep : plugin_dep
+  plugin_dep = name.startswith('odbc-') ? odbc_parser_dep : plugin_dep
   test('fuzz/' + name,
     executable('fuzz-' + name, sources,
       dependencies: [weir_private_dep, plugin_dep, sql_interface_dep, fuzz_driver_dep],

@@ -59,10 +59,13 @@ gboolean
 weir_pg_classify_any (const char *sqlstate, int number, const char *message, GError **error)
 {
   if (strcmp (sqlstate, "08001") == 0)
-    return weir_fail (error, weir_pg_classify_refusal (message), "%s", message);
-  if (strcmp (sqlstate, "23514") == 0
-      && (g_str_has_prefix (message, "no partition of")
-          || strstr (message, "violates partition constraint") != NULL))
-    return weir_fail_record (error, "no_partition", "%s", message);
-  return weir_pg_classify (sqlstate, message, error);
+    weir_fail (error, weir_pg_classify_refusal (message), "%s", message);
+  else if (strcmp (sqlstate, "23514") == 0
+           && (g_str_has_prefix (message, "no partition of")
+               || strstr (message, "violates partition constraint") != NULL))
+    weir_fail_record (error, "no_partition", "%s", message);
+  else
+    weir_pg_classify (sqlstate, message, error);
+  weir_error_set_sqlstate (error, sqlstate);
+  return FALSE;
 }

@@ -137,7 +137,8 @@ weir_sql_get_applier (WeirContext *context)
 static inline gboolean
 weir_sql_has_live_rules (const WeirSqlApplier *applier, const WeirSqlTable *table)
 {
-  return applier->session->bypasses_rules ? table->has_rules_when_bypassed : table->has_rules;
+  return table->may_hide_rules
+         || (applier->session->bypasses_rules ? table->has_rules_when_bypassed : table->has_rules);
 }
 
 /* Whether the source's log holds what its triggers did. */
@@ -160,7 +161,7 @@ weir_sql_note_write (WeirSqlApplier *applier, WeirSqlTarget *target)
   if (target->table->lacks_transactions)
     return;
   target->written_in = applier->n_transactions;
-  applier->has_fired_rules |= target->table->has_rules;
+  applier->has_fired_rules |= target->table->has_rules || target->table->may_hide_rules;
 }
 
 static inline gboolean

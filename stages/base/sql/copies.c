@@ -40,8 +40,10 @@ has_rows (WeirSqlApplier *applier, const WeirSqlChange *change, gboolean *has, G
       session->dialect->append_is_exactly (g_string_append (sql, i == 0 ? " WHERE " : " AND "),
                                            &table->columns[column], parameter);
     }
-  if (!session->driver->query (session->connection, g_string_append (sql, " LIMIT 1")->str,
-                               parameters, applier->arena, &rows, error))
+  if (session->dialect->limit != NULL)
+    session->dialect->limit (sql, 1);
+  if (!session->driver->query (session->connection, sql->str, parameters, applier->arena, &rows,
+                               error))
     return weir_sql_escalate (error, "could not read table %s", table->quoted);
   *has = rows.n_rows > 0;
   return TRUE;

@@ -62,6 +62,7 @@ typedef struct
 
   /* Triggers, foreign keys from or to it, and anything else that ties a write to other rows. */
   gboolean has_rules, has_rules_when_bypassed;
+  gboolean may_hide_rules; /* The catalog does not tell of all of them. */
 } WeirSqlTable;
 
 static inline const WeirSqlUnique *

@@ -142,7 +142,7 @@ struct WeirSqlDialect
   gboolean (*bypass_rules) (WeirSqlConnection *connection, gboolean bypass, GError **error);
   /* What a column of a result holds, by the database's name for its type. */
   WeirType (*map_type) (const char *native_type);
-  /* Sets the error, with its class and code, for what the database said. Returns FALSE. */
+  /* Sets the error, with its class, code and SQLSTATE, for what was said. Returns FALSE. */
   gboolean (*classify) (const char *sqlstate, int number, const char *message, GError **error);
 };
 
