@@ -17,6 +17,7 @@ fuzz_targets = {
   'json': ['json.c', 'decoder.c'],
   'mysql-rows': ['mysql-rows.c'],
   'odbc-attributes': ['odbc-attributes.c'],
+  'mysql-ddl': ['mysql-ddl.c'],
   'pgoutput': ['pgoutput.c'],
   'pipeline': ['pipeline.c'],
   'sql-bookmark': ['sql-bookmark.c'],

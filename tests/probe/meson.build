@@ -4,3 +4,5 @@ shared_module('probe', 'probe.c',
   name_prefix: '',
   gnu_symbol_visibility: 'hidden',
 )
+
+executable('mysql-ddl', 'mysql-ddl.c', dependencies: [weir_dep, mysql_decoder_dep])

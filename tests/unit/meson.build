@@ -7,6 +7,7 @@ unit_tests = [
   'expression/functions',
   'lua/pattern',
   'mysql/rows',
+  'mysql/ddl',
   'postgres/copy-text',
   'postgres/pgoutput',
   'record/arena',

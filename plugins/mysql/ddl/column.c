@@ -70,7 +70,6 @@ static const Attribute attributes[] = {
   { .pattern = "NOT NULL ENABLE?", .sets = WEIR_MYSQL_NOT_NULL },
   { .pattern = "NULL", .clears = WEIR_MYSQL_NOT_NULL },
   { .pattern = "UNSIGNED|ZEROFILL", .sets = WEIR_MYSQL_UNSIGNED },
-  { .pattern = "AUTO_INCREMENT", .sets = WEIR_MYSQL_AUTO_INCREMENT | WEIR_MYSQL_NOT_NULL },
   { .pattern = "COMPRESSED = *|COMPRESSED", .sets = WEIR_MYSQL_COMPRESSED },
   { .pattern = "GENERATED? ALWAYS? AS ()", .sets = WEIR_MYSQL_VIRTUAL },
   { .pattern = "STORED|PERSISTENT", .sets = WEIR_MYSQL_STORED, .clears = WEIR_MYSQL_VIRTUAL },
@@ -157,7 +156,7 @@ read_size (WeirMysqlParser *parser, WeirMysqlDefinition *definition)
   else if (column->type == WEIR_MYSQL_VECTOR)
     column->length = has_size ? size : 2048;
   else if (column->type == WEIR_MYSQL_TEXT)
-    definition->characters = size;
+    definition->characters = has_size && !parser->syntax->is_mariadb ? MAX (size, 1) : size;
 
   if ((column->type == WEIR_MYSQL_CHAR && size > 255)
       || (column->type == WEIR_MYSQL_BIT && size > 64)
@@ -251,6 +250,9 @@ read_attribute (WeirMysqlDraft *draft, WeirMysqlDefinition *definition, gboolean
       weir_mysql_add_index (draft, column->name, WEIR_MYSQL_INDEX_NUMBERED, FALSE);
       return weir_mysql_expect (parser, "* . * ()?|* ()?");
     }
+  else if (weir_mysql_take (parser, "AUTO_INCREMENT"))
+    column->flags |=
+        WEIR_MYSQL_AUTO_INCREMENT | (parser->syntax->is_shown ? 0 : WEIR_MYSQL_NOT_NULL);
   else if (weir_mysql_take (parser, "WITH SYSTEM VERSIONING"))
     draft->layout->is_versioned = TRUE;
   else
@@ -298,6 +300,10 @@ weir_mysql_read_column (WeirMysqlDraft *draft, gboolean if_not_exists)
     column->flags &= ~WEIR_MYSQL_UNSIGNED;
   if (parser->syntax->is_mariadb && (column->flags & (WEIR_MYSQL_VIRTUAL | WEIR_MYSQL_STORED)) != 0)
     column->flags &= ~WEIR_MYSQL_NOT_NULL;
+  /* MySQL ignores a plain default of a TEXT, and makes one in parentheses fit any column. */
+  if (!parser->syntax->is_mariadb && definition->value.kind > WEIR_MYSQL_DEFAULT_NULL
+      && definition->value.is_enclosed != weir_mysql_type_is_text (column->type))
+    definition->value.kind = WEIR_MYSQL_DEFAULT_COMPUTED;
   return definition;
 }
 

@@ -16,6 +16,7 @@ typedef struct
     WEIR_MYSQL_DEFAULT_COMPUTED,
   } kind;
   GString *text;
+  gboolean is_enclosed; /* In parentheses. */
 } WeirMysqlDefault;
 
 typedef struct

@@ -50,9 +50,9 @@ gboolean
 weir_mysql_read_default (WeirMysqlParser *parser, WeirMysqlDefault *value)
 {
   WeirMysqlParser ahead = *parser;
-  gboolean is_enclosed = weir_mysql_take (&ahead, "(");
 
-  if (take_literal (&ahead, value) && (!is_enclosed || weir_mysql_take (&ahead, ")")))
+  value->is_enclosed = weir_mysql_take (&ahead, "(");
+  if (take_literal (&ahead, value) && (!value->is_enclosed || weir_mysql_take (&ahead, ")")))
     {
       *parser = ahead;
       return TRUE;
@@ -151,25 +151,50 @@ static char *
 format_bytes (const WeirMysqlColumn *column, const GString *bytes)
 {
   gsize length = column->type == WEIR_MYSQL_CHAR ? column->length : bytes->len;
-  GString *out = g_string_new ("\\x");
+  GString *out;
 
+  if (bytes->len > (weir_mysql_type_is_text (column->type) ? 255 : column->length))
+    return NULL;
+  out = g_string_new ("\\x");
   for (gsize i = 0; i < length; i++)
     g_string_append_printf (out, "%02x", i < bytes->len ? (guchar) bytes->str[i] : 0);
   return g_string_free (out, FALSE);
 }
 
-/* The server also finds labels by their collation and by number, and puts a set's in order. */
+/* The server takes the first label that its collation finds equal, so that must be the very one. */
+static int
+find_label (GStrv labels, const char *text)
+{
+  g_autofree char *wanted = g_str_to_ascii (text, "C");
+
+  for (int i = 0; labels[i] != NULL; i++)
+    {
+      g_autofree char *plain = g_str_to_ascii (labels[i], "C");
+
+      if (g_ascii_strcasecmp (plain, wanted) == 0)
+        return strcmp (labels[i], text) == 0 ? i : -1;
+    }
+  return -1;
+}
+
+/* The server also finds labels by number, and puts a set's in order. */
 static char *
 format_labels (const WeirMysqlColumn *column, const char *text)
 {
-  g_auto (GStrv) wanted = g_strsplit (text, ",", column->type == WEIR_MYSQL_SET ? -1 : 1);
-  GStrv next = wanted;
+  g_auto (GStrv) wanted = g_strsplit (text, ",", -1);
+  int last = -1;
 
   if (column->type == WEIR_MYSQL_ENUM)
-    return g_strv_contains ((const char *const *) column->labels, text) ? g_strdup (text) : NULL;
-  for (GStrv label = column->labels; *label != NULL && *next != NULL; label++)
-    next += strcmp (*label, *next) == 0;
-  return *next == NULL ? g_strdup (text) : NULL;
+    return find_label (column->labels, text) >= 0 ? g_strdup (text) : NULL;
+  for (GStrv next = wanted; *next != NULL; next++)
+    {
+      int place = find_label (column->labels, *next);
+
+      if (place <= last || **next == '\0')
+        return NULL;
+      last = place;
+    }
+  return g_strdup (text);
 }
 
 static char *

@@ -218,7 +218,7 @@ resolve_parts (WeirMysqlDraft *draft, const WeirMysqlNewIndex *added, WeirMysqlI
         return weir_mysql_fail (&draft->parser, "an index is on column \"%s\", which is missing",
                                 name);
       column = draft->layout->columns->pdata[place];
-      if (weir_mysql_type_is_text (column->type) || (prefix > 0 && prefix != column->length))
+      if (prefix > 0 && prefix != column->length)
         index->flags |= WEIR_MYSQL_INDEX_PARTIAL;
       g_ptr_array_add (index->columns, g_strdup (column->name));
     }
@@ -255,10 +255,13 @@ add_new_index (WeirMysqlDraft *draft, const WeirMysqlNewIndex *added, const Weir
          || weir_mysql_fail (&draft->parser, "the table has too many indexes");
 }
 
-/* Every unique index has the end of a row's life in it, and a primary key has no NULL. */
+/* Every unique index has the end of a row's life in it, a primary key has no NULL, and only
+ * strings are indexed in part. */
 static void
 complete (WeirMysqlLayout *layout, WeirMysqlIndex *index)
 {
+  gboolean has_string = FALSE;
+
   for (guint i = 0; index->columns->len > 0 && i < layout->columns->len; i++)
     {
       WeirMysqlColumn *column = layout->columns->pdata[i];
@@ -269,7 +272,10 @@ complete (WeirMysqlLayout *layout, WeirMysqlIndex *index)
         column->flags |= WEIR_MYSQL_NOT_NULL;
       if (!is_part && (column->flags & WEIR_MYSQL_ROW_END) != 0)
         g_ptr_array_add (index->columns, g_strdup (column->name));
+      has_string |= is_part && column->type >= WEIR_MYSQL_CHAR;
     }
+  if (!has_string)
+    index->flags &= ~WEIR_MYSQL_INDEX_PARTIAL;
 }
 
 typedef enum
@@ -285,7 +291,7 @@ typedef enum
 static Rank
 get_rank (const WeirMysqlLayout *layout, const WeirMysqlIndex *index)
 {
-  gboolean is_partial = (index->flags & WEIR_MYSQL_INDEX_PARTIAL) != 0;
+  gboolean is_partial = (index->flags & WEIR_MYSQL_INDEX_PARTIAL) != 0, is_nullable = FALSE;
 
   if (index->columns->len == 0)
     return RANK_PLAIN;
@@ -296,9 +302,12 @@ get_rank (const WeirMysqlLayout *layout, const WeirMysqlIndex *index)
       int place = weir_mysql_layout_find (layout, index->columns->pdata[i]);
       const WeirMysqlColumn *column = layout->columns->pdata[place];
 
-      if ((column->flags & (WEIR_MYSQL_NOT_NULL | WEIR_MYSQL_VIRTUAL)) != WEIR_MYSQL_NOT_NULL)
-        return is_partial ? RANK_NULLABLE_PARTIAL : RANK_NULLABLE;
+      is_partial |= weir_mysql_type_is_text (column->type);
+      is_nullable |=
+          (column->flags & (WEIR_MYSQL_NOT_NULL | WEIR_MYSQL_VIRTUAL)) != WEIR_MYSQL_NOT_NULL;
     }
+  if (is_nullable)
+    return is_partial ? RANK_NULLABLE_PARTIAL : RANK_NULLABLE;
   return is_partial ? RANK_PARTIAL : RANK_WHOLE;
 }
 

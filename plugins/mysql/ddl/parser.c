@@ -65,8 +65,9 @@ match (const WeirMysqlToken *start, const char *pattern)
       if (next == NULL && !is_optional)
         {
           pattern = strchr (pattern, '|');
-          if (pattern++ == NULL)
+          if (pattern == NULL)
             return NULL;
+          pattern++;
           at = start;
           continue;
         }

@@ -97,6 +97,25 @@ weir_mysql_read_charset (WeirMysqlParser *parser, const char **charset)
   return TRUE;
 }
 
+gboolean
+weir_mysql_find_charset (WeirMysqlParser *parser, const char **charset)
+{
+  gboolean is_set = FALSE;
+
+  while (weir_mysql_seek (parser, WEIR_MYSQL_CHARSET_CLAUSE))
+    {
+      if (!weir_mysql_read_charset (parser, charset))
+        {
+          *charset = NULL;
+          return TRUE;
+        }
+      is_set |= *charset != NULL;
+    }
+  if (g_strcmp0 (*charset, "default") == 0)
+    *charset = NULL;
+  return is_set;
+}
+
 guint
 weir_mysql_charset_get_width (const char *charset)
 {

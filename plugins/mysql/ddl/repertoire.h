@@ -3,13 +3,17 @@
 
 #include "parser.h"
 
-/* Takes CHARACTER SET or COLLATE and what follows, if the parser sees this. */
+/* How what weir_mysql_read_charset() takes begins. */
 #define WEIR_MYSQL_CHARSET_CLAUSE                                                                  \
   "DEFAULT? CHARACTER SET|DEFAULT? CHAR SET|DEFAULT? CHARSET|DEFAULT? COLLATE"
 
 /* Sets @charset to an interned name, which may be "binary", unless the clause leaves it open.
  * CHARACTER SET DEFAULT sets it to "default". */
 gboolean weir_mysql_read_charset (WeirMysqlParser *parser, const char **charset);
+
+/* Looks through the rest of a database's options, and returns whether they give it a character set.
+ * @charset is then NULL if it is the server's or is not known. */
+gboolean weir_mysql_find_charset (WeirMysqlParser *parser, const char **charset);
 
 /* The most bytes that a character takes. NULL is binary. */
 guint weir_mysql_charset_get_width (const char *charset);

@@ -261,26 +261,6 @@ read_truncate (Reader *reader)
   return add_table (reader, WEIR_MYSQL_TRUNCATES);
 }
 
-/* Returns whether the options say anything of the character set. */
-static gboolean
-read_database_charset (WeirMysqlParser *parser, const char **charset)
-{
-  gboolean is_set = FALSE;
-
-  while (weir_mysql_seek (parser, WEIR_MYSQL_CHARSET_CLAUSE))
-    {
-      if (!weir_mysql_read_charset (parser, charset))
-        {
-          *charset = NULL;
-          return TRUE;
-        }
-      is_set |= *charset != NULL;
-    }
-  if (g_strcmp0 (*charset, "default") == 0)
-    *charset = NULL;
-  return is_set;
-}
-
 static gboolean
 read_create_database (Reader *reader)
 {
@@ -294,7 +274,7 @@ read_create_database (Reader *reader)
     add (reader, WEIR_MYSQL_DROPS_DATABASE, name);
   effect = add (reader, WEIR_MYSQL_SETS_DATABASE, name);
   effect->if_not_exists = if_not_exists;
-  read_database_charset (reader->parser, &effect->charset);
+  weir_mysql_find_charset (reader->parser, &effect->charset);
   return TRUE;
 }
 
@@ -306,7 +286,7 @@ read_alter_database (Reader *reader)
 
   if (!weir_mysql_sees (reader->parser, WEIR_MYSQL_CHARSET_CLAUSE))
     name.database = weir_mysql_take_name (reader->parser);
-  if (name.database != NULL && read_database_charset (reader->parser, &charset))
+  if (name.database != NULL && weir_mysql_find_charset (reader->parser, &charset))
     add (reader, WEIR_MYSQL_SETS_DATABASE, name)->charset = charset;
   return name.database != NULL;
 }
@@ -347,7 +327,7 @@ read_single_target (Reader *reader)
          && add (reader, WEIR_MYSQL_WRITES, name) != NULL;
 }
 
-/* The first that fits counts. CREATE, OR REPLACE, ALTER and DROP have tables of their own. */
+/* The first that fits counts. */
 typedef struct
 {
   const char *pattern;

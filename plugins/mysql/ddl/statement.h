@@ -13,6 +13,7 @@ typedef struct
   gulong version;                   /* For comments that only some versions run. */
   gboolean folds_names;             /* lower_case_table_names: those of databases and tables. */
   gboolean has_explicit_timestamps; /* explicit_defaults_for_timestamp. */
+  gboolean is_shown; /* By SHOW CREATE TABLE, in which AUTO_INCREMENT does not imply NOT NULL. */
 } WeirMysqlSyntax;
 
 typedef enum
