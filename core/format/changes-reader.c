@@ -298,6 +298,8 @@ read_source (Reader *reader, const WeirMap *source, WeirRecord *record)
     record->flags |= WEIR_RECORD_SNAPSHOT;
   if (get_flag (reader, source, "filtered"))
     record->flags |= WEIR_RECORD_FILTERED;
+  if (get_flag (reader, source, "cascades"))
+    record->flags |= WEIR_RECORD_CASCADES;
   weir_record_edit_extra (record, reader->arena)->upstream = upstream;
 }
 

@@ -198,6 +198,7 @@ append_source (GString *out, const WeirRecord *record, WeirArena *arena)
   append_flag (out, "default_schema", (record->table->flags & WEIR_TABLE_IN_DEFAULT_SCHEMA) != 0);
   append_flag (out, "snapshot", (record->flags & WEIR_RECORD_SNAPSHOT) != 0);
   append_flag (out, "filtered", (record->flags & WEIR_RECORD_FILTERED) != 0);
+  append_flag (out, "cascades", (record->flags & WEIR_RECORD_CASCADES) != 0);
 
   /* A place in a file says nothing about the order of changes. */
   if (transaction->partition != NULL

@@ -81,40 +81,18 @@ has_type (const WeirValue *value, WeirType type, WeirArena *arena)
     }
 }
 
-static guint
-count_digits (WeirSpan number)
-{
-  guint digits = 0, zeros = 0;
-
-  for (gsize i = 0; i < number.length && (number.data[i] | 0x20) != 'e'; i++)
-    {
-      if (!g_ascii_isdigit (number.data[i]))
-        continue;
-      zeros += number.data[i] == '0' && digits > 0;
-      if (number.data[i] != '0')
-        {
-          digits += zeros + 1;
-          zeros = 0;
-        }
-    }
-  return digits;
-}
-
 /* Whether the double is the number that @value spells, as far as anyone reading it back can tell.
  */
 static gboolean
-survives_as_double (const WeirValue *value, double real, WeirArena *arena)
+survives_as_double (const WeirValue *value, double real)
 {
   WeirValue rounded = weir_value_double (real);
-  guint digits;
+  int order = 0;
 
   if (value->type == WEIR_TYPE_DOUBLE || value->encoding != WEIR_ENCODING_TEXT
       || (value->length <= EXACT_DIGITS && real != 0))
     return TRUE;
-  digits = count_digits ((WeirSpan){ value->as.text, value->length });
-  return digits <= EXACT_DIGITS
-             ? real != 0 || digits == 0
-             : count_digits (weir_value_get_text (&rounded, arena)) == digits && digits <= 17;
+  return weir_decimal_compare (*value, rounded, &order, NULL) && order == 0;
 }
 
 /* Numbers are read here, since SQLite's own reading is slower and does not always round right.
@@ -139,7 +117,7 @@ read_number (const WeirSqlColumn *column, WeirValue *value, WeirArena *arena, GE
   /* SQLite would store NaN as null. */
   if (!weir_value_get_double (value, &real) || isnan (real))
     return FALSE;
-  if (column->storage == WEIR_SQLITE_AS_NUMBER && !survives_as_double (value, real, arena))
+  if (column->storage == WEIR_SQLITE_AS_NUMBER && !survives_as_double (value, real))
     {
       weir_sql_refuse_value (column, value, error);
       return weir_hint (error, "SQLite would round it. A TEXT column keeps every digit.");

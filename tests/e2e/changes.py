@@ -39,3 +39,26 @@ def rows(target, table="items", columns="*"):
 
 def error_codes(project):
     return [record["error"]["code"] for record in project.errors()]
+
+
+# Where the databases differ, for the tests that run on each: SQLite, PostgreSQL and MySQL.
+SPELLINGS = {
+    "serial": ("integer", "serial", "integer AUTO_INCREMENT"),
+    "items_in_schema": ('"{}.items"', "{}.items", "{}.items"),
+    "second_ledger": ("ledger_2", "ledger", "ledger"),
+    "loose_key": ("text COLLATE NOCASE", "numeric", "varchar(9) COLLATE utf8mb4_general_ci"),
+    "equal_keys": (("k{}", "K{}"), ("{}.0", "{}.00"), ("k{}", "K{} ")),
+    "lock": ("BEGIN IMMEDIATE", "BEGIN; LOCK generated", "LOCK TABLES `generated` READ"),
+    "audit_trigger": (
+        "CREATE TRIGGER t AFTER INSERT ON items BEGIN INSERT INTO audit VALUES (new.id); END",
+        "CREATE FUNCTION f() RETURNS trigger LANGUAGE plpgsql"
+        " AS 'BEGIN INSERT INTO audit VALUES (new.id); RETURN new; END';"
+        "CREATE TRIGGER t AFTER INSERT ON items FOR EACH ROW EXECUTE FUNCTION f()",
+        "CREATE TRIGGER t AFTER INSERT ON items FOR EACH ROW INSERT INTO audit VALUES (new.id)",
+    ),
+    "stops_triggers": (True, True, False),
+}
+
+
+def spelt(target, what):
+    return SPELLINGS[what][("sqlite", "postgres", "mysql").index(target.kind)]

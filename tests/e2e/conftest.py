@@ -3,7 +3,7 @@ import pytest
 from binlog import BinlogFeed
 from feed import Feed
 from harness import PostgresServer, Project, SqliteDatabase
-from mysql_server import MysqlServer, find_mysql
+from mysql_server import MysqlServer, PortableMysqlDatabase, find_mysql
 from odbc import through_odbc
 
 
@@ -105,8 +105,10 @@ def over_odbc(*databases):
     return [pytest.param(f"odbc-{name}", marks=pytest.mark.odbc) for name in databases]
 
 
-@pytest.fixture(params=["sqlite", "postgres", *over_odbc("sqlite", "postgres")])
+@pytest.fixture(params=["sqlite", "postgres", "mariadb", "mysql", *over_odbc("sqlite", "postgres")])
 def target(request):
     """Runs a test on every SQL driver."""
     database = request.getfixturevalue(request.param.removeprefix("odbc-"))
+    if database.kind == "mysql":
+        database = PortableMysqlDatabase(database.server, database.name)
     return through_odbc(database) if request.param.startswith("odbc-") else database

@@ -1,6 +1,7 @@
 """MariaDB, from Debian, and MySQL, from conda-forge, on loopback."""
 
 import os
+import re
 import shutil
 import subprocess
 import tempfile
@@ -145,3 +146,24 @@ class MysqlServer:
     def close(self):
         self.stop()
         shutil.rmtree(self.folder)
+
+
+class PortableMysqlDatabase(MysqlDatabase):
+    """Takes the SQL of the tests that run on every target, by these rewritings."""
+
+    SPELLINGS = [
+        (r"\btext( PRIMARY KEY| UNIQUE)", r"varchar(200) COLLATE utf8mb4_bin\1"),
+        (r"(?<![\"\w])(sqlstate|generated|key|order)\b(?![\"=])", r'"\1"'),
+        (r"(\w+) integer REFERENCES (\w+)", r"\1 integer, FOREIGN KEY (\1) REFERENCES \2 (id)"),
+    ]
+
+    def respell(self, sql):
+        for pattern, replacement in self.SPELLINGS:
+            sql = re.sub(pattern, replacement, sql)
+        return sql
+
+    def execute(self, script):
+        super().execute("SET sql_mode = 'ANSI_QUOTES,STRICT_ALL_TABLES';" + self.respell(script))
+
+    def query(self, sql, *parameters):
+        return super().query(self.respell(sql), *parameters)

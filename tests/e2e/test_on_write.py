@@ -124,8 +124,8 @@ def test_mistake_in_the_sql_stops_the_run_at_its_line(project, target, call, mes
 
 
 def test_result_is_bounded(project, target):
-    query = "WITH RECURSIVE n (i) AS (SELECT 1 UNION SELECT i + 1 FROM n WHERE i < 2e5) "
-    query += "SELECT i FROM n"
+    query = "WITH RECURSIVE n (i) AS (SELECT 1 UNION SELECT i + 1 FROM n WHERE i < 500) "
+    query += "SELECT n.i FROM n, n AS m"
     load(
         project,
         target,

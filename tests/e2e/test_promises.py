@@ -88,6 +88,10 @@ def back_up(database):
     if database.kind == "postgres":
         dump = database.server.tool("pg_dump", "--clean", database.url_for("postgres")).stdout
         return lambda: database.execute(dump)
+    if database.kind == "mysql":
+        command = ["mariadb-dump", "--no-defaults", "-uroot", f"-S{database.server.socket}"]
+        dump = subprocess.check_output([*command, database.name], text=True)
+        return lambda: database.execute(dump.partition("\n")[2])
     with closing(database.connect()) as connection:
         dump = "\n".join(connection.iterdump())
     return lambda: database.execute(

@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from changes import change, error_codes, from_postgres, load, load_fails, rows, truncate
+from changes import change, error_codes, from_postgres, load, load_fails, rows, spelt, truncate
 
 ITEMS = "CREATE TABLE items (id integer PRIMARY KEY, v text);"
 INTEGER, TEXT = ("integer", "integer"), ("string", "text")
@@ -54,7 +54,7 @@ class TestRows:
         assert again["conflicts"] == 2
 
     def test_table_may_make_the_key(self, project, target):
-        kind = "serial" if target.kind == "postgres" else "integer"
+        kind = spelt(target, "serial")
         target.execute(f"CREATE TABLE items (id {kind} PRIMARY KEY, v text)")
 
         load(project, target, [change(1, v="a"), change(1, v="b"), change(2, v="a")], status=3)
@@ -163,7 +163,7 @@ class TestNames:
         assert (rows(target, "items_a"), rows(target, "items_b")) == ([(1, "a")], [(2, "b")])
 
     def test_schema_is_the_records_or_an_expression(self, project, target):
-        name = "{}.items" if target.kind == "postgres" else '"{}.items"'
+        name = spelt(target, "items_in_schema")
         default = {"schema": "app", "source": {"default_schema": True}}
 
         load(project, target, [{**change(1, id=1), "schema": "eu"}, {**change(1, id=2), **default}])
@@ -222,7 +222,7 @@ class TestNames:
             lines = [change(1, table=name, Id=n, id=ord(name[0])) for name in ("Ledger", "ledger")]
             load(project, target, [from_postgres(line, **types) for line in lines])
 
-        second = "ledger" if target.kind == "postgres" else "ledger_2"
+        second = spelt(target, "second_ledger")
         assert rows(target, '"Ledger"') == [(1, 76), (2, 76)]
         assert rows(target, second) == [(1, 108), (2, 108)]
 
@@ -248,7 +248,7 @@ class TestSchemaChanges:
 
         [(*scalars, tags)] = rows(target)
         assert scalars == [1, 1.5, True, "007"]
-        assert (json.loads(tags) if target.kind == "sqlite" else tags) == ["a"]
+        assert (json.loads(tags) if isinstance(tags, str) else tags) == ["a"]
         assert error_codes(project) == ["duplicate_key"]
 
     def test_made_table_keeps_postgres_types_and_not_null(self, project, postgres):
@@ -455,16 +455,7 @@ class TestTargetRules:
             "CREATE TABLE parents (id integer PRIMARY KEY); CREATE TABLE audit (id integer);"
             "CREATE TABLE items (id integer PRIMARY KEY, parent integer REFERENCES parents);"
         )
-        insert = "INSERT INTO audit VALUES (new.id);"
-        trigger = "CREATE TRIGGER t AFTER INSERT ON items FOR EACH ROW"
-        if target.kind == "sqlite":
-            target.execute(f"{trigger} BEGIN {insert} END")
-        else:
-            body = f"BEGIN {insert} RETURN new; END"
-            target.execute(
-                f"CREATE FUNCTION f() RETURNS trigger LANGUAGE plpgsql AS '{body}';"
-                f"{trigger} EXECUTE FUNCTION f()"
-            )
+        target.execute(spelt(target, "audit_trigger"))
         return target
 
     @pytest.mark.parametrize(
@@ -484,7 +475,8 @@ class TestTargetRules:
         load(project, audited, lines, status=3 if enforced else 0, target_rules=rules)
 
         assert error_codes(project) == ["foreign_key"] * enforced
-        assert rows(audited, "audit") == [(1,)] * enforced
+        fires = enforced or not spelt(audited, "stops_triggers")
+        assert rows(audited, "audit") == rows(audited, columns="id") * fires
         assert len(rows(audited)) == 2 - enforced
 
     def test_order_across_tables_is_kept_while_they_are_on(self, project, audited):

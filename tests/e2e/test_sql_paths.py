@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 
 import pytest
 
-from changes import change, from_postgres, load, rows, truncate
+from changes import change, from_postgres, load, rows, spelt, truncate
 
 OUI = "/usr/share/ieee-data/oui.csv"
 
@@ -95,8 +95,8 @@ def test_random_histories_mean_the_same_by_both_paths(project, target, kind, on_
 
 
 def test_keys_that_the_target_holds_equal_are_not_collapsed_apart(project, target):
-    key = "numeric" if target.kind == "postgres" else "text COLLATE NOCASE"
-    one, same = ("{}.0", "{}.00") if target.kind == "postgres" else ("k{}", "K{}")
+    key = spelt(target, "loose_key")
+    one, same = spelt(target, "equal_keys")
     target.execute(f"CREATE TABLE items (id {key} PRIMARY KEY, v text)")
     load(project, target, [change(1, id=one.format(n), v="first") for n in range(50)])
     spellings = [(one, "second"), (same, "third"), (one, "last")]

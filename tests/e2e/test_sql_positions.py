@@ -5,7 +5,7 @@ import signal
 import time
 from contextlib import closing
 
-from changes import rows
+from changes import rows, spelt
 
 TOTALS = "SELECT count(*), count(DISTINCT id), max(id) FROM generated"
 
@@ -134,8 +134,7 @@ def test_target_that_stays_silent_is_connected_to_again(project, target):
     running.wait_until(lambda: count(target) > 0)
 
     with closing(target.connect()) as holder:
-        lock = "BEGIN; LOCK generated" if target.kind == "postgres" else "BEGIN IMMEDIATE"
-        holder.cursor().execute(lock)
+        holder.cursor().execute(spelt(target, "lock"))
         running.wait_until(lambda: "trying again" in running.log)
 
     running.wait()

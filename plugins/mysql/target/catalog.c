@@ -194,6 +194,9 @@ add_unique (WeirSqlTable *table, const WeirSqlRows *rows, guint first, guint cou
       }
   if (unique->n_columns < count)
     unique->n_columns = 0;
+
+  /* MySQL can give a table with no key a hidden one, of which records know nothing. */
+  unique->is_primary &= count > 1 || g_strcmp0 (weir_sql_cell (rows, first, 1), "my_row_id") != 0;
 }
 
 static gboolean

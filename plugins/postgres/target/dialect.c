@@ -144,6 +144,9 @@ choose_type (WeirSqlConnection *connection, WeirSqlWanted wanted, WeirArena *are
 {
   gboolean knows = FALSE;
 
+  /* MySQL's TIME may be negative, or longer than a day. */
+  if (wanted.type == WEIR_TYPE_TIME && g_strcmp0 (wanted.system, "mysql") == 0)
+    return "interval";
   if (wanted.native_type != NULL
       && !knows_type (connection, wanted.native_type, arena, &knows, error))
     return NULL;

@@ -1,0 +1,635 @@
+"""What is particular to MySQL and MariaDB as targets, and to their values in any target."""
+
+import json
+import socket
+import subprocess
+import threading
+from contextlib import closing, suppress
+from datetime import timedelta
+from decimal import Decimal
+from types import SimpleNamespace
+
+import pytest
+
+from changes import change, error_codes, from_postgres, load, load_fails, rows, truncate
+from mysql_server import MysqlServer, find_mysql
+from proxy import hang_up
+
+INT = ("integer", "int")
+TEXT = ("string", "varchar(20) character set utf8mb4")
+ITEMS = "CREATE TABLE items (id int PRIMARY KEY, v int);"
+
+
+@pytest.fixture(params=["mariadb", "mysql"])
+def either(request):
+    return request.getfixturevalue(request.param)
+
+
+def from_mysql(line, key=("id",), cascades=False, **types):
+    source = {"system": "mysql", "cascades": cascades}
+    return {**from_postgres(line, **types), "key": list(key), "source": source}
+
+
+def status(database, name):
+    return int(database.query("SHOW GLOBAL STATUS LIKE %s", name)[0][1])
+
+
+def definition(database, table="items"):
+    return database.query(f"SHOW CREATE TABLE {table}")[0][1].replace('"', "")
+
+
+def start_on_stdin(project, database, **options):
+    project.pipeline(
+        origin={"type": "file", "path": "-", "format": "changes"},
+        destinations=[{"type": "sql", "url": database.url, **options}],
+    )
+    return project.start(stdin=subprocess.PIPE, text=True, bufsize=1)
+
+
+# --- Values ---
+
+# weir's type, the source's, the value that is sent, and its text in the target if that differs.
+NATIVE = [
+    ("decimal", "bigint unsigned", "18446744073709551615"),
+    ("decimal", "decimal(65,30)", "-" + "9" * 35 + "." + "9" * 30),
+    ("double", "float", 0.1),
+    ("double", "float", 3.4028235e38, "3.40282e38"),
+    ("double", "double", 0.30000000000000004),
+    ("integer", "year", 0, "0000"),
+    ("integer", "bit(16)", 0x4142, "AB"),
+    ("decimal", "bit(64)", str(0x4142434445464748), "ABCDEFGH"),
+    ("date", "date", "0000-00-00"),
+    ("date", "date", "2021-02-31"),
+    ("timestamp", "datetime(6)", "1987-06-00 10:00:00.000001"),
+    ("zoned_timestamp", "timestamp", "0000-00-00 00:00:00+00", "0000-00-00 00:00:00"),
+    ("zoned_timestamp", "timestamp(3)", "2038-01-19 03:14:07.999+00", "2038-01-19 03:14:07.999"),
+    ("time", "time(1)", "-838:59:58.9"),
+    ("string", "enum('3','1','it''s','a\\\\b') character set utf8mb4", "1"),
+    ("string", "enum('3','1','it''s','a\\\\b') character set utf8mb4", "a\\b"),
+    ("string", "enum('0','x') character set utf8mb4", ""),
+    ("string", "set('a','b') character set latin1", "a,b"),
+    ("string", "varchar(9) character set latin1", "€ œ "),
+    ("string", "varchar(9) character set utf16", "🌊\0'\\"),
+    ("string", "char(9) character set utf8mb4", "é"),
+    ("string", "uuid", "123e4567-e89b-12d3-a456-426614174000"),
+    ("json", "json", {"a": [1.0, 18446744073709551615]}, '{"a":[1.0,18446744073709551615]}'),
+]
+
+
+@pytest.mark.parametrize("key", [["id"], []], ids=["keyed", "keyless"])
+def test_native_values_are_stored_and_find_their_rows(project, either, key):
+    types = {"id": INT} | {f"c{n}": each[:2] for n, each in enumerate(NATIVE)}
+    row = {f"c{n}": each[2] for n, each in enumerate(NATIVE)}
+    lines = [change(1, id=n, **row) for n in range(40)]
+    later = [change(3, old={"id": 0, **row}, id=50, **row), change(2, id=1, **row)]
+    later += [change(4 if key else 1, id=51, **row)]
+
+    load(project, either, [from_mysql(line, key, **types) for line in lines])
+    counts = load(project, either, [from_mysql(line, key, **types) for line in later])
+
+    found = rows(either, columns=", ".join(f"CAST({name} AS CHAR)" for name in row))
+    assert {(*each[:-1], each[-1].replace(" ", "")) for each in found} == {
+        tuple(str(each[-1]) for each in NATIVE)
+    }
+    assert sorted(rows(either, columns="id")) == [(n,) for n in [*range(2, 40), 50, 51]]
+    assert counts["conflicts"] == 0
+
+
+def test_bytes_and_shapes_are_stored_and_find_their_rows(project, either):
+    point = bytes(4) + bytes.fromhex("0101000000000000000000f03f0000000000000040")
+    row = {"raw": bytes(range(256)) + b"\xe2'\xf0\\", "shape": point}
+    sent = {name: "\\x" + value.hex() for name, value in row.items()}
+    types = {"raw": ("bytes", "blob"), "shape": ("bytes", "geometry")}
+    lines = [change(1, **sent)] * 40 + [change(2, **sent)]
+
+    load(project, either, [from_mysql(line, [], **types) for line in lines])
+
+    assert rows(either) == [tuple(row.values())] * 39
+
+
+MISFITS = [
+    ("decimal(6,2)", ("decimal", "1.50"), ("decimal", "1.505")),
+    ("decimal(6,2)", ("double", 0.30000000000000004), ("decimal", "NaN")),
+    ("decimal(6,2)", ("decimal", "1e3"), ("integer", 10000)),
+    ("int", ("decimal", "2"), ("decimal", "2.5")),
+    ("tinyint unsigned", ("boolean", True), ("integer", 256)),
+    ("double", ("decimal", "1.5"), ("double", "Infinity")),
+    ("year", ("integer", 1999), ("integer", 99)),
+    ("datetime", ("timestamp", "2031-01-01 00:00:00.000"), ("timestamp", "2031-01-01 00:00:00.5")),
+    ("date", ("date", "0001-01-01"), ("date", "0001-01-01 BC")),
+    ("date", ("timestamp", "2031-01-01 00:00:00"), ("timestamp", "2031-01-01 12:00:00")),
+    ("datetime", ("date", "2031-01-01"), ("zoned_timestamp", "infinity")),
+    ("time", ("time", "24:00:00"), ("string", "839:00:00")),
+    ("varchar(2)", ("string", "é🐝"), ("string", "a  ")),
+    ("varchar(2) CHARACTER SET latin1", ("string", "é"), ("string", "🐝")),
+    ("enum('a','b')", ("string", "b"), ("string", "2")),
+    ("enum('a','b')", ("string", "a"), ("string", "")),
+    ("set('a','b')", ("string", ""), ("integer", 3)),
+    ("json", ("string", "{}"), ("string", "{")),
+]
+
+
+def test_value_that_would_be_altered_is_an_error_record(project, either):
+    columns = "".join(f", c{n} {column}" for n, (column, _, _) in enumerate(MISFITS))
+    either.execute(f"CREATE TABLE items (id int{columns})")
+    lines = [
+        from_postgres(change(1, id=id, **{f"c{n}": value}), id=INT, **{f"c{n}": (kind, "other")})
+        for n, (_, *pair) in enumerate(MISFITS)
+        for id, (kind, value) in zip((n, -n - 1), pair)
+    ]
+
+    load(project, either, lines, status=3)
+
+    assert sorted(rows(either, columns="id")) == [(n,) for n in range(len(MISFITS))]
+    assert len(project.errors()) == len(MISFITS)
+
+
+def test_blank_label_does_not_let_other_values_in(project, either):
+    either.execute("CREATE TABLE items (id int PRIMARY KEY, e enum('a'), v int NOT NULL)")
+    types = {"id": INT, "e": ("string", "enum('a') character set utf8mb4"), "v": INT}
+    lines = [change(1, id=1, e="", v=1), change(3, id=1, e="", v=None), change(1, id=2, e="")]
+
+    load(project, either, [from_mysql(line, **types) for line in lines], status=3)
+
+    assert rows(either) == [(1, "", 1)] and len(project.errors()) == 2
+
+
+def test_long_number_in_json_is_not_rounded(project, mysql):
+    mysql.execute("CREATE TABLE items (v json)")
+    texts = ['[0.12345678901234568, "0.123456789012345678901"]', "[0.123456789012345678901]"]
+
+    load(project, mysql, [change(1, v=text) for text in texts], status=3)
+
+    assert rows(mysql) == [(texts[0],)]
+
+
+def test_postgres_table_is_made_and_followed(project, source, either):
+    name = "é" * 31
+    source.execute(
+        f"""CREATE TABLE t (k text, u uuid, n numeric, p numeric(7,2), z timestamptz, b boolean,
+            a int[], {name} real, {", ".join(f"w{n} varchar(9000)" for n in range(20))},
+            PRIMARY KEY (k, u));
+        INSERT INTO t SELECT k, md5('')::uuid, 1.5, 2.5, '2100-01-01 05:45+05:45', true, '{{1}}', 0.5
+            FROM unnest(ARRAY['a', 'A', 'a ', 'á', 'gone']) k"""
+    )
+    project.pipeline(
+        origin={"type": "postgres_cdc", "url": source.url},
+        destinations=[{"type": "sql", "url": either.url}],
+    )
+    project.run("--once")
+    source.execute(
+        """DELETE FROM t WHERE k = 'gone'; UPDATE t SET n = 'NaN' WHERE k = 'a';
+        ALTER TABLE t ADD note text DEFAULT 'it''s \\', ALTER p TYPE numeric(9,2);
+        UPDATE t SET p = 1234567.25 WHERE k = 'a '"""
+    )
+
+    project.run("--once", status=3)
+
+    same = (Decimal("1.5"), "2100-01-01 00:00:00.000000", 1, "{1}", 0.5, "it's \\")
+    assert sorted(rows(either, "t", f"k, p, n, CAST(z AS CHAR), b, a, {name}, note")) == [
+        (k, Decimal("1234567.25" if k == "a " else "2.5"), *same) for k in ("A", "a", "a ", "á")
+    ]
+    assert error_codes(project) == ["invalid_value"]
+
+
+def test_mysql_values_are_intact_or_refused_elsewhere(project, postgres, sqlite):
+    odd = {
+        "zero": ("date", "date", "0000-00-00"),
+        "unreal": ("timestamp", "datetime", "2021-02-31 00:00:00"),
+        "nul": (*TEXT, "a\0b"),
+        "lap": ("time", "time(1)", "-838:59:58.9"),
+        "top": ("decimal", "bigint unsigned", "18446744073709551000"),
+    }
+    lines = [from_mysql(change(1, table=t, v=v), [], v=(a, b)) for t, (a, b, v) in odd.items()]
+
+    load(project, sqlite, lines)
+    assert [rows(sqlite, table) for table in odd] == [[(each[2],)] for each in odd.values()]
+    load(project, postgres, lines, status=3)
+    assert error_codes(project) == ["invalid_value"] * 3
+    assert rows(postgres, "lap") == [(-timedelta(hours=838, minutes=59, seconds=58.9),)]
+    assert rows(postgres, "top") == [(18446744073709551000,)]
+
+    for database in postgres, sqlite:
+        database.execute("CREATE TABLE narrow (v bigint)")
+        load(project, database, lines[-1:], status=3, table="narrow")
+        assert rows(database, "narrow") == []
+
+
+def test_large_value_fits_the_packet_or_is_refused(project, mariadb):
+    mariadb.execute("CREATE TABLE items (id int PRIMARY KEY, v longtext)")
+    mariadb.execute("SET GLOBAL max_allowed_packet = 20 * 1048576")
+    sizes = [17 * 2**20, 1, 21 * 2**20] + [2] * 40
+    project.write_lines("a.changes", [change(1, id=n, v="x" * s) for n, s in enumerate(sizes)])
+    project.pipeline(
+        origin={"type": "file", "path": "a.changes"},
+        destinations=[{"type": "sql", "url": mariadb.url}],
+    )
+    try:
+        project.run(status=3)
+    finally:
+        mariadb.execute("SET GLOBAL max_allowed_packet = 64 * 1048576")
+
+    assert mariadb.query("SELECT LENGTH(v) FROM items ORDER BY id") == [
+        (size,) for size in sizes if size < 20 * 2**20
+    ]
+    assert "max_allowed_packet" in project.errors()[0]["error"]["message"]
+
+
+def test_query_results_have_their_types(project, either):
+    either.execute(
+        """CREATE TABLE t (f float, b bit(11), u bigint unsigned, z decimal(5,2) zerofill,
+            ts timestamp(2) NULL, d date, l time, j json, x blob, s text);
+        SET time_zone = '+00:00', sql_mode = '';
+        INSERT INTO t VALUES (1.2345678, 1027, 18446744073709551615, 0.5, '2030-01-01 00:00:00.25',
+            '0000-00-00', '-100:00:01', '[1]', x'ff00', REPEAT('é', 500))"""
+    )
+    script = """function on_write(ops, tx)
+        local t = tx:query("SELECT * FROM t WHERE b = ? LIMIT ?", 1027, 1)[1]
+        tx:write({{op = weir.INSERT, table = "copy", row = t}})
+    end"""
+
+    load(project, either, [change(1, id=1)], script=script)
+
+    found = rows(either, "copy", "f, b, u, z, CONCAT(ts), CONCAT(d), CONCAT(l), j, x, s")
+    times = ("2030-01-01 00:00:00.250000", "0000-00-00", "-100:00:01.000000")
+    assert found == [(1.2345678, 1027, 2**64 - 1, 0.5, *times, "[1]", b"\xff\0", "é" * 500)]
+
+
+# --- Finding rows ---
+
+
+def test_keyless_match_is_exact(project, either):
+    either.execute(
+        """CREATE TABLE items (v varchar(9) COLLATE utf8mb4_general_ci, j json, d date);
+        SET sql_mode = ''; INSERT INTO items VALUES ('A', '1', NULL), ('a ', '1', NULL),
+            ('a', '1.0', NULL), ('a', '1', '0000-00-00'), ('a', '1', NULL), ('a', '1', NULL)"""
+    )
+    before = rows(either)
+
+    load(project, either, [change(2, v="a", j="1", d=None)])
+
+    before.remove(("a", "1", None))
+    assert rows(either) == before
+
+
+@pytest.mark.parametrize("count", [1, 50])
+@pytest.mark.parametrize("index", ["PRIMARY KEY (id), UNIQUE (u)", "PRIMARY KEY (id(4))"])
+def test_upsert_hits_no_row_through_another_index(project, either, index, count):
+    either.execute(f"CREATE TABLE items (id varchar(9) COLLATE utf8mb4_bin, u int, {index})")
+    load(project, either, [change(1, id=f"{n:04}a", u=n) for n in range(count)])
+    before = rows(either)
+
+    load(project, either, [change(4, id=f"{n:04}b", u=n) for n in range(count)], status=3)
+
+    assert rows(either) == before and error_codes(project) == ["duplicate_key"] * count
+
+
+@pytest.mark.parametrize("key", [["id"], []], ids=["keyed", "keyless"])
+def test_columns_that_the_server_would_fill_keep_their_values(project, either, key):
+    either.execute(
+        f"""CREATE TABLE items (id int AUTO_INCREMENT {"PRIMARY KEY" if key else ", KEY (id)"},
+        v int, seen datetime ON UPDATE CURRENT_TIMESTAMP, hidden int INVISIBLE, g int AS (v + 1))"""
+    )
+    types = {"id": INT, "v": INT, "seen": ("timestamp", "datetime"), "hidden": INT, "g": INT}
+    row = {"id": 0, "v": 1, "seen": "2001-01-01 00:00:00", "hidden": 5, "g": 2}
+    lines = [change(1, **row), change(3, old=row, **row | {"v": 2, "g": 3})]
+
+    load(project, either, [from_mysql(line, key, **types) for line in lines])
+
+    assert rows(either, columns="id, v, YEAR(seen), hidden, g") == [(0, 2, 2001, 5, 3)]
+
+
+def test_hot_rows_are_written_once_and_a_missing_one_is_noticed(project, either):
+    either.execute("CREATE TABLE items (id int PRIMARY KEY, v char(9) NOT NULL, KEY (v))")
+    load(project, either, [change(1, id=n, v="same") for n in range(3)])
+    lines = [change(3, id=2, v="same")]
+    for n in range(100):
+        lines += [change(3, id=0, v=f"v{n}"), change(2, id=1), change(1, id=1, v=f"w{n}")]
+    before = status(either, "Handler_update")
+
+    assert load(project, either, lines)["conflicts"] == 0
+
+    assert status(either, "Handler_update") - before < 20
+    assert rows(either) == [(0, "v99"), (1, "w99"), (2, "same")]
+    assert load(project, either, lines + [change(3, id=3, v="new")])["conflicts"] == 1
+    assert load(project, either, [change(3, id=4, v="new")] * 40)["conflicts"] == 1
+
+
+# --- Foreign keys and triggers ---
+
+
+def test_foreign_keys_follow_each_records_flag(project, target):
+    target.execute(
+        "CREATE TABLE parents (id integer PRIMARY KEY);"
+        "CREATE TABLE items (id integer PRIMARY KEY, parent integer REFERENCES parents"
+        " ON DELETE CASCADE)"
+    )
+    unchecked = [change(1, id=n, parent=n) for n in (1, 2)]
+    unchecked += [change(1, table="parents", id=n) for n in (1, 2)]
+    lines = [from_mysql(line, id=INT) for line in unchecked]
+    lines += [from_mysql(change(2, table="parents", id=n), cascades=n == 1, id=INT) for n in (1, 2)]
+
+    load(project, target, lines)
+
+    assert (rows(target), rows(target, "parents")) == ([(2, 2)], [])
+
+
+def test_trigger_is_warned_of_and_may_refuse_a_row(project, either):
+    either.execute(
+        ITEMS + "CREATE TRIGGER picky BEFORE INSERT ON items FOR EACH ROW"
+        " IF new.v < 0 THEN SIGNAL SQLSTATE '45000'; END IF"
+    )
+    load(project, either, [])
+    project.write_lines("000.lines", [from_mysql(change(1, id=v, v=v)) for v in (1, -1)])
+
+    assert project.run(status=3).stderr.count("trigger picky") == 1
+    assert rows(either) == [(1, 1)] and error_codes(project) == ["trigger"]
+
+
+# --- Tables with no transactions ---
+
+
+@pytest.mark.parametrize("server, engine", [("mariadb", "Aria"), ("mysql", "MyISAM")])
+def test_rollbacks_neither_double_nor_lose_their_rows(project, request, server, engine):
+    database = request.getfixturevalue(server)
+    database.execute(ITEMS + f"CREATE TABLE log (v int NOT NULL) ENGINE = {engine}")
+    lines = [truncate("log")]
+    for n in range(50):
+        lines += [change(1, table="log", v=None if n == 40 else n), change(1, id=n % 45, v=n)]
+    lines += [change(1, id=99, added=1)]
+    load(project, database, [], schema_changes="evolve")
+    project.write_lines("000.lines", lines)
+
+    assert "`log` has no transactions" in project.run(status=3).stderr
+
+    assert sorted(rows(database, "log")) == [(n,) for n in range(50) if n != 40]
+    assert len(rows(database)) == 46 and error_codes(project) == ["null_value"]
+
+
+# --- DDL, which commits ---
+
+
+def test_tables_are_made_and_altered_without_a_restart(project, either):
+    lines = [change(1, table=f"t{n}", id=1) for n in range(20)]
+    lines += [from_mysql(change(1, id=1), [], id=INT), change(2, table="t0", id="x")]
+    lines += [from_mysql(change(1, id=2, v="b"), [], id=INT, v=TEXT)]
+    lines[-1]["types"]["v"]["fill"] = "a"
+    running = start_on_stdin(project, either)
+
+    running.process.communicate("".join(json.dumps(line) + "\n" for line in lines))
+
+    assert "trying again" not in running.wait(status=3)
+    assert rows(either) == [(1, "a"), (2, "b")] and len(project.errors()) == 1
+    assert all(rows(either, f"t{n}") == [(1,)] for n in range(20))
+
+
+def test_alteration_late_in_a_large_transaction_shows_none_of_it_early(project, source, mariadb):
+    source.execute("CREATE TABLE t (id int); ALTER TABLE t REPLICA IDENTITY FULL")
+    project.pipeline(
+        memory_limit="16MiB",
+        origin={"type": "postgres_cdc", "url": source.url},
+        destinations=[{"type": "sql", "url": mariadb.url}],
+    )
+    project.run("--once")
+    source.execute(
+        """BEGIN; INSERT INTO t SELECT generate_series(1, 50000); ALTER TABLE t ADD v int;
+        INSERT INTO t VALUES (0, 1); COMMIT"""
+    )
+    counts = set()
+
+    running = project.start("--once")
+    running.wait_until(
+        lambda: counts.add(*mariadb.query("SELECT count(*) FROM t")) or max(counts)[0]
+    )
+
+    assert running.wait().count("transaction of its own") == 1
+    assert counts <= {(0,), (50001,)}
+    assert mariadb.query("SELECT count(*), count(v) FROM t") == [(50001, 1)]
+
+
+def test_widened_column_keeps_the_rest_of_its_definition(project, either):
+    either.execute(
+        """CREATE TABLE items (id int AUTO_INCREMENT PRIMARY KEY, gone int NOT NULL COMMENT 'old',
+        v varchar(2) COLLATE utf8mb4_unicode_ci NOT NULL DEFAULT 'x' COMMENT 'it''s', e enum('b'))"""
+    )
+    types = {"id": ("decimal", "bigint unsigned"), "v": TEXT}
+    types["e"] = ("string", "enum('🐝','b') character set utf8mb4")
+    line = from_mysql(change(1, id=1, v="longer", e="🐝"), **types)
+    line["types"]["v"]["not_null"] = True
+
+    for _ in range(2):
+        load(project, either, [line], schema_changes="evolve")
+
+    assert rows(either) == [(1, None, "longer", "🐝")]
+    assert "unicode_ci NOT NULL DEFAULT 'x' COMMENT 'it''s'" in definition(either)
+    assert "AUTO_INCREMENT" in definition(either) and "COMMENT 'old'" in definition(either)
+
+
+def test_new_types_and_key_of_a_copy_are_followed(project, source, either):
+    source.execute(
+        "CREATE TABLE t (id int PRIMARY KEY, a text, b text, c timestamp);"
+        "INSERT INTO t VALUES (1, 'x', 'y', '2031-01-01')"
+    )
+    project.pipeline(
+        origin={"type": "postgres_cdc", "url": source.url},
+        destinations=[{"type": "sql", "url": either.url}],
+    )
+    project.run("--once")
+    source.execute(
+        """ALTER TABLE t ALTER a TYPE int USING 7, ALTER c TYPE timestamptz USING c AT TIME ZONE 'UTC',
+            DROP CONSTRAINT t_pkey, ADD PRIMARY KEY (b);
+        INSERT INTO t VALUES (1, 8, 'z', '2032-01-01 00:00+00')"""
+    )
+
+    project.run("--once")
+
+    assert rows(either, "t", "id, a, b, YEAR(c)") == [(1, 7, "y", 2031), (1, 8, "z", 2032)]
+    assert "PRIMARY KEY (b)" in definition(either, "t")
+
+
+def test_script_is_run_again_after_an_alteration(project, mariadb):
+    mariadb.execute(ITEMS + "CREATE TABLE log (n int)")
+    script = """function on_write(ops, tx)
+        tx:exec("INSERT INTO log VALUES (?)", #ops) assert(pcall(tx.write, tx, ops))
+    end"""
+
+    load(project, mariadb, [change(1, id=1, w=2)], script=script, schema_changes="evolve")
+
+    assert (rows(mariadb), rows(mariadb, "log")) == ([(1, None, 2)], [(1,)])
+
+
+def test_script_cannot_commit_by_ddl(project, mariadb):
+    mariadb.execute(ITEMS)
+    script = "function on_write(ops, tx) tx:write(ops) tx:exec('CREATE TABLE x (a int)') end"
+
+    assert "would end" in load_fails(project, mariadb, [change(1, id=1)], script=script)
+    assert rows(mariadb) == []
+
+
+# --- Exactly once ---
+
+
+def generate(project, url, **origin):
+    destination = {"type": "sql", "url": url, "table": "items", "mode": "append"}
+    project.pipeline(origin={"type": "generator", **origin}, destinations=[destination])
+
+
+def totals(database):
+    return database.query("SELECT count(*), count(DISTINCT id) FROM items")[0]
+
+
+@pytest.fixture
+def lossy(mariadb):
+    """A proxy that hangs up in place of the replies to the first COMMIT of a mark."""
+    listener = socket.create_server(("127.0.0.1", 0))
+    proxy = SimpleNamespace(lost=0)
+    proxy.url = f"mysql://root@127.0.0.1:{listener.getsockname()[1]}/{mariadb.name}"
+
+    def carry(client, server, is_request):
+        with suppress(OSError):
+            while data := (client if is_request else server).recv(2**20):
+                if is_request and not proxy.lost and b"'mark'" in data and b"COMMIT" in data:
+                    proxy.lost += 1
+                    hang_up(client)
+                    server.sendall(data)
+                    return
+                (server if is_request else client).sendall(data)
+        if is_request:
+            hang_up(server)
+
+    def accept():
+        with suppress(OSError):
+            while client := listener.accept()[0]:
+                server = socket.create_connection(("127.0.0.1", mariadb.server.port))
+                for way in True, False:
+                    threading.Thread(target=carry, args=(client, server, way), daemon=True).start()
+
+    threading.Thread(target=accept, daemon=True).start()
+    yield proxy
+    hang_up(listener)
+    listener.close()
+
+
+def test_lost_commit_reply_doubles_nothing(project, mariadb, lossy):
+    generate(project, lossy.url, count=10)
+
+    assert "trying again" in project.run().stderr
+    assert lossy.lost == 1 and totals(mariadb) == (10, 10)
+
+
+def test_stale_writer_is_fenced(project, either):
+    either.execute("CREATE TABLE items (id int)")
+    generate(project, either.url, count=600, rate=20)
+    running = project.start()
+    running.wait_until(lambda: totals(either)[0])
+
+    either.execute("UPDATE weir_offsets SET epoch = epoch + 1 WHERE kind = 'epoch'")
+    fenced_at = totals(either)
+
+    assert "has taken over" in running.wait(status=1) and totals(either) == fenced_at
+
+
+def test_pipelines_whose_names_differ_in_case_keep_their_own_positions(project, mariadb):
+    generate(project, mariadb.url, count=10)
+    project.write("P.yaml", (project / "p.yaml").read_text())
+
+    project.run()
+    project.weir("run", "P.yaml")
+
+    assert totals(mariadb) == (20, 10)
+
+
+@pytest.fixture
+def blocked(project, mariadb):
+    """A run that has updated row 1 and waits for row 2, and the cursor that holds that."""
+    mariadb.execute(ITEMS + "INSERT INTO items SELECT seq, 0 FROM seq_1_to_100")
+    load(project, mariadb, [])
+    project.write_lines("000.lines", [change(3, id=n, v=7) for n in (1, 2)])
+    with closing(mariadb.connect()) as holder:
+        holder.cursor().execute("BEGIN; UPDATE items SET v = 1 WHERE id > 1")
+        holder.cursor().execute("DO 0")
+        running = project.start()
+        running.wait_until(
+            lambda: mariadb.query(
+                "SELECT 1 FROM information_schema.processlist WHERE info LIKE 'UPDATE%= 2%'"
+            )
+        )
+        yield running, holder.cursor()
+
+
+def test_deadlock_is_retried(mariadb, blocked):
+    running, holder = blocked
+
+    holder.execute("UPDATE items SET v = 1 WHERE id = 1")
+    holder.execute("COMMIT")
+
+    assert "Deadlock" in running.wait()
+    assert mariadb.query("SELECT id FROM items WHERE v = 7") == [(1,), (2,)]
+
+
+def test_sigterm_ends_a_blocked_statement(mariadb, blocked):
+    running, _ = blocked
+
+    running.stop()
+
+    assert mariadb.query("SELECT id FROM items WHERE v = 7") == []
+
+
+# --- Connecting ---
+
+
+def validate(project, url, status):
+    generate(project, url)
+    return project.weir("validate", "p.yaml", "--connect", status=status).stdout
+
+
+def test_validate_connect_reaches_the_target_and_writes_nothing(project, mariadb):
+    validate(project, mariadb.url.replace("mysql:", "mariadb:"), 0)
+
+    assert "Unknown database" in validate(project, mariadb.url + "_missing", 2)
+    assert "names no database" in validate(project, mariadb.url.rpartition("/")[0], 2)
+    refusal = validate(project, mariadb.url_for("nobody:hunter2"), 2)
+    assert "Access denied" in refusal and "hunter2" not in refusal
+    assert "TLS" in validate(project, mariadb.url + "?ssl-mode=REQUIRED", 2)
+    assert mariadb.tables() == set()
+
+
+def test_certificate_is_verified(project):
+    for name in "right", "wrong":
+        request = f"req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN={name}"
+        files = f"-addext subjectAltName=IP:127.0.0.1 -keyout {name}.key -out {name}.pem"
+        command = ["openssl", *request.split(), *files.split()]
+        subprocess.run(command, cwd=project.folder, check=True, capture_output=True)
+    with closing(MysqlServer(find_mysql("mariadb"), logs=False)) as server:
+        for name, option in ("right.pem", "ssl_cert"), ("right.key", "ssl_key"):
+            server.settings[option] = server.folder / name
+            server.settings[option].write_bytes((project / name).read_bytes())
+        database = server.create_database()
+        server.settings["require_secure_transport"] = "ON"
+        server.stop()
+        server.start()
+        url = database.url + "?ssl-mode=VERIFY_IDENTITY&ssl-ca="
+
+        generate(project, url + "right.pem", count=5000)
+        project.run()
+
+        assert totals(database) == (5000, 5000)
+        assert "certificate" in validate(project, url + "wrong.pem", 2)
+        assert "certificate" in validate(project, url[: -len("&ssl-ca=")], 2)
+        validate(project, database.url + "?ssl-mode=REQUIRED", 0)
+        validate(project, database.url + "?ssl-mode=DISABLED", 2)
+
+
+# --- SingleStore's dialect, as far as MySQL can stand in ---
+
+
+def test_singlestore_writes_without_savepoints(project, mysql):
+    lines = [change(1, id=n, v=n) for n in range(40)] + [change(1, id=0, v=9), change(2, id=1)]
+    lines += [change(3, id=2, v=7), change(3, old={"id": 3}, id=99), change(4, id=5, v=0)]
+    before = status(mysql, "Com_savepoint")
+
+    load(project, mysql, [{**line, "key": ["id"]} for line in lines], 3, type="singlestore")
+
+    assert dict(rows(mysql)) == {n: n for n in range(3, 40)} | {0: 9, 2: 7}
+    assert sorted(error_codes(project)) == ["key_change", "unsupported_operation"]
+    assert status(mysql, "Com_savepoint") == before
