@@ -57,6 +57,14 @@ SPELLINGS = {
         "CREATE TRIGGER t AFTER INSERT ON items FOR EACH ROW INSERT INTO audit VALUES (new.id)",
     ),
     "stops_triggers": (True, True, False),
+    "has_infinity": (True, True, False),
+    # MySQL's own `numeric` and `timestamp` have no fraction, and its others show a fixed one.
+    "types": ({}, {}, {"numeric": "decimal(40,2)", "timestamp": "datetime(2)"}),
+    "as_text": (
+        "CAST({} AS text)",
+        "CAST({} AS text)",
+        "REGEXP_REPLACE(CAST({} AS CHAR), '[.]00$|(?<=[.][1-9])0$', '')",
+    ),
 }
 
 

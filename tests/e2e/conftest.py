@@ -7,8 +7,18 @@ from mysql_server import MysqlServer, PortableMysqlDatabase, find_mysql
 from odbc import through_odbc
 
 
+# MySQL is slow to make tables, so as a `target` it leaves the other files to MariaDB.
+RUN_ON_MYSQL = ("test_sql_", "test_on_write", "test_mysql_")
+
+
+def is_spare(item):
+    parameters = item.callspec.params if hasattr(item, "callspec") else {}
+    return parameters.get("target") == "mysql" and not item.path.name.startswith(RUN_ON_MYSQL)
+
+
 def pytest_collection_modifyitems(items):
     """The longest test goes first, or the other workers would end up waiting for it."""
+    items[:] = [item for item in items if not is_spare(item)]
     items.sort(key=lambda item: "five_million" not in item.name)
 
 

@@ -4,6 +4,7 @@ import json
 import socket
 import subprocess
 import threading
+from base64 import b64encode
 from contextlib import closing, suppress
 from datetime import timedelta
 from decimal import Decimal
@@ -98,7 +99,7 @@ def test_native_values_are_stored_and_find_their_rows(project, either, key):
 def test_bytes_and_shapes_are_stored_and_find_their_rows(project, either):
     point = bytes(4) + bytes.fromhex("0101000000000000000000f03f0000000000000040")
     row = {"raw": bytes(range(256)) + b"\xe2'\xf0\\", "shape": point}
-    sent = {name: "\\x" + value.hex() for name, value in row.items()}
+    sent = {name: b64encode(value).decode() for name, value in row.items()}
     types = {"raw": ("bytes", "blob"), "shape": ("bytes", "geometry")}
     lines = [change(1, **sent)] * 40 + [change(2, **sent)]
 
@@ -169,8 +170,8 @@ def test_postgres_table_is_made_and_followed(project, source, either):
         f"""CREATE TABLE t (k text, u uuid, n numeric, p numeric(7,2), z timestamptz, b boolean,
             a int[], {name} real, {", ".join(f"w{n} varchar(9000)" for n in range(20))},
             PRIMARY KEY (k, u));
-        INSERT INTO t SELECT k, md5('')::uuid, 1.5, 2.5, '2100-01-01 05:45+05:45', true, '{{1}}', 0.5
-            FROM unnest(ARRAY['a', 'A', 'a ', 'á', 'gone']) k"""
+        INSERT INTO t SELECT k, md5('')::uuid, 1.5, 2.5, '2100-01-01 05:45+05:45', true, '{{1}}',
+            0.5 FROM unnest(ARRAY['a', 'A', 'a ', 'á', 'gone']) k"""
     )
     project.pipeline(
         origin={"type": "postgres_cdc", "url": source.url},
@@ -371,7 +372,7 @@ def test_rollbacks_neither_double_nor_lose_their_rows(project, request, server, 
 
 def test_tables_are_made_and_altered_without_a_restart(project, either):
     lines = [change(1, table=f"t{n}", id=1) for n in range(20)]
-    lines += [from_mysql(change(1, id=1), [], id=INT), change(2, table="t0", id="x")]
+    lines += [from_mysql(change(1, id=1), [], id=INT), change(1, table="weir_offsets", id=1)]
     lines += [from_mysql(change(1, id=2, v="b"), [], id=INT, v=TEXT)]
     lines[-1]["types"]["v"]["fill"] = "a"
     running = start_on_stdin(project, either)
@@ -410,7 +411,8 @@ def test_alteration_late_in_a_large_transaction_shows_none_of_it_early(project, 
 def test_widened_column_keeps_the_rest_of_its_definition(project, either):
     either.execute(
         """CREATE TABLE items (id int AUTO_INCREMENT PRIMARY KEY, gone int NOT NULL COMMENT 'old',
-        v varchar(2) COLLATE utf8mb4_unicode_ci NOT NULL DEFAULT 'x' COMMENT 'it''s', e enum('b'))"""
+        v varchar(2) COLLATE utf8mb4_unicode_ci NOT NULL DEFAULT 'x' COMMENT 'it''s',
+        e enum('b'))"""
     )
     types = {"id": ("decimal", "bigint unsigned"), "v": TEXT}
     types["e"] = ("string", "enum('🐝','b') character set utf8mb4")
@@ -436,7 +438,8 @@ def test_new_types_and_key_of_a_copy_are_followed(project, source, either):
     )
     project.run("--once")
     source.execute(
-        """ALTER TABLE t ALTER a TYPE int USING 7, ALTER c TYPE timestamptz USING c AT TIME ZONE 'UTC',
+        """ALTER TABLE t ALTER a TYPE int USING 7,
+            ALTER c TYPE timestamptz USING c AT TIME ZONE 'UTC',
             DROP CONSTRAINT t_pkey, ADD PRIMARY KEY (b);
         INSERT INTO t VALUES (1, 8, 'z', '2032-01-01 00:00+00')"""
     )
@@ -547,7 +550,6 @@ def blocked(project, mariadb):
     project.write_lines("000.lines", [change(3, id=n, v=7) for n in (1, 2)])
     with closing(mariadb.connect()) as holder:
         holder.cursor().execute("BEGIN; UPDATE items SET v = 1 WHERE id > 1")
-        holder.cursor().execute("DO 0")
         running = project.start()
         running.wait_until(
             lambda: mariadb.query(

@@ -9,7 +9,7 @@ from changes import change, error_codes, load, rows
 SUPPORTED = {"sql": {1, 2, 3, 4, 7, 8}, "jdbc_producer": {1, 2, 3}, "kudu": {1, 2, 3, 4}}
 NAMES = {1: "insert", 2: "delete", 3: "update", 4: "upsert", 7: "replace", 8: "merge"}
 CODES = [None, "", "1", "2", "3", "4", "5", "6", "7", "8", "42", "+3", " 1", "INSERT"]
-TABLE = "CREATE TABLE {} (id integer PRIMARY KEY, v text, note text DEFAULT 'default')"
+TABLE = "CREATE TABLE {} (id integer PRIMARY KEY, v text, note varchar(9) DEFAULT 'default')"
 BEFORE, WRITTEN, NEW = ("before", "kept"), ("sent", "kept"), ("sent", "default")
 
 

@@ -118,7 +118,7 @@ def test_filter_moves_many_rows_whatever_the_targets_key(project, source, target
         "CREATE TABLE items (id int PRIMARY KEY, qty int, code text);"
         "INSERT INTO items SELECT n, n % 3 + 1, 'a' || n FROM generate_series(1, 90) n"
     )
-    target.execute(f"CREATE TABLE items (id int, qty int, code text, PRIMARY KEY ({key}))")
+    target.execute(f"CREATE TABLE items (id int, qty int, code varchar(9), PRIMARY KEY ({key}))")
     project.pipeline(
         origin={"type": "postgres_cdc", "url": source.url},
         processors=[{"type": "filter", "keep": "${row.qty > 1}"}],

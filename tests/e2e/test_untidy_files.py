@@ -6,6 +6,7 @@ import re
 
 import pytest
 
+from changes import spelt
 from files import copy, load, refusal
 
 
@@ -34,7 +35,9 @@ def complaints(project):
 def check_cells(project, target, cases, stage="sql", delimiter=",", **origin):
     """Each case is a column's type, a cell, and what the column holds as text or why it refuses."""
     types = sorted({kind for kind, _, _ in cases})
-    columns = ", ".join(f"c{n} {kind}" for n, kind in enumerate(types))
+    columns = ", ".join(
+        f"c{n} {spelt(target, 'types').get(kind, kind)}" for n, kind in enumerate(types)
+    )
     target.execute(f"CREATE TABLE t (id integer PRIMARY KEY, {columns})")
     text = io.StringIO()
     writer = csv.writer(text, delimiter=delimiter)
@@ -45,7 +48,7 @@ def check_cells(project, target, cases, stage="sql", delimiter=",", **origin):
     refuses = any(isinstance(expected, Refused) for _, _, expected in cases)
     pour(project, target, "a.csv", 3 if refuses else 0, stage, **origin)
 
-    texts = ", ".join(f"CAST(c{n} AS text)" for n in range(len(types)))
+    texts = ", ".join(spelt(target, "as_text").format(f"c{n}") for n in range(len(types)))
     stored = dict(target.query(f"SELECT id, coalesce({texts}, 'null') FROM t"))
     errors = dict(zip((int(each["row"]["id"]) for each in project.errors()), complaints(project)))
     for n, (kind, cell, expected) in enumerate(cases):
@@ -181,9 +184,9 @@ def test_date_format_that_would_misread_is_a_mistake(project, pattern):
 
 @pytest.mark.parametrize("kind", ["bigint", REAL, "numeric"])
 def test_long_json_number_is_kept_or_refused(project, target, kind):
-    target.execute(f"CREATE TABLE t (v {kind})")
+    target.execute(f"CREATE TABLE t (v {spelt(target, 'types').get(kind, kind)})")
     project.write("a.jsonl", '{"v": 12345678901234500000}\n{"v": "12345678901234567891"}\n')
-    keeps = (target.kind, kind) == ("postgres", "numeric")
+    keeps = kind == "numeric" and target.kind != "sqlite"
     pour(project, target, "a.jsonl", status=0 if keeps else 3)
     kept = [(12345678901234500000,), (12345678901234567891,)]
     assert target.query("SELECT v FROM t ORDER BY v") == (kept if keeps else [])
@@ -192,8 +195,9 @@ def test_long_json_number_is_kept_or_refused(project, target, kind):
 def test_infinity_is_read_as_python_writes_it(project, target):
     target.execute(f"CREATE TABLE t (v {REAL})")
     project.write("a.csv", "v\ninf\n-inf\n")
-    pour(project, target, "a.csv")
-    assert target.query("SELECT v FROM t ORDER BY v") == [(float("-inf"),), (float("inf"),)]
+    kept = [(float("-inf"),), (float("inf"),)] if spelt(target, "has_infinity") else []
+    pour(project, target, "a.csv", status=0 if kept else 3)
+    assert target.query("SELECT v FROM t ORDER BY v") == kept
 
 
 def test_offset_is_not_dropped(project, postgres):

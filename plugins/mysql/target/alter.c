@@ -96,7 +96,12 @@ weir_mysql_widen (const WeirSqlTable *table, const WeirSqlColumn *column, WeirSq
   if ((wanted.native_type != NULL
        || (table->is_made_by_weir && wanted.source_type != NULL && kind == column->type))
       && weir_mysql_join_types (&get_details (column)->type, &type, arena, &joined))
-    return change_type (table, column, &joined, TRUE, arena);
+    {
+      /* No other type holds as many of the values that AUTO_INCREMENT gives. */
+      if (column->is_identity && joined.type == WEIR_MYSQL_DECIMAL)
+        joined = (WeirMysqlColumn){ .type = WEIR_MYSQL_BIGINT, .flags = WEIR_MYSQL_UNSIGNED };
+      return change_type (table, column, &joined, TRUE, arena);
+    }
   if (!table->is_made_by_weir)
     return NULL;
 

@@ -33,23 +33,27 @@ identify (WeirSqlConnection *connection, GError **error)
 
 /* A transaction sees the tables that a second connection makes, and locks no gaps between rows. */
 static gboolean
-set_up (WeirSqlConnection *connection, gboolean may_create, GError **error)
+pin (WeirSqlConnection *connection, const char *settings, GError **error)
 {
-  return connection->driver->execute (connection,
-                                      WEIR_MYSQL_PIN_SETTINGS
-                                      ", foreign_key_checks = 1, "
-                                      "unique_checks = 1, completion_type = 0",
-                                      error)
+  return connection->driver->execute (connection, settings, error)
          && connection->driver->execute (
              connection, "SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED", error)
          && identify (connection, error);
 }
 
 static gboolean
+set_up (WeirSqlConnection *connection, gboolean may_create, GError **error)
+{
+  return pin (connection,
+              WEIR_MYSQL_PIN_SETTINGS
+              ", foreign_key_checks = 1, unique_checks = 1, completion_type = 0",
+              error);
+}
+
+static gboolean
 set_up_singlestore (WeirSqlConnection *connection, gboolean may_create, GError **error)
 {
-  if (!connection->driver->execute (connection, WEIR_MYSQL_PIN_SETTINGS, error)
-      || !identify (connection, error))
+  if (!pin (connection, WEIR_MYSQL_PIN_SETTINGS, error))
     return FALSE;
   connection->flavour = WEIR_MYSQL_IS_SINGLESTORE;
   return TRUE;

@@ -292,8 +292,11 @@ convert_string (const WeirSqlColumn *column, const WeirMysqlColumn *type, WeirVa
 {
   gboolean is_bytes = column->type == WEIR_TYPE_BYTES;
   WeirSpan text = (is_bytes ? weir_value_get_bytes : weir_value_get_text) (value, arena);
+  WeirValue parsed;
 
   if ((weir_mysql_is_string_type (type) && !fits (type, text))
+      || (column->type == WEIR_TYPE_JSON && value->type < WEIR_TYPE_JSON
+          && !weir_json_parse (text, arena, &parsed, NULL))
       || (type->labels != NULL && text.length > 0 && !has_labels (type, text)))
     return weir_sql_refuse_value (column, value, error);
   if (type->type == WEIR_MYSQL_JSON && has_long_number (text, arena))
