@@ -115,6 +115,7 @@ read_layout (const WeirMysqlSource *source, const char *database, const char *ta
   if (result == NULL || mysql_num_fields (result) != 2 || (row = mysql_fetch_row (result)) == NULL)
     return *error == NULL;
   syntax.database = database;
+  syntax.is_shown = TRUE;
   statement =
       weir_mysql_statement_parse ((WeirSpan){ row[1], mysql_fetch_lengths (result)[1] }, &syntax);
   if (statement->effects->len == 0)
