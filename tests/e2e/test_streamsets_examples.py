@@ -20,7 +20,7 @@ def test_dimension_table(project, source, target):
     )
     target.execute(
         """
-        CREATE TABLE dim_customer (customer_id integer PRIMARY KEY, name text, city text, note text);
+        CREATE TABLE dim_customer (customer_id int PRIMARY KEY, name text, city text, note text);
         INSERT INTO dim_customer VALUES (10, 'Ann', 'Oslo', 'kept')"""
     )
     run(project, "dimension-table.yaml", SOURCE_URL=source.url, TARGET_URL=target.url)
@@ -29,3 +29,17 @@ def test_dimension_table(project, source, target):
     source.execute("INSERT INTO customers VALUES (20, 'Bob', 'Riga'), (30, 'Cy', NULL)")
     run(project, "dimension-table.yaml", SOURCE_URL=source.url, TARGET_URL=target.url)
     assert rows(target, "dim_customer", "name") == [("Ann",), ("Bob",), ("Cy",)]
+
+
+def test_flatten_binlog(project, mysql_source, sqlite):
+    mysql_source.execute(
+        """CREATE TABLE orders (id int PRIMARY KEY, qty int);
+        INSERT INTO orders VALUES (1, 1), (2, 1)"""
+    )
+    run(project, "flatten-binlog.yaml", MYSQL_URL=mysql_source.url, TARGET_URL=sqlite.url)
+    mysql_source.execute(
+        """INSERT INTO orders VALUES (3, 1); UPDATE orders SET qty = 5 WHERE id = 1;
+        DELETE FROM orders WHERE id = 2"""
+    )
+    run(project, "flatten-binlog.yaml", MYSQL_URL=mysql_source.url, TARGET_URL=sqlite.url)
+    assert rows(sqlite, "orders") == [(1, 5), (3, 1)]

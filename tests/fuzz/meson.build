@@ -9,6 +9,7 @@ else
 endif
 
 fuzz_targets = {
+  'change-log': ['change-log.c'],
   'changes': ['changes.c', 'decoder.c'],
   'copy-text': ['copy-text.c'],
   'csv': ['csv.c', 'decoder.c'],
@@ -21,6 +22,7 @@ fuzz_targets = {
   'pgoutput': ['pgoutput.c'],
   'pipeline': ['pipeline.c'],
   'sql-bookmark': ['sql-bookmark.c'],
+  'sql-template': ['sql-template.c'],
   'sql-text': ['sql-text.c'],
 }
 
