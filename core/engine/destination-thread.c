@@ -91,12 +91,15 @@ unpack (Writer *writer, const WeirParcel *parcel, WeirBatch *batch, GError **err
   return TRUE;
 }
 
-/* A transaction that needs several batches may take long, and must not hold back those before it.
- */
+/* Whether what came before is committed first. A transaction that needs several batches may take
+ * long. One that describes a table may alter it, which some databases cannot take back, and older
+ * rows that were sent again might then not fit. */
 static gboolean
-starts_large_transaction (const Writer *writer, const WeirParcel *next)
+needs_fresh_start (const Writer *writer, const WeirParcel *next)
 {
-  return !writer->is_in_transaction && next->batch->open != NULL;
+  const WeirBatch *batch = next->batch;
+
+  return !writer->is_in_transaction && (batch->open != NULL || (batch->count > 0 && batch->records[0]->event == WEIR_EVENT_TABLE));
 }
 
 static void
@@ -129,7 +132,7 @@ write_queued (Writer *writer, GError **error)
       next = weir_queue_peek (context->queue, 0);
     }
   while (next != NULL && bytes + next->bytes <= weir_engine_get_write_size (context->engine)
-         && !starts_large_transaction (writer, next));
+         && !needs_fresh_start (writer, next));
 
   if (batch->count == 0)
     return weir_context_store_errors (context, error);
@@ -201,7 +204,7 @@ should_commit (const Writer *writer)
       || g_get_monotonic_time () - writer->first_write >= MAX_COMMIT_INTERVAL)
     return TRUE;
   next = weir_queue_peek (writer->context->queue, writer->expects_more ? BACKLOG_PATIENCE : 0);
-  return next == NULL || starts_large_transaction (writer, next);
+  return next == NULL || needs_fresh_start (writer, next);
 }
 
 static gboolean

@@ -47,7 +47,7 @@ def global_settings(server, **settings):
         assign(before)
 
 
-def purge_log(server):
+def purge_log(server, rotates=True):
     """MariaDB keeps a file until it has made a checkpoint past it, and both while it is read."""
 
     def has_one_file():
@@ -57,7 +57,8 @@ def purge_log(server):
         server.admin.query("PURGE BINARY LOGS TO %s", newest)
         return len(server.admin.query("SHOW BINARY LOGS")) == 1
 
-    server.admin.execute("FLUSH BINARY LOGS")
+    if rotates:
+        server.admin.execute("FLUSH BINARY LOGS")
     newest = server.admin.query("SHOW BINARY LOGS")[-1][0]
     wait_until(has_one_file, what="the log to be purged")
 

@@ -167,3 +167,17 @@ class PortableMysqlDatabase(MysqlDatabase):
 
     def query(self, sql, *parameters):
         return super().query(self.respell(sql), *parameters)
+
+
+def sysbench(database, table_size, *arguments):
+    """The command for its write-only workload on two tables."""
+    options = {
+        "mysql-socket": database.server.socket,
+        "mysql-user": "root",
+        "mysql-db": database.name,
+        "tables": 2,
+        "table-size": table_size,
+        "rand-seed": 1,
+    }
+    flags = [f"--{name}={value}" for name, value in options.items()]
+    return ["sysbench", "oltp_write_only", *flags, *arguments]

@@ -211,6 +211,16 @@ weir_mysql_maps_take (WeirMysqlMaps *maps, const WeirMysqlTurn *turn, const Weir
          || make_reader (turn, after, entry, error);
 }
 
+/* Takes @cause. */
+static gboolean
+give_up (const WeirMysqlTable *table, GError *cause, GError **error)
+{
+  g_autofree char *remedy = weir_error_get_hint (cause) != NULL ? g_strconcat (weir_error_get_hint (cause), " ", NULL) : g_strdup ("");
+
+  g_propagate_error (error, cause);
+  return cause->code == WEIR_ERROR_FATAL && weir_hint (error, "%sTo get past this change, run `weir snapshot P.yaml '%s.%s'`.", remedy, table->database, table->name);
+}
+
 /* With a minimal image, what an update leaves out is as it was, and what an insert leaves out has
  * its default. */
 static void
@@ -244,10 +254,7 @@ weir_mysql_maps_read (WeirMysqlMaps *maps, const WeirMysqlTurn *turn, WeirMysqlR
           if (weir_mysql_table_covers (entry->table, turn->position)
               && flaw->code == WEIR_ERROR_FATAL)
             return (rows->rest.length = 0) == 0;
-          g_propagate_prefixed_error (error, g_steal_pointer (&flaw),
-                                      "cannot read a change to table \"%s.%s\": ",
-                                      entry->table->database, entry->table->name);
-          return FALSE;
+          return give_up (entry->table, g_steal_pointer (&flaw), error);
         }
       if (after != NULL)
         complete (entry, after, before, arena);
