@@ -99,7 +99,9 @@ needs_fresh_start (const Writer *writer, const WeirParcel *next)
 {
   const WeirBatch *batch = next->batch;
 
-  return !writer->is_in_transaction && (batch->open != NULL || (batch->count > 0 && batch->records[0]->event == WEIR_EVENT_TABLE));
+  return !writer->is_in_transaction
+         && (batch->open != NULL
+             || (batch->count > 0 && batch->records[0]->event == WEIR_EVENT_TABLE));
 }
 
 static void

@@ -275,6 +275,7 @@ open_origin (WeirContext *origin, const char *glob, GError **error)
       || (glob != NULL && origin->engine->source_tables->len > 0
           && !weir_graph_find_table (origin->engine, glob, error)))
     return FALSE;
+  origin->engine->started_marks = nothing;
   return descriptor->seek == NULL || descriptor->seek (origin, nothing, nothing, error)
          || weir_context_blame (origin, error);
 }

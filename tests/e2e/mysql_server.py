@@ -80,6 +80,8 @@ class MysqlServer:
         self.made = 0
         self.admin = MysqlDatabase(self, "")
         self.common = ["--no-defaults", f"--datadir={self.folder / 'data'}"]
+        # A server that starts removes what look like its temporary tables.
+        self.common.append(f"--tmpdir={self.folder}")
         self.settings = {
             "bind_address": "127.0.0.1",
             "server_id": self.port,
@@ -115,7 +117,7 @@ class MysqlServer:
 
     def start(self):
         command = [self.program, *self.common, f"--socket={self.socket}", f"--port={self.port}"]
-        command += [f"--pid-file={self.folder / 'pid'}", f"--tmpdir={self.folder}"]
+        command += [f"--pid-file={self.folder / 'pid'}"]
         command += [f"--{n}" if v is None else f"--{n}={v}" for n, v in self.settings.items()]
         with open(self.folder / "log", "a") as log:
             self.process = subprocess.Popen(command, cwd=self.folder, stdout=log, stderr=log)

@@ -16,6 +16,7 @@ fuzz_targets = {
   'expression': ['expression.c'],
   'field-path': ['field-path.c'],
   'json': ['json.c', 'decoder.c'],
+  'mysql-events': ['mysql-events.c'],
   'mysql-rows': ['mysql-rows.c'],
   'odbc-attributes': ['odbc-attributes.c'],
   'mysql-ddl': ['mysql-ddl.c'],

@@ -6,6 +6,7 @@ unit_tests = [
   'expression/expression',
   'expression/functions',
   'lua/pattern',
+  'mysql/positions',
   'mysql/rows',
   'mysql/ddl',
   'postgres/copy-text',

@@ -143,7 +143,7 @@ take_statement (WeirMysqlGatherer *gatherer, const WeirMysqlEvent *event,
     default:
       gatherer->is_in_transaction |= statement->begins_transaction;
       group->opening.begins = gatherer->is_in_transaction;
-group->has_ddl |= statement->verb == WEIR_MYSQL_DDL;
+      group->has_ddl |= statement->verb == WEIR_MYSQL_DDL;
       return weir_spool_append (group->events, event->type, event->body, error);
     }
 }

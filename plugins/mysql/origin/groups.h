@@ -20,7 +20,7 @@ typedef struct
   guint32 server_id;
   WeirMysqlEnding ending;
   char *xa_id;
-gboolean has_ddl;
+  gboolean has_ddl;
   /* The bodies of its statements, and of the chosen tables' maps and rows. Whoever takes this puts
    * another in its place. */
   WeirSpool *events;

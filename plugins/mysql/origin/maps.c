@@ -97,22 +97,35 @@ take_from_log (const WeirMysqlTurn *turn, const Entry *entry, GError **error)
   return TRUE;
 }
 
-/* Today's layout is that of this turn if no statement since concerns the table. */
+/* Today's layout is that of this turn if no statement since concerns the table. Finding that out
+ * takes a pass over the backlog, so it is done for all that are not known. */
 static gboolean
-take_from_catalog (const WeirMysqlTurn *turn, const WeirMysqlPoint *after, WeirMysqlTable *table,
-                   GError **error)
+take_from_catalog (const WeirMysqlTurn *turn, const WeirMysqlPoint *after, GError **error)
 {
   const WeirMysqlSource *source = turn->ledger->source;
-  g_autoptr (WeirMysqlLayout) today = NULL;
-  gboolean is_altered = TRUE;
+  g_autoptr (GHashTable) today =
+      g_hash_table_new_full (NULL, NULL, NULL, (GDestroyNotify) weir_mysql_layout_free);
+  g_autoptr (GList) all = weir_mysql_ledger_list (turn->ledger);
+  g_autoptr (GPtrArray) tables = g_ptr_array_new ();
 
-  if (!weir_mysql_catalog_read (source, table->database, table->name, &today, error)
-      || (today != NULL
-          && !weir_mysql_search_alteration (source, after, table->database, table->name,
-                                            &is_altered, error)))
+  for (const GList *each = all; each != NULL; each = each->next)
+    {
+      WeirMysqlTable *table = each->data;
+      WeirMysqlLayout *layout = NULL;
+
+      if (weir_mysql_find_table (turn, table->database, table->name) != NULL
+          && table->layout == NULL
+          && !weir_mysql_catalog_read (source, table->database, table->name, &layout, error))
+        return FALSE;
+      if (layout != NULL && g_hash_table_insert (today, table, layout))
+        g_ptr_array_add (tables, table);
+    }
+  if (!weir_mysql_search_alterations (source, after, tables, error))
     return FALSE;
-  if (!is_altered)
-    weir_mysql_ledger_set_layout (turn->ledger, table, g_steal_pointer (&today), turn->position);
+  for (guint i = 0; i < tables->len; i++)
+    weir_mysql_ledger_set_layout (
+        turn->ledger, tables->pdata[i],
+        weir_mysql_layout_copy (g_hash_table_lookup (today, tables->pdata[i])), turn->position);
   return TRUE;
 }
 
@@ -124,8 +137,7 @@ settle_layout (const WeirMysqlTurn *turn, const WeirMysqlPoint *after, Entry *en
            is_covered = weir_mysql_table_covers (table, turn->position);
   g_autofree char *difference = NULL;
 
-  if (table->layout == NULL && !is_full && !is_covered
-      && !take_from_catalog (turn, after, table, error))
+  if (table->layout == NULL && !is_full && !is_covered && !take_from_catalog (turn, after, error))
     return FALSE;
   difference = table->layout != NULL ? weir_mysql_table_map_compare (entry->map, table->layout,
                                                                      turn->ledger->source->charsets)
@@ -215,10 +227,14 @@ weir_mysql_maps_take (WeirMysqlMaps *maps, const WeirMysqlTurn *turn, const Weir
 static gboolean
 give_up (const WeirMysqlTable *table, GError *cause, GError **error)
 {
-  g_autofree char *remedy = weir_error_get_hint (cause) != NULL ? g_strconcat (weir_error_get_hint (cause), " ", NULL) : g_strdup ("");
+  g_autofree char *remedy = weir_error_get_hint (cause) != NULL
+                                ? g_strconcat (weir_error_get_hint (cause), " ", NULL)
+                                : g_strdup ("");
 
   g_propagate_error (error, cause);
-  return cause->code == WEIR_ERROR_FATAL && weir_hint (error, "%sTo get past this change, run `weir snapshot P.yaml '%s.%s'`.", remedy, table->database, table->name);
+  return cause->code == WEIR_ERROR_FATAL
+         && weir_hint (error, "%sTo get past this change, run `weir snapshot P.yaml '%s.%s'`.",
+                       remedy, table->database, table->name);
 }
 
 /* With a minimal image, what an update leaves out is as it was, and what an insert leaves out has

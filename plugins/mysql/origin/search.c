@@ -1,5 +1,7 @@
 #include "search.h"
 
+#include "ledger.h"
+
 #define FIRST_OFFSET 4
 
 /* Reading a backlog never waits, so it would not notice a stop. */
@@ -90,24 +92,28 @@ concerns (const WeirMysqlStatement *statement, const char *database, const char 
 }
 
 gboolean
-weir_mysql_search_alteration (const WeirMysqlSource *source, const WeirMysqlPoint *from,
-                              const char *database, const char *table, gboolean *is_found,
-                              GError **error)
+weir_mysql_search_alterations (const WeirMysqlSource *source, const WeirMysqlPoint *from,
+                               GPtrArray *tables, GError **error)
 {
   g_autoptr (WeirMysqlLog) log = weir_mysql_log_open (source, from, FALSE, error);
   WeirMysqlEvent event;
 
-  *is_found = FALSE;
-  while (log != NULL && next_event (source, log, &event, error))
+  while (log != NULL && *error == NULL && tables->len > 0 && next_event (source, log, &event, error)
+         && event.type != WEIR_MYSQL_END_OF_LOG)
     {
       g_autoptr (WeirMysqlStatement) statement =
           weir_mysql_is_query_event (event.type)
               ? weir_mysql_source_parse (source, event.type, event.body, error)
               : NULL;
 
-      *is_found = statement != NULL && concerns (statement, database, table);
-      if (*is_found || *error != NULL || event.type == WEIR_MYSQL_END_OF_LOG)
-        break;
+      for (guint i = statement != NULL && statement->verb >= WEIR_MYSQL_DDL ? tables->len : 0;
+           i-- > 0;)
+        {
+          const WeirMysqlTable *table = tables->pdata[i];
+
+          if (concerns (statement, table->database, table->name))
+            g_ptr_array_remove_index_fast (tables, i);
+        }
     }
   return *error == NULL;
 }

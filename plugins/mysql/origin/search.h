@@ -8,10 +8,10 @@
 WeirSpool *weir_mysql_search_prepared (const WeirMysqlSource *source, const char *xa_id,
                                        const WeirMysqlPlace *place, GError **error);
 
-/* Sets @is_found if any statement after @from may have changed the layout of this table. */
-gboolean weir_mysql_search_alteration (const WeirMysqlSource *source, const WeirMysqlPoint *from,
-                                       const char *database, const char *table, gboolean *is_found,
-                                       GError **error);
+/* Takes out of @tables, an array of WeirMysqlTable, those whose layout a statement after @from may
+ * have changed. */
+gboolean weir_mysql_search_alterations (const WeirMysqlSource *source, const WeirMysqlPoint *from,
+                                        GPtrArray *tables, GError **error);
 
 /* Sets @found to what the log has now at @place. Its `last_size` is 0 if no such event is there. */
 gboolean weir_mysql_search_place (const WeirMysqlSource *source, const WeirMysqlPlace *place,

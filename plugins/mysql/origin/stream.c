@@ -223,9 +223,12 @@ fill (WeirMysqlStream *stream, WeirBatch *batch, WeirMysqlPosition end, GError *
   for (guint count = 1; goes_on && !weir_batch_is_full (batch); count++)
     {
       /* A destination commits before a batch that starts with news of a table. */
-if (stream->group != NULL && stream->group->has_ddl && stream->next_entry == 0 && stream->must_mark)
-  break;
-if (stream->group != NULL) { if (!play_turn (stream, batch, error))
+      if (stream->group != NULL && stream->group->has_ddl && stream->next_entry == 0
+          && stream->must_mark)
+        break;
+      if (stream->group != NULL)
+        {
+          if (!play_turn (stream, batch, error))
             return FALSE;
           goes_on = stream->group == NULL && !stream->ledger->has_due && !has_reached (stream, end);
           continue;

@@ -1,0 +1,12 @@
+# Follows MySQL into the embedded sink with Kudu's rules, through StreamSets' record layout. The
+# destination unwraps /Data and /OldData, so no column has to be mapped.
+parameters:
+  database: kudu.db
+origin:
+  type: mysql_binlog
+  url: ${MYSQL_URL}
+  record_layout: streamsets
+destinations:
+  - type: kudu
+    url: sqlite:${database}
+    change_log_format: mysql_binlog
