@@ -14,6 +14,8 @@ ENVIRONMENT = {
     **os.environ,
     "SOURCE_URL": "postgres://weir@127.0.0.1/source",
     "TARGET_URL": "postgres://weir@127.0.0.1/target",
+    "POSTGRES_URL": "postgres://weir@127.0.0.1/shop",
+    "MYSQL_URL": "mysql://weir@127.0.0.1/shop",
 }
 PAGES = sorted([*ROOT.glob("README.md"), *ROOT.glob("docs/*.md")])
 PIPELINES = [

@@ -79,7 +79,7 @@ def list_refused(project, name, **databases):
 
 
 def make_rows(types, spell):
-    """A row for each value, with NULL in the other columns. Returns SQL and the ids to be refused."""
+    """A row for each value, with NULL in the other columns. Returns SQL and the ids to refuse."""
     statements, refused = [], []
     for column, (good, bad) in enumerate(types.values()):
         for value in [*good, *bad]:
