@@ -158,12 +158,12 @@ compare_labels (const WeirMysqlLoggedColumn *logged, const WeirMysqlColumn *colu
   g_autoptr (GError) error = NULL;
   g_auto (GStrv) labels = convert_labels (logged, column->charset, charsets, &error);
 
-  if (labels == NULL)
+  if (error != NULL)
     return g_strdup_printf ("has labels that cannot be compared: %s", error->message);
   if (logged->n_labels != g_strv_length (column->labels))
     return g_strdup_printf ("has %u labels in the log, not %u", logged->n_labels,
                             g_strv_length (column->labels));
-  for (guint i = 0; labels[i] != NULL; i++)
+  for (guint i = 0; labels != NULL && labels[i] != NULL; i++)
     if (!g_str_equal (labels[i], column->labels[i]))
       return g_strdup_printf ("has the label \"%s\" in the log, not \"%s\"", labels[i],
                               column->labels[i]);
