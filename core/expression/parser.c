@@ -27,19 +27,6 @@ static const struct
   { "%", "mod", 6, WEIR_OPERATOR_REMAINDER },
 };
 
-/* What record:type() is compared with. StreamSets spells INTEGER as NUMBER here. */
-static const char *const type_constants[] = {
-  "BOOLEAN", "BYTE",     "BYTE_ARRAY", "CHAR",    "DATE", "DATETIME",       "DECIMAL",
-  "DOUBLE",  "FILE_REF", "FLOAT",      "INTEGER", "LIST", "LIST_MAP",       "LONG",
-  "MAP",     "NUMBER",   "SHORT",      "STRING",  "TIME", "ZONED_DATETIME", NULL,
-};
-
-static const struct
-{
-  const char *name;
-  gint64 seconds;
-} duration_constants[] = { { "SECONDS", 1 }, { "MINUTES", 60 }, { "HOURS", 3600 } };
-
 static WeirNode *parse_choice (Parser *parser);
 
 static WeirNode *
@@ -276,11 +263,8 @@ parse_parameter (Parser *parser, const char *start, const char *name)
 
   if (value != NULL && g_utf8_validate (value, -1, NULL))
     return string_new (parser, value);
-  if (value == NULL && g_strv_contains (type_constants, name))
-    return string_new (parser, strcmp (name, "NUMBER") == 0 ? "INTEGER" : name);
-  for (guint i = 0; value == NULL && i < G_N_ELEMENTS (duration_constants); i++)
-    if (strcmp (name, duration_constants[i].name) == 0)
-      return constant_new (parser, weir_value_integer (duration_constants[i].seconds));
+  if (value == NULL && weir_find_constant (name).type != WEIR_TYPE_ABSENT)
+    return constant_new (parser, weir_find_constant (name));
 
   parser->at = start;
   weir_fail (parser->error, WEIR_ERROR_INVALID, "parameter \"%s\" is not %s", name,
@@ -468,25 +452,21 @@ parse_plain_text (Parser *parser)
 static WeirNode *
 parse_piece (Parser *parser)
 {
-  gboolean in_braces = g_str_has_prefix (parser->at, "${");
-
-  parser->at += in_braces ? 2 : 0;
-  return in_braces ? parse_braces (parser) : parse_plain_text (parser);
+  return g_str_has_prefix (parser->at, "${") && take (parser, "${") ? parse_braces (parser)
+                                                                    : parse_plain_text (parser);
 }
 
 static WeirNode *
 parse_template (Parser *parser)
 {
-  WeirNode *node = NULL;
+  WeirNode *node = parse_piece (parser);
 
-  do
+  while (node != NULL && *parser->at != '\0')
     {
       WeirNode *part = parse_piece (parser);
 
-      node = node != NULL && part != NULL ? call_new (parser, &weir_concat_function, node, part)
-                                          : part;
+      node = part != NULL ? call_new (parser, &weir_concat_function, node, part) : NULL;
     }
-  while (node != NULL && *parser->at != '\0');
   return node;
 }
 

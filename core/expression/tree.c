@@ -1,6 +1,30 @@
 /* Builds the tree, doing beforehand whatever needs no record. */
 #include "tree.h"
 
+/* What record:type() is compared with. StreamSets spells INTEGER as NUMBER here. */
+static const char *const type_constants[] = {
+  "BOOLEAN", "BYTE",     "BYTE_ARRAY", "CHAR",    "DATE", "DATETIME",       "DECIMAL",
+  "DOUBLE",  "FILE_REF", "FLOAT",      "INTEGER", "LIST", "LIST_MAP",       "LONG",
+  "MAP",     "NUMBER",   "SHORT",      "STRING",  "TIME", "ZONED_DATETIME", NULL,
+};
+
+static const struct
+{
+  const char *name;
+  gint64 seconds;
+} duration_constants[] = { { "SECONDS", 1 }, { "MINUTES", 60 }, { "HOURS", 3600 } };
+
+WeirValue
+weir_find_constant (const char *name)
+{
+  if (g_strv_contains (type_constants, name))
+    return weir_value_string (strcmp (name, "NUMBER") == 0 ? "INTEGER" : g_intern_string (name));
+  for (guint i = 0; i < G_N_ELEMENTS (duration_constants); i++)
+    if (strcmp (name, duration_constants[i].name) == 0)
+      return weir_value_integer (duration_constants[i].seconds);
+  return (WeirValue){ 0 };
+}
+
 WeirNode *
 weir_node_fail_too_deep (GError **error)
 {

@@ -49,6 +49,9 @@ struct WeirExpression
   WeirExpressionReads reads;
 };
 
+/* What a bare name stands for where no parameter has it; or absent. */
+WeirValue weir_find_constant (const char *name);
+
 WeirExpression *weir_expression_new (void);
 /* Compiles the constant arguments of a call. Returns the index of one that is wrong, or else their
  * number. */

@@ -152,3 +152,29 @@ def test_reset_forgets_the_receipts(project, sqlite):
     assert len(rows(sqlite, "weir_receipts")) == 1
     project.weir("reset", "p.yaml")
     assert rows(sqlite, "weir_receipts") == []
+
+
+def test_it_follows_a_log_and_describes_its_columns(project, source, postgres, sqlite):
+    source.execute(
+        """CREATE TABLE items (sku text PRIMARY KEY, qty integer);
+        INSERT INTO items VALUES ('a', 1), ('b', 2)"""
+    )
+    make_items(postgres)
+    tee = {"type": "sql_tee", "url": postgres.url, "key": "sku", "generated_columns": {"id": "id"}}
+    project.pipeline(
+        origin={"type": "postgres_cdc", "url": source.url},
+        processors=[tee],
+        destinations=[{"type": "sql", "url": sqlite.url}],
+    )
+    project.run("--once")
+    source.execute(
+        """UPDATE items SET sku = 'c' WHERE sku = 'a'; DELETE FROM items WHERE qty = 2;
+        INSERT INTO items VALUES ('d', 4)"""
+    )
+    project.run("--once")
+    assert [sku for (sku,) in rows(postgres, columns="sku")] == ["c", "d"]
+    assert rows(sqlite) == rows(postgres, columns="sku, qty, id")
+
+    source.execute("TRUNCATE items")
+    project.run("--once")
+    assert rows(sqlite) == rows(postgres) == rows(postgres, "weir_receipts") == []

@@ -32,7 +32,7 @@ weir_selection_has_near (const WeirSelection *selection, const char *home, const
   const WeirTable table = { .schema = schema, .name = name };
   gboolean is_away = home != NULL && g_strcmp0 (home, schema) != 0;
 
-  return strcmp (name, "weir_offsets") != 0
+  return strcmp (name, "weir_offsets") != 0 && strcmp (name, "weir_receipts") != 0
          && ((selection->tables->len == 0 && !is_away)
              || matches_any (&table, selection->tables, is_away))
          && !matches_any (&table, selection->exclude_tables, FALSE);

@@ -10,7 +10,7 @@ typedef struct
 
 extern const WeirOption weir_selection_options[];
 
-/* It never has weir_offsets. @schema may be NULL. */
+/* It never has weir_offsets or weir_receipts. @schema may be NULL. */
 gboolean weir_selection_has (const WeirSelection *selection, const char *schema, const char *name);
 /* The same on a server with many databases, where only a glob with a dot reaches outside @home,
  * unless that is NULL. */

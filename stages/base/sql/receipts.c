@@ -356,7 +356,7 @@ weir_sql_receipts_prune (WeirSqlReceipts *receipts, GError **error)
       Partition *partition = value;
       WeirSqlRows rows;
 
-      if (g_strcmp0 (position, partition->pruned) <= 0)
+      if (position == NULL || g_strcmp0 (position, partition->pruned) <= 0)
         continue;
       if (!query (receipts->applier->session, "DELETE",
                   OWN_ROWS " AND partition_name = ? AND position <= ?", name, position, arena,

@@ -130,7 +130,7 @@ add_parameter (WeirSqlTemplate *template, guint first, WeirSpan previous, const 
 
   if (is_quoted && is_joined && previous.length == 1 && g_ascii_toupper (p[-1]) == 'N')
     g_string_truncate (out, out->len - 1);
-  else if (*p == '"' || *p == '`' || is_in_name (is_quoted ? ' ' : *end)
+  else if (*p == '"' || *p == '`' || (!is_quoted && is_in_name (*end))
            || (is_joined && previous.length > 0 && is_in_name (p[-1])))
     return refuse_hole (template, first, "be part of a name, a number or a prefixed string", names,
                         error);
