@@ -17,6 +17,7 @@ typedef struct
   gboolean has_started;
   gint64 failing_since; /* 0 after progress. */
   gint64 back_off;
+  guint last_restart; /* The hash of its message. */
 } Run;
 
 static int
@@ -170,6 +171,12 @@ back_off (Run *run, GError **cause)
     return weir_hint (cause, "The origin cannot read its records again, so weir cannot retry. Some "
                              "of them may have been written.");
 
+  if (weir_error_has_code (*cause, WEIR_CODE_RESTART)
+      && g_str_hash ((*cause)->message) != run->last_restart)
+    {
+      run->last_restart = g_str_hash ((*cause)->message);
+      run->failing_since = 0;
+    }
   run->back_off = run->failing_since == 0 ? FIRST_BACK_OFF : MIN (run->back_off * 2, MAX_BACK_OFF);
   if (run->failing_since == 0)
     run->failing_since = now;

@@ -1,6 +1,7 @@
 """What is particular to MySQL and MariaDB as targets, and to their values in any target."""
 
 import json
+import re
 import socket
 import subprocess
 import threading
@@ -393,8 +394,9 @@ def test_alteration_late_in_a_large_transaction_shows_none_of_it_early(project, 
     )
     project.run("--once")
     source.execute(
-        """BEGIN; INSERT INTO t SELECT generate_series(1, 50000); ALTER TABLE t ADD v int;
-        INSERT INTO t VALUES (0, 1); COMMIT"""
+        """BEGIN; INSERT INTO t SELECT generate_series(1, 50000); ALTER TABLE t ADD u int;
+        INSERT INTO t VALUES (0); ALTER TABLE t ADD v int; INSERT INTO t VALUES (0, 1, 1);
+        COMMIT"""
     )
     counts = set()
 
@@ -403,9 +405,9 @@ def test_alteration_late_in_a_large_transaction_shows_none_of_it_early(project, 
         lambda: counts.add(*mariadb.query("SELECT count(*) FROM t")) or max(counts)[0]
     )
 
-    assert running.wait().count("transaction of its own") == 1
-    assert counts <= {(0,), (50001,)}
-    assert mariadb.query("SELECT count(*), count(v) FROM t") == [(50001, 1)]
+    assert re.findall(r"transaction of its own.*again in (.*)", running.wait()) == ["0.1s"] * 2
+    assert counts <= {(0,), (50002,)}
+    assert mariadb.query("SELECT count(*), count(v) FROM t") == [(50002, 1)]
 
 
 def test_widened_column_keeps_the_rest_of_its_definition(project, either):

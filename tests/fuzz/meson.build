@@ -18,6 +18,7 @@ fuzz_targets = {
   'json': ['json.c', 'decoder.c'],
   'mysql-events': ['mysql-events.c'],
   'mysql-rows': ['mysql-rows.c'],
+  'mysql-types': ['mysql-types.c'],
   'odbc-attributes': ['odbc-attributes.c'],
   'mysql-ddl': ['mysql-ddl.c'],
   'pgoutput': ['pgoutput.c'],

@@ -20,6 +20,10 @@ typedef enum
 /* The code of an expression that read a table's column which the source did not send. */
 #define WEIR_CODE_UNSENT_COLUMN "unsent_column"
 
+/* The code of a passing error that only asks for a restart, after a change that lasts. That counts
+ * as progress, unless the restart before had the same message. */
+#define WEIR_CODE_RESTART "restart"
+
 /* Sets @error and returns FALSE. The message is one factual lower-case line with no full stop. */
 gboolean weir_fail (GError **error, WeirErrorClass error_class, const char *format, ...)
     G_GNUC_PRINTF (3, 4);

@@ -105,6 +105,8 @@ weir_mysql_parse_type (const char *text, WeirArena *arena, WeirMysqlColumn *type
     type->scale = type->length;
   if (skip (&p, " unsigned"))
     type->flags |= WEIR_MYSQL_UNSIGNED;
+  if (type->type == WEIR_MYSQL_DECIMAL && (type->length > MAX_DIGITS || type->scale > type->length))
+    return FALSE;
   if (is_text)
     type->charset = skip (&p, " character set ") ? read_word (&p, arena) : utf8;
   return has_labels == (type->labels != NULL) && g_strcmp0 (type->charset, "") != 0;

@@ -68,8 +68,9 @@ weir_sql_run_alterations (WeirSqlApplier *applier, const WeirSqlTarget *target, 
                       : execute (applier, session, sql, error)))
     return FALSE;
   applier->must_redo = !applier->has_earlier_batches;
-  return weir_fail (error, WEIR_ERROR_PASSING, "altering table %s took a transaction of its own",
-                    target->table->quoted);
+  weir_fail_record (error, WEIR_CODE_RESTART, "it took a transaction of its own to run %s", sql);
+  (*error)->code = WEIR_ERROR_PASSING;
+  return FALSE;
 }
 
 static gboolean
