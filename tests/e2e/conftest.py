@@ -115,7 +115,9 @@ def over_odbc(*databases):
     return [pytest.param(f"odbc-{name}", marks=pytest.mark.odbc) for name in databases]
 
 
-@pytest.fixture(params=["sqlite", "postgres", "mariadb", "mysql", *over_odbc("sqlite", "postgres")])
+@pytest.fixture(
+    params=["sqlite", "postgres", "mariadb", "mysql", *over_odbc("sqlite", "postgres", "mariadb")]
+)
 def target(request):
     """Runs a test on every SQL driver."""
     database = request.getfixturevalue(request.param.removeprefix("odbc-"))

@@ -351,7 +351,10 @@ def test_validate_and_preview_move_nothing(project, target, log):
     assert log.count() == 3
 
 
-def test_memory_is_bounded(project, target):
+def test_memory_is_bounded(project, target, request):
+    if target.kind == "mysql" and target.url.startswith("odbc:"):
+        reason = "MariaDB's ODBC driver holds a whole result"
+        request.applymarker(pytest.mark.xfail(reason=reason, strict=True))
     target.execute(f"CREATE TABLE t (pad text); INSERT INTO t VALUES ('{'x' * 15000}')")
     query = f"SELECT n, pad FROM t, {numbers(4)}"
     plan(
