@@ -319,6 +319,7 @@ const WeirSqlDialect weir_sqlite_dialect = {
   .max_name_length = 1024,
   .ignores_case = TRUE,
   .checks_values = TRUE,
+  .converts_always = TRUE,
   .append_identifier = append_identifier,
   .append_is_exactly = append_is_exactly,
   .limit = weir_sql_append_limit,

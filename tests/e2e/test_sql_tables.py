@@ -222,6 +222,44 @@ def test_postgres_tables_keep_their_types_and_schemas(project, source, postgres)
     assert "part" not in postgres.tables()
 
 
+def test_rows_fit_the_same_tables_in_another_database_whatever_their_order(project, sqlite, copy):
+    schema = """CREATE TABLE parent (id INTEGER PRIMARY KEY, b BOOLEAN, d DATE, n DECIMAL TEXT, j JSON);
+        CREATE TABLE child (id INTEGER PRIMARY KEY, parent INTEGER REFERENCES parent);"""
+    copy.execute(schema)
+    sqlite.execute(
+        schema
+        + """INSERT INTO parent VALUES (1, 1, '2031-01-02', '1.50', '{"a": 1}');
+        INSERT INTO child VALUES (1, 1)"""
+    )
+    plan(project, sqlite, copy)
+    project.run("--once")
+    for name in ("parent", "child"):
+        assert copy.query(f"SELECT * FROM {name}") == sqlite.query(f"SELECT * FROM {name}")
+
+
+def test_mysql_tables_cross_to_postgres_and_other_databases_need_a_dot(project, mariadb, postgres):
+    mariadb.execute(
+        f"""CREATE TABLE t (id bigint unsigned PRIMARY KEY, flag tinyint(1), at timestamp(3) NULL,
+          price decimal(30, 4), size enum('s', 'l'), raw blob, word varchar(9) CHARSET latin1);
+        SET time_zone = '+00:00';
+        INSERT INTO t VALUES ({2**64 - 1}, 7, '2031-01-02 03:04:05.678', 1.5, 'l', x'00ff', 'é');
+        CREATE DATABASE beside; CREATE TABLE beside.u (id integer PRIMARY KEY)"""
+    )
+    try:
+        plan(project, mariadb, {"type": "sql", "url": postgres.url}, tables=["*"])
+        project.run("--once")
+        made = "SELECT schemaname, tablename FROM pg_tables WHERE length(tablename) = 1 ORDER BY 2"
+        assert postgres.query(made) == [("public", "t")]
+        plan(project, mariadb, {"type": "sql", "url": postgres.url}, tables=["*", "beside.*"])
+        project.run("--once")
+        assert postgres.query(made) == [("public", "t"), ("beside", "u")]
+    finally:
+        mariadb.execute("DROP DATABASE beside")
+    assert postgres.query("SET timezone = 'UTC'; SELECT t::text FROM t") == [
+        (f'({2**64 - 1},7,"2031-01-02 03:04:05.678+00",1.5000,l,"\\\\x00ff",é)',)
+    ]
+
+
 def test_sqlite_values_keep_their_own_types(project, sqlite):
     sqlite.execute(
         """CREATE TABLE t (k PRIMARY KEY, b BOOLEAN, d DATE, j JSON);

@@ -141,11 +141,11 @@ weir_sql_has_live_rules (const WeirSqlApplier *applier, const WeirSqlTable *tabl
          || (applier->session->bypasses_rules ? table->has_rules_when_bypassed : table->has_rules);
 }
 
-/* Whether the source's log holds what its triggers did. */
+/* Whether the source is a database, whose log or copy holds what its triggers did. */
 static inline gboolean
 weir_sql_logs_effects (const WeirTable *source)
 {
-  return g_strcmp0 (source->system, "postgres") == 0 || g_strcmp0 (source->system, "mysql") == 0;
+  return source->system != NULL;
 }
 
 /* Whether a write to the table can be taken back, and the rest of the transaction kept. */

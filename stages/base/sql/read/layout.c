@@ -8,6 +8,18 @@
 
 static const char *const column_attributes[] = { "jdbcType", "precision", "scale" };
 
+/* A destination writes booleans to MySQL's tinyint(1), but it may hold any small number. */
+static WeirType
+get_type (const WeirSqlSource *source, const WeirSqlColumn *column)
+{
+  const WeirSqlDialect *dialect = source->session->dialect;
+
+  return column->type == WEIR_TYPE_BOOLEAN && dialect->map_type != NULL
+                 && dialect->map_type (column->native_type) == WEIR_TYPE_INTEGER
+             ? WEIR_TYPE_INTEGER
+             : column->type;
+}
+
 WeirSqlLayout
 weir_sql_layout_of_table (const WeirSqlSource *source, const WeirSqlTable *table,
                           const WeirSqlUnique *key, const char *copy_partition)
@@ -28,7 +40,7 @@ weir_sql_layout_of_table (const WeirSqlSource *source, const WeirSqlTable *table
   };
 
   for (guint i = 0; i < table->n_columns; i++)
-    columns[i] = (WeirColumn){ table->columns[i].name, table->columns[i].type,
+    columns[i] = (WeirColumn){ table->columns[i].name, get_type (source, &table->columns[i]),
                                table->columns[i].is_required ? WEIR_COLUMN_NOT_NULL : 0,
                                table->columns[i].native_type };
   for (; key != NULL && draft.n_key < key->n_columns; draft.n_key++)
@@ -166,7 +178,7 @@ add_change_column (WeirRecord *record, const char *name, const WeirValue *value,
   if (!weir_value_get_integer (value, &code) || (guint64) code >= G_N_ELEMENTS (operations))
     code = 0;
   weir_record_set_operation (record, operations[code]);
-  weir_record_set_flags (record, WEIR_RECORD_FROM_LOG);
+  weir_record_set_flags (record, WEIR_RECORD_FROM_LOG | WEIR_RECORD_CASCADES);
 }
 
 WeirRecord *
