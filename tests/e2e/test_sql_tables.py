@@ -223,7 +223,8 @@ def test_postgres_tables_keep_their_types_and_schemas(project, source, postgres)
 
 
 def test_rows_fit_the_same_tables_in_another_database_whatever_their_order(project, sqlite, copy):
-    schema = """CREATE TABLE parent (id INTEGER PRIMARY KEY, b BOOLEAN, d DATE, n DECIMAL TEXT, j JSON);
+    schema = """CREATE TABLE parent (
+          id INTEGER PRIMARY KEY, b BOOLEAN, d DATE, n DECIMAL TEXT, j JSON);
         CREATE TABLE child (id INTEGER PRIMARY KEY, parent INTEGER REFERENCES parent);"""
     copy.execute(schema)
     sqlite.execute(
