@@ -4,6 +4,7 @@ import random
 
 import pytest
 
+from odbc import through_odbc
 from sql_origins import (
     Log,
     bytes_literal,
@@ -67,13 +68,13 @@ def test_new_rows_are_read_once_also_those_that_share_the_last_offset(project, t
     assert log.count() == 12
 
 
-def test_with_a_key_a_second_change_at_the_same_offset_arrives(project, target):
-    make_table(target, (1, 1), (2, 5))
+def test_with_a_key_a_second_change_at_the_same_offset_arrives(project, postgres):
+    make_table(postgres, (1, 1), (2, 5))
     copy = Log(project, "copy")
-    plan(project, target, {"type": "sql", "url": copy.url}, key=["id"], interval="20ms")
+    plan(project, postgres, {"type": "sql", "url": copy.url}, key=["id"], interval="20ms")
     running = project.start()
     running.wait_until(lambda: copy.count() == 2)
-    target.execute("UPDATE t SET note = 'again' WHERE id = 2")
+    postgres.execute("UPDATE t SET note = 'again' WHERE id = 2")
     running.wait_until(lambda: copy.query("SELECT note FROM t WHERE id = 2") == [("again",)])
     running.stop()
     assert copy.count() == 2
@@ -166,22 +167,22 @@ def test_exactly_once_across_kills(project, target, query):
         assert log.column("id") == list(range(10000))
 
 
-def test_destinations_at_different_positions_each_get_every_row_once(project, target):
-    make_table(target, (1, 1), (2, 2))
+def test_destinations_at_different_positions_each_get_every_row_once(project, sqlite):
+    make_table(sqlite, (1, 1), (2, 2))
     first, second, third, new = logs = [Log(project, name) for name in "abcd"]
-    plan(project, target, first, second, third, query=NEW_ROWS + " LIMIT 3")
+    plan(project, sqlite, first, second, third, query=NEW_ROWS + " LIMIT 3")
     project.run("--once")
     first.back_up()
-    insert(target, (3, 2), (4, 3), (5, 4))
+    insert(sqlite, (3, 2), (4, 3), (5, 4))
     project.run("--once")
     second.back_up()
-    insert(target, (6, 4), (7, 5), (8, 5))
+    insert(sqlite, (6, 4), (7, 5), (8, 5))
     project.run("--once")
 
     first.restore()
     second.restore()
-    insert(target, (9, 5), (10, 6))
-    plan(project, target, *logs, query=NEW_ROWS + " LIMIT 3")
+    insert(sqlite, (9, 5), (10, 6))
+    plan(project, sqlite, *logs, query=NEW_ROWS + " LIMIT 3")
     project.run("--once")
     for log in logs:
         assert log.column("id") == list(range(1, 11))
@@ -215,29 +216,29 @@ def test_any_history_of_inserts_and_restores_gives_each_row_once(project, sqlite
                 backed_up ^= {log}
 
 
-def test_a_full_query_runs_once_or_at_each_interval(project, target, log):
-    make_table(target, (1, 1), (2, 2))
+def test_a_full_query_runs_once_or_at_each_interval(project, sqlite, log):
+    make_table(sqlite, (1, 1), (2, 2))
     late = Log(project, "late")
-    plan(project, target, log, query="SELECT id FROM t")
+    plan(project, sqlite, log, query="SELECT id FROM t")
     project.run()
     assert "nothing new" in project.run().stderr
-    plan(project, target, log, late, query="SELECT id FROM t")
+    plan(project, sqlite, log, late, query="SELECT id FROM t")
     project.run()
     assert log.column("id") == late.column("id") == [1, 2]
 
-    plan(project, target, log, query="SELECT id FROM t", interval="20ms")
+    plan(project, sqlite, log, query="SELECT id FROM t", interval="20ms")
     running = project.start()
     running.wait_until(lambda: log.count() >= 6)
     running.stop()
     assert log.column("id").count(1) == log.column("id").count(2)
 
 
-def test_rows_out_of_order_and_null_offsets_stop_the_run(project, target, log):
-    make_table(target, (1, 1), (2, 2))
-    plan(project, target, log, query=NEW_ROWS + " DESC")
+def test_rows_out_of_order_and_null_offsets_stop_the_run(project, sqlite, log):
+    make_table(sqlite, (1, 1), (2, 2))
+    plan(project, sqlite, log, query=NEW_ROWS + " DESC")
     assert 'not in the order of "o"' in project.run("--once", status=1).stderr
-    insert(target, (3, "NULL"))
-    plan(project, target, log, query=NEW_ROWS.replace("WHERE", "WHERE o IS NULL OR"))
+    insert(sqlite, (3, "NULL"))
+    plan(project, sqlite, log, query=NEW_ROWS.replace("WHERE", "WHERE o IS NULL OR"))
     assert 'offset, "o", is null' in project.run("--once", status=1).stderr
     assert log.count() == 0
 
@@ -259,10 +260,9 @@ def test_a_changed_query_is_noticed(project, sqlite, log):
     assert "release of weir that wrote it" in project.run(status=1).stderr
 
 
-def test_the_operation_column_becomes_the_code(project, target):
-    make_table(target, *[(n, n) for n in range(1, 6)])
-    name = "`__$operation`" if target.kind == "mysql" else '"__$operation"'
-    plan(project, target, CHANGES, query=f"SELECT id, o AS {name} FROM t ORDER BY id")
+def test_the_operation_column_becomes_the_code(project, sqlite):
+    make_table(sqlite, *[(n, n) for n in range(1, 6)])
+    plan(project, sqlite, CHANGES, query='SELECT id, o AS "__$operation" FROM t ORDER BY id')
     project.run()
     changes = project.read_lines("out.jsonl")
     assert [change["op"] for change in changes] == [2, 1, 5, 3, 5]
@@ -315,6 +315,16 @@ def test_the_query_cannot_write(project, target, log):
     message = project.run(status=1).stderr.lower()
     assert "readonly" in message.replace(" ", "").replace("-", "")
     assert target.query("SELECT id FROM t") == [(1,)]
+
+
+@pytest.mark.odbc
+def test_a_dialect_with_no_read_only_mode_rolls_the_query_back(project, postgres, log):
+    make_table(postgres, (1, 1))
+    query = "WITH gone AS (DELETE FROM t RETURNING id) SELECT * FROM gone"
+    plan(project, through_odbc(postgres), log, query=query, dialect="odbc")
+    project.run()
+    assert log.column("id") == [1]
+    assert postgres.query("SELECT id FROM t") == [(1,)]
 
 
 @pytest.mark.parametrize(

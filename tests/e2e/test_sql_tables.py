@@ -4,6 +4,7 @@ import itertools
 
 import pytest
 
+from odbc import through_odbc
 from sql_origins import Log, bytes_literal, bytes_type, caseless_text, numbers, timestamp_type
 
 
@@ -128,14 +129,14 @@ def test_a_copy_resumes_in_mid_table_exactly_once(project, target):
         assert log.column("n") == list(range(10000))
 
 
-def test_destinations_at_different_positions_each_get_every_row_once(project, target):
-    target.execute("CREATE TABLE t (id integer PRIMARY KEY)")
+def test_destinations_at_different_positions_each_get_every_row_once(project, sqlite):
+    sqlite.execute("CREATE TABLE t (id integer PRIMARY KEY)")
     logs = [Log(project, name) for name in "abcd"]
-    plan(project, target, *logs, page_size=2)
+    plan(project, sqlite, *logs, page_size=2)
     for round, log in enumerate(logs):
         project.run("--once")
         log.back_up()
-        target.execute(f"INSERT INTO t VALUES ({3 * round}), ({3 * round + 1}), ({3 * round + 2})")
+        sqlite.execute(f"INSERT INTO t VALUES ({3 * round}), ({3 * round + 1}), ({3 * round + 2})")
     for log in logs:
         log.restore()
     project.run("--once")
@@ -164,30 +165,30 @@ def test_offset_columns_bring_updates_too(project, target, copy):
     assert '"at", which is null in some rows' in project.run("--once", status=1).stderr
 
 
-def test_a_table_with_no_key_is_read_whole_once(project, target, copy):
-    target.execute("CREATE TABLE t (n integer); INSERT INTO t VALUES (1), (1), (NULL)")
-    plan(project, target, copy, page_size=2)
+def test_a_table_with_no_key_is_read_whole_once(project, sqlite, copy):
+    sqlite.execute("CREATE TABLE t (n integer); INSERT INTO t VALUES (1), (1), (NULL)")
+    plan(project, sqlite, copy, page_size=2)
     assert "has no key" in project.run("--once").stderr
-    target.execute("INSERT INTO t VALUES (2)")
+    sqlite.execute("INSERT INTO t VALUES (2)")
     assert "nothing new" in project.run("--once").stderr
     assert copy.count() == 3
     project.weir("snapshot", "p.yaml", "t")
     assert copy.count() == 4
 
 
-def test_snapshot_replaces_a_table_also_where_a_destination_missed_it(project, target, copy):
-    target.execute(
+def test_snapshot_replaces_a_table_also_where_a_destination_missed_it(project, sqlite, copy):
+    sqlite.execute(
         """CREATE TABLE t (id integer PRIMARY KEY, v integer); INSERT INTO t VALUES (1, 9), (2, 8);
         CREATE TABLE other (id integer PRIMARY KEY); INSERT INTO other VALUES (1)"""
     )
     behind = Log(project, "behind")
     del behind.stage["mode"]
-    plan(project, target, copy, behind, page_size=1)
+    plan(project, sqlite, copy, behind, page_size=1)
     project.run("--once")
     behind.back_up()
-    target.execute("DELETE FROM t WHERE id = 1; DELETE FROM other; INSERT INTO t VALUES (0, 1)")
+    sqlite.execute("DELETE FROM t WHERE id = 1; DELETE FROM other; INSERT INTO t VALUES (0, 1)")
 
-    plan(project, target, copy, behind, page_size=1, offset_columns={"t": "v"})
+    plan(project, sqlite, copy, behind, page_size=1, offset_columns={"t": "v"})
     assert "was read by key (id), but now has offset (v)" in project.run(status=1).stderr
     project.weir("snapshot", "p.yaml", "t")
     behind.restore()
@@ -195,6 +196,21 @@ def test_snapshot_replaces_a_table_also_where_a_destination_missed_it(project, t
     for each in (copy, behind):
         assert each.column("id") == [0, 2]
         assert each.count("other") == 1
+
+
+@pytest.mark.odbc
+def test_a_database_with_no_dialect_of_its_own_is_read_by_its_catalog(project, postgres, log):
+    postgres.execute(
+        """CREATE TABLE t (a integer, b varchar(9), n integer, PRIMARY KEY (a, b));
+        CREATE TABLE u (n integer, at integer); INSERT INTO u VALUES (1, 1), (2, 1);
+        INSERT INTO t VALUES (1, 'x', 1), (1, 'y', 2), (2, 'x', 3)"""
+    )
+    plan(project, through_odbc(postgres), log, dialect="odbc", offset_columns={"u": "at"})
+    project.run("--once")
+    postgres.execute("INSERT INTO t VALUES (2, 'y', 4), (3, 'a', 5); INSERT INTO u VALUES (3, 1)")
+    project.run("--once")
+    assert log.column("n") == [1, 2, 3, 4, 5]
+    assert log.column("n", "u") == [1, 2, 3]
 
 
 def test_postgres_tables_keep_their_types_and_schemas(project, source, postgres):
