@@ -4,7 +4,6 @@ import random
 
 import pytest
 
-from odbc import through_odbc
 from sql_origins import (
     Log,
     bytes_literal,
@@ -16,6 +15,7 @@ from sql_origins import (
 )
 
 NEW_ROWS = "SELECT * FROM t WHERE o > ${OFFSET} ORDER BY o"
+WIPE = "CREATE FUNCTION wipe() RETURNS int DETERMINISTIC BEGIN DELETE FROM t; RETURN 1; END"
 CHANGES = {"type": "file", "path": "out.jsonl", "format": "changes"}
 
 
@@ -307,9 +307,7 @@ def test_the_query_cannot_write(project, target, log):
     if target.kind == "sqlite":
         query = "WITH one AS (SELECT 1) DELETE FROM t RETURNING id"
     elif target.kind == "mysql":
-        target.execute(
-            "CREATE FUNCTION wipe() RETURNS int DETERMINISTIC BEGIN DELETE FROM t; RETURN 1; END"
-        )
+        target.execute(WIPE)
         query = "SELECT wipe() AS id"
     plan(project, target, log, query=query)
     message = project.run(status=1).stderr.lower()
@@ -317,14 +315,13 @@ def test_the_query_cannot_write(project, target, log):
     assert target.query("SELECT id FROM t") == [(1,)]
 
 
-@pytest.mark.odbc
-def test_a_dialect_with_no_read_only_mode_rolls_the_query_back(project, postgres, log):
-    make_table(postgres, (1, 1))
-    query = "WITH gone AS (DELETE FROM t RETURNING id) SELECT * FROM gone"
-    plan(project, through_odbc(postgres), log, query=query, dialect="odbc")
+def test_a_dialect_with_no_read_only_mode_rolls_the_query_back(project, mariadb, log):
+    make_table(mariadb, (1, 1))
+    mariadb.execute(WIPE)
+    plan(project, mariadb, log, query="SELECT wipe() AS id", dialect="singlestore")
     project.run()
     assert log.column("id") == [1]
-    assert postgres.query("SELECT id FROM t") == [(1,)]
+    assert mariadb.query("SELECT id FROM t") == [(1,)]
 
 
 @pytest.mark.parametrize(
