@@ -150,7 +150,7 @@ bind_cell (Cell *cell, const MYSQL_FIELD *field)
     bind.buffer_type = MYSQL_TYPE_LONGLONG;
   else if (cell->type >= WEIR_TYPE_DATE && cell->type <= WEIR_TYPE_ZONED_TIMESTAMP)
     bind.buffer_type = MYSQL_TYPE_STRING;
-  bind.is_unsigned = (field->flags & UNSIGNED_FLAG) != 0;
+  bind.is_unsigned = (my_bool) ((field->flags & UNSIGNED_FLAG) != 0);
   return bind;
 }
 
