@@ -114,7 +114,9 @@ def test_alteration_that_is_not_in_the_log_stops(binlog):
 
 def test_column_added_at_the_end_without_a_log_is_not_overlooked(binlog):
     binlog.run(ITEMS)
-    binlog.source.execute(UNLOGGED.replace(" FIRST", "") + "INSERT INTO items VALUES (2, 'b', 9)")
+    binlog.source.execute(
+        UNLOGGED.replace("int FIRST", "bigint") + "INSERT INTO items VALUES (2, 'b', 9)"
+    )
 
     assert "cannot know the layout" in binlog.fail()
 
@@ -232,3 +234,24 @@ def test_alteration_that_is_logged_in_two_phases(binlog):
 
     [record] = binlog.run("DELETE FROM items WHERE id = 1")
     assert record["row"] == {"n": 1, "id": 1, "name": "a"}
+
+
+@pytest.mark.parametrize("mysql_source", ["mariadb"], indirect=True)
+@pytest.mark.parametrize("snapshot", ["initial", "never"])
+def test_sequences_are_no_tables(binlog, snapshot):
+    binlog.configure(snapshot=snapshot)
+    binlog.run("CREATE SEQUENCE old NOCACHE; CREATE TABLE t (a int DEFAULT nextval(old), b int)")
+    records = binlog.run(
+        "CREATE SEQUENCE new; ALTER SEQUENCE new RESTART 7;"
+        "INSERT INTO t (b) VALUES (nextval(new))"
+    )
+
+    assert brief(records) == [(INSERT, "t", {"a": 1, "b": 7})]
+
+
+@pytest.mark.parametrize("mysql_source", ["mariadb"], indirect=True)
+def test_system_versioned_table_is_refused(binlog):
+    binlog.run(ITEMS)
+    binlog.source.execute("ALTER TABLE items ADD SYSTEM VERSIONING")
+
+    assert "system-versioned" in binlog.fail() and "exclude_tables" in binlog.fail()

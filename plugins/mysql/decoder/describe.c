@@ -71,6 +71,18 @@ may_be_hidden (const WeirMysqlTableMap *map, const WeirMysqlLoggedColumn *logged
          && (logged->name == NULL || g_str_has_prefix (logged->name, "DB_ROW_HASH_"));
 }
 
+static guint
+count_partial_indexes (const WeirMysqlLayout *layout)
+{
+  guint count = 0;
+
+  for (guint i = 0; i < layout->indexes->len; i++)
+    count +=
+        (((const WeirMysqlIndex *) layout->indexes->pdata[i])->flags & WEIR_MYSQL_INDEX_PARTIAL)
+        != 0;
+  return count;
+}
+
 /* Sets @charset to NULL for bytes. */
 static gboolean
 find_charset (const WeirMysqlLoggedColumn *logged, WeirMysqlCharsets *charsets,
@@ -223,9 +235,12 @@ char *
 weir_mysql_table_map_compare (const WeirMysqlTableMap *map, const WeirMysqlLayout *layout,
                               WeirMysqlCharsets *charsets)
 {
-  guint count = map->n_columns;
+  guint count = map->n_columns, least = layout->columns->len;
 
-  while (count > layout->columns->len && may_be_hidden (map, &map->columns[count - 1]))
+  /* Without names, a column that was added unseen could pass for one of them. */
+  if (map->is_mariadb && !weir_mysql_table_map_is_full (map))
+    least = MAX (least, count - MIN (count, count_partial_indexes (layout)));
+  while (count > least && may_be_hidden (map, &map->columns[count - 1]))
     count--;
   if (count != layout->columns->len)
     return g_strdup_printf ("the table has %u columns in the log, not %u", map->n_columns,

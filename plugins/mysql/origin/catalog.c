@@ -93,6 +93,22 @@ weir_mysql_check_layout (const WeirMysqlLayout *layout, GError **error)
                        "a system-versioned table's log does not tell its rows from their history");
 }
 
+gboolean
+weir_mysql_catalog_is_sequence (const WeirMysqlSource *source, const char *database,
+                                const char *name, gboolean *is_sequence, GError **error)
+{
+  g_autoptr (GString) sql =
+      g_string_new ("SELECT table_type FROM information_schema.tables WHERE table_schema = ");
+  g_autofree char *type = NULL;
+
+  weir_mysql_append_literal (source->catalog, sql, (WeirSpan){ database, strlen (database) });
+  weir_mysql_append_literal (source->catalog, g_string_append (sql, " AND table_name = "),
+                             (WeirSpan){ name, strlen (name) });
+  type = weir_mysql_query_text (source->catalog, sql->str, error);
+  *is_sequence = g_strcmp0 (type, "SEQUENCE") == 0;
+  return type != NULL;
+}
+
 static gboolean
 read_layout (const WeirMysqlSource *source, const char *database, const char *table,
              WeirMysqlLayout **layout, GError **error)
@@ -103,6 +119,7 @@ read_layout (const WeirMysqlSource *source, const char *database, const char *ta
   g_autoptr (MYSQL_RES) result = weir_mysql_query (source->catalog, sql, error);
   guint number = mysql_errno (source->catalog->mysql);
   WeirMysqlSyntax syntax = source->syntax;
+  gboolean is_sequence;
   MYSQL_ROW row;
 
   if (number == ER_NO_SUCH_TABLE || number == ER_BAD_DB_ERROR)
@@ -114,12 +131,15 @@ read_layout (const WeirMysqlSource *source, const char *database, const char *ta
   /* A view has more columns. */
   if (result == NULL || mysql_num_fields (result) != 2 || (row = mysql_fetch_row (result)) == NULL)
     return *error == NULL;
+  if (strstr (row[1], " SEQUENCE=1") != NULL
+      && (!weir_mysql_catalog_is_sequence (source, database, table, &is_sequence, error)
+          || is_sequence))
+    return is_sequence;
   syntax.database = database;
   syntax.is_shown = TRUE;
   statement =
       weir_mysql_statement_parse ((WeirSpan){ row[1], mysql_fetch_lengths (result)[1] }, &syntax);
-  if (statement->effects->len == 0)
-    return TRUE;
+
   *layout = weir_mysql_statement_create (statement, NULL, error);
   if (*layout == NULL || !weir_mysql_check_layout (*layout, error))
     return weir_hint (error, "Leave it out with `exclude_tables`.");

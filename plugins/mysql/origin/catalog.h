@@ -18,3 +18,7 @@ gboolean weir_mysql_layouts_are_equal (const WeirMysqlLayout *a, const WeirMysql
 gboolean weir_mysql_layout_has_snapshots (const WeirMysqlLayout *layout);
 /* Fails for a kind of table that cannot be followed. */
 gboolean weir_mysql_check_layout (const WeirMysqlLayout *layout, GError **error);
+
+/* MariaDB stores and logs a sequence as a table. */
+gboolean weir_mysql_catalog_is_sequence (const WeirMysqlSource *source, const char *database,
+                                         const char *name, gboolean *is_sequence, GError **error);

@@ -18,7 +18,7 @@ typedef struct
   GBytes *body;
   WeirMysqlTableMap *map;
   WeirMysqlTable *table;
-  gboolean is_followed;
+  gboolean is_sequence, is_followed;
 
   /* Made for this revision of the table, if there is a @reader. */
   guint64 revision;
@@ -204,7 +204,11 @@ find_entry (WeirMysqlMaps *maps, const WeirMysqlTurn *turn, WeirSpan body, GErro
                                        weir_mysql_table_map_get_table (draft.map));
   entry = g_memdup2 (&draft, sizeof draft);
   g_hash_table_replace (maps->entries, &entry->id, entry);
-  return entry;
+  return entry->table->layout != NULL
+                 || weir_mysql_catalog_is_sequence (turn->ledger->source, entry->table->database,
+                                                    entry->table->name, &entry->is_sequence, error)
+             ? entry
+             : NULL;
 }
 
 gboolean
@@ -213,8 +217,8 @@ weir_mysql_maps_take (WeirMysqlMaps *maps, const WeirMysqlTurn *turn, const Weir
 {
   Entry *entry = find_entry (maps, turn, body, error);
 
-  if (entry == NULL)
-    return FALSE;
+  if (entry == NULL || entry->is_sequence)
+    return entry != NULL;
   weir_mysql_ledger_catch_up (turn->ledger, entry->table, turn->position);
   entry->is_followed = weir_mysql_is_followed (turn, entry->table);
   if (!entry->is_followed)
