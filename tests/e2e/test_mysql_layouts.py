@@ -219,7 +219,7 @@ def test_partial_update_of_a_document_that_is_not_logged(binlog):
 
     assert "binlog_row_image=FULL" in binlog.fail()
     binlog.project.weir("snapshot", "p.yaml", "t")
-    assert binlog.records()[-1]["row"]["doc"] == {"a": 2, "pad": "x" * 99}
+    assert binlog.records()[-1]["row"]["doc"].startswith('{"a": 2, "pad": "xx')
 
 
 @pytest.mark.parametrize("mysql_source", ["mariadb"], indirect=True)

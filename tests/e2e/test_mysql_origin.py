@@ -77,6 +77,10 @@ def test_copy_alone_and_preview_leave_no_position(binlog):
     binlog.project.run()
     assert len(binlog.records()) == 2
 
+    binlog.configure()
+    binlog.run("DELETE FROM items WHERE id = 1")
+    binlog.assert_replays("items")
+
 
 def test_server_defaults_do_not_change_values(binlog):
     binlog.source.execute(

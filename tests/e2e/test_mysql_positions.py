@@ -149,6 +149,22 @@ def test_prepared_transactions_wait_across_runs(binlog):
     assert brief(binlog.run("DO 0")) == added(4, 2)
 
 
+def test_transactions_that_leave_nothing(binlog):
+    binlog.run(ITEMS + "CREATE TABLE notes (a int) ENGINE = MyISAM")
+    records = binlog.run(
+        "XA START 'idle'; XA END 'idle'; XA PREPARE 'idle'; XA COMMIT 'idle';"
+        "XA START 'reads'; SELECT * FROM items; XA END 'reads'; XA PREPARE 'reads';"
+        "XA COMMIT 'reads';"
+        f"BEGIN; SAVEPOINT a; {add(2)} INSERT INTO notes VALUES (1); ROLLBACK TO a; {add(3)} COMMIT;"
+        f"BEGIN; {add(4)} INSERT INTO notes VALUES (2); ROLLBACK;"
+        f"BEGIN; {add(5)} SAVEPOINT É; {add(6)} CREATE TEMPORARY TABLE x (a int); ROLLBACK TO e;"
+        "COMMIT"
+    )
+
+    assert [record["row"]["id"] for record in records if record["table"] == "items"] == [3, 5]
+    binlog.assert_replays("notes")
+
+
 def test_prepared_transaction_whose_log_is_gone_stops(binlog):
     binlog.run(ITEMS)
     with closing(binlog.source.connect()) as connection:

@@ -218,6 +218,10 @@ start_now (Origin *origin, const GPtrArray *tables, GError **error)
   g_autoptr (GPtrArray) before = read_layouts (origin, tables, error), after = NULL;
   WeirMysqlPlace found;
 
+  /* No log leads on from an earlier copy, such as one of `snapshot: only`. */
+  for (guint i = 0; origin->source.capture.snapshot == WEIR_SNAPSHOT_INITIAL && i < tables->len;
+       i++)
+    ((WeirMysqlTable *) tables->pdata[i])->is_due = TRUE;
   if (before == NULL || !start_copies (origin, error) || !read_charsets (origin, error))
     return FALSE;
   weir_mysql_point_assign (&ledger->point, weir_mysql_snapshot_get_point (origin->snapshot));

@@ -26,7 +26,7 @@ struct WeirMysqlStream
   WeirMysqlRows rows;
   GByteArray *scratch;
 
-  gboolean must_mark; /* The batch has something that has ended. */
+  gboolean must_mark; /* A transaction has ended in this batch. */
 };
 
 WeirMysqlStream *
@@ -145,7 +145,7 @@ end_turn (WeirMysqlStream *stream, WeirBatch *batch, GError **error)
   ledger->point.place = stream->after.place;
   if (ledger->point.gtids != NULL)
     weir_mysql_gtids_add (ledger->point.gtids, &stream->group->opening.gtid);
-  stream->must_mark |= weir_batch_get_count (batch) > 0 || ledger->revised->len > 0;
+
   stream->group = NULL;
   weir_mysql_ledger_mark_tables (ledger, batch);
   return weir_mysql_ledger_pass_landmarks (ledger, error);
@@ -170,6 +170,7 @@ play_turn (WeirMysqlStream *stream, WeirBatch *batch, GError **error)
         return FALSE;
     }
   weir_batch_end (batch);
+  stream->must_mark = TRUE;
   return end_turn (stream, batch, error);
 }
 
@@ -247,7 +248,6 @@ weir_mysql_stream_read (WeirMysqlStream *stream, WeirBatch *batch, WeirMysqlPosi
                         GError **error)
 {
   WeirMysqlLedger *ledger = stream->ledger;
-  gboolean was_in_transaction = stream->group != NULL;
 
   stream->must_mark = FALSE;
   if (!fill (stream, batch, end, error))
@@ -265,8 +265,7 @@ weir_mysql_stream_read (WeirMysqlStream *stream, WeirBatch *batch, WeirMysqlPosi
   if (weir_mysql_is_before (ledger->marked, weir_mysql_point_get_position (&ledger->point))
       && (stream->must_mark
           || (stream->group == NULL
-              && (was_in_transaction || has_reached (stream, end)
-                  || g_get_monotonic_time () >= stream->next_idle_mark))))
+              && (has_reached (stream, end) || g_get_monotonic_time () >= stream->next_idle_mark))))
     {
       weir_mysql_ledger_mark_log (ledger, batch);
       stream->next_idle_mark = g_get_monotonic_time () + IDLE_MARK_INTERVAL;

@@ -101,6 +101,12 @@ convert (const WeirSqlColumn *column, WeirValue *value, gboolean is_typed, WeirA
       else if (weir_value_get_integer (value, &integer))
         *value = weir_value_integer (integer);
     }
+  else if (value->type == WEIR_TYPE_STRING
+           && !weir_pg_check_text ((WeirSpan){ value->as.text, value->length }, error))
+    {
+      g_prefix_error (error, "column \"%s\": ", column->name);
+      return FALSE;
+    }
   return TRUE;
 }
 
