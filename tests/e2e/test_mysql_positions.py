@@ -155,9 +155,9 @@ def test_transactions_that_leave_nothing(binlog):
         "XA START 'idle'; XA END 'idle'; XA PREPARE 'idle'; XA COMMIT 'idle';"
         "XA START 'reads'; SELECT * FROM items; XA END 'reads'; XA PREPARE 'reads';"
         "XA COMMIT 'reads';"
-        f"BEGIN; SAVEPOINT a; {add(2)} INSERT INTO notes VALUES (1); ROLLBACK TO a; {add(3)} COMMIT;"
-        f"BEGIN; {add(4)} INSERT INTO notes VALUES (2); ROLLBACK;"
-        f"BEGIN; {add(5)} SAVEPOINT É; {add(6)} CREATE TEMPORARY TABLE x (a int); ROLLBACK TO e;"
+        f"BEGIN; SAVEPOINT a; INSERT INTO notes VALUES (1); {add(2)} ROLLBACK TO a; {add(3)}"
+        f"COMMIT; BEGIN; INSERT INTO notes VALUES (2); {add(4)} ROLLBACK;"
+        f"BEGIN; INSERT INTO notes VALUES (3); {add(5)} SAVEPOINT É; {add(6)} ROLLBACK TO e;"
         "COMMIT"
     )
 

@@ -96,11 +96,26 @@ take_table_event (WeirMysqlGatherer *gatherer, const WeirMysqlEvent *event, GErr
   return weir_spool_append (gatherer->group.events, event->type, event->body, error);
 }
 
+/* The server ignores accents in these names. Returns: (transfer full) */
+static char *
+fold_savepoint (const char *name)
+{
+  g_autofree char *valid = g_utf8_make_valid (name, -1),
+                  *apart = g_utf8_normalize (valid, -1, G_NORMALIZE_NFD);
+  GString *folded = g_string_new (NULL);
+
+  for (const char *p = apart; *p != '\0'; p = g_utf8_next_char (p))
+    if (!g_unichar_ismark (g_utf8_get_char (p)))
+      g_string_append_unichar (folded, g_unichar_tolower (g_utf8_get_char (p)));
+  return g_string_free (folded, FALSE);
+}
+
 /* A table that cannot roll back has its rows logged in a group of their own. */
 static gboolean
 roll_back_to (WeirMysqlGatherer *gatherer, const char *savepoint, GError **error)
 {
-  const guint64 *end = g_hash_table_lookup (gatherer->savepoints, savepoint);
+  g_autofree char *folded = fold_savepoint (savepoint);
+  const guint64 *end = g_hash_table_lookup (gatherer->savepoints, folded);
 
   if (end == NULL || *end > weir_spool_get_end (gatherer->group.events))
     return weir_fail (error, WEIR_ERROR_FATAL,
@@ -124,7 +139,7 @@ take_statement (WeirMysqlGatherer *gatherer, const WeirMysqlEvent *event,
     case WEIR_MYSQL_XA_END:
       return gatherer->is_in_transaction = TRUE;
     case WEIR_MYSQL_SAVEPOINT:
-      g_hash_table_insert (gatherer->savepoints, g_strdup (statement->name),
+      g_hash_table_insert (gatherer->savepoints, fold_savepoint (statement->name),
                            g_memdup2 (&end, sizeof end));
       return TRUE;
     case WEIR_MYSQL_ROLLBACK_TO:
