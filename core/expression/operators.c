@@ -77,12 +77,6 @@ weir_open_json (WeirValue *value, WeirArena *arena, GError **error)
          || weir_json_parse (weir_value_span (value), arena, value, error);
 }
 
-static gboolean
-is_number (WeirValue value)
-{
-  return value.type >= WEIR_TYPE_INTEGER && value.type <= WEIR_TYPE_DECIMAL;
-}
-
 /* An operand as a number. @type is the narrowest arithmetic that can take it. */
 typedef struct
 {
@@ -117,7 +111,7 @@ to_number (WeirValue value, gboolean is_floating, Number *number, GError **error
 
   if (value.type == WEIR_TYPE_STRING && weir_text_is_number (weir_value_span (&value)))
     number->type = has_any (weir_value_span (&value), ".eE") ? WEIR_TYPE_DOUBLE : WEIR_TYPE_INTEGER;
-  else if (!is_number (value))
+  else if (!weir_type_is_number (value.type))
     return weir_fail_to_read (value, "a number", error);
 
   if (number->type == WEIR_TYPE_INTEGER && !weir_value_get_integer (&value, &number->integer))
@@ -336,7 +330,7 @@ compare (WeirValue a, WeirValue b, WeirArena *arena, double *order, GError **err
 
   if (a.type == WEIR_TYPE_NULL || b.type == WEIR_TYPE_NULL)
     *order = a.type == b.type ? 0 : NAN;
-  else if (is_number (a) || is_number (b))
+  else if (weir_type_is_number (a.type) || weir_type_is_number (b.type))
     return compare_numbers (a, b, arena, order, error)
            || ((a.type == WEIR_TYPE_BOOLEAN || b.type == WEIR_TYPE_BOOLEAN)
                && weir_hint (error, "Compare a boolean with true or false, as in \"!= true\"."));

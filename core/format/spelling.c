@@ -236,7 +236,7 @@ weir_spelling_read_field (const WeirSpelling *spelling, const WeirRecord *record
                           WeirValue *value, WeirArena *arena, GError **error)
 {
   if (spelling != NULL && spelling->decimal_separator == WEIR_DECIMAL_COMMA && record != NULL
-      && record != record->source && type >= WEIR_TYPE_INTEGER && type <= WEIR_TYPE_DECIMAL)
+      && record != record->source && weir_type_is_number (type))
     return read_edited_number (spelling, record->source, type, value, arena, error);
   return weir_spelling_read (spelling, type, value, arena, error);
 }

@@ -49,7 +49,7 @@ spell_time (WeirValue value, WeirArena *arena)
 WeirSpan
 weir_canonical_bytes (const WeirValue *value, WeirArena *arena)
 {
-  if (value->type >= WEIR_TYPE_INTEGER && value->type <= WEIR_TYPE_DECIMAL)
+  if (weir_type_is_number (value->type))
     return spell_number (*value, arena);
   if (value->type >= WEIR_TYPE_DATE && value->type <= WEIR_TYPE_ZONED_TIMESTAMP)
     return spell_time (*value, arena);

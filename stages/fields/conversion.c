@@ -5,12 +5,6 @@
 #define NANOSECONDS G_GINT64_CONSTANT (1000000000)
 
 static gboolean
-is_number (WeirType type)
-{
-  return type >= WEIR_TYPE_INTEGER && type <= WEIR_TYPE_DECIMAL;
-}
-
-static gboolean
 is_time (WeirType type)
 {
   return type >= WEIR_TYPE_DATE && type <= WEIR_TYPE_ZONED_TIMESTAMP;
@@ -109,7 +103,7 @@ to_number (const WeirConversion *how, WeirType type, WeirValue *value, WeirArena
     *value = weir_value_integer (value->as.boolean);
   if (is_time (value->type) && !count_ticks (how, value, arena, error))
     return FALSE;
-  if (!is_number (value->type))
+  if (!weir_type_is_number (value->type))
     return refuse_type (value, error);
 
   if (type == WEIR_TYPE_INTEGER)
@@ -129,7 +123,7 @@ to_time (const WeirConversion *how, WeirType type, WeirValue *value, WeirArena *
   /* Infinity, or a year that only the source's calendar has. */
   if (value->type == type && !weir_datetime_from_value (value, &time, NULL))
     return TRUE;
-  if (is_number (value->type))
+  if (weir_type_is_number (value->type))
     {
       if (!to_integer (how, value, arena, error)
           || !weir_datetime_from_epoch (value->as.integer / how->ticks,
@@ -154,7 +148,7 @@ to_string (const WeirConversion *how, WeirValue *value, WeirArena *arena, GError
   WeirDateTime time;
   WeirSpan text;
 
-  if (is_number (value->type) && how->scale != WEIR_SCALE_KEEP
+  if (weir_type_is_number (value->type) && how->scale != WEIR_SCALE_KEEP
       && !rescale (how, how->scale, value, arena, error))
     return FALSE;
   if (value->type == WEIR_TYPE_ZONED_TIMESTAMP && (how->zone != NULL || how->pattern != NULL)
@@ -170,7 +164,7 @@ to_string (const WeirConversion *how, WeirValue *value, WeirArena *arena, GError
         return FALSE;
       text = weir_time_pattern_format (how->pattern, &time, how->zone, arena);
     }
-  if (is_number (value->type) && how->writes_comma)
+  if (weir_type_is_number (value->type) && how->writes_comma)
     text.data = g_strdelimit (weir_arena_copy (arena, text.data, text.length), ".", ',');
   *value = weir_value_text (WEIR_TYPE_STRING, text.data, text.length);
   return TRUE;
@@ -225,7 +219,7 @@ weir_convert (const WeirConversion *how, WeirType type, WeirValue *value, WeirAr
     return FALSE;
   if (value->type == WEIR_TYPE_NULL)
     return TRUE;
-  if (is_number (type))
+  if (weir_type_is_number (type))
     return to_number (how, type, value, arena, error);
   if (is_time (type))
     return to_time (how, type, value, arena, error);

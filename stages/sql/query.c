@@ -242,8 +242,7 @@ read_initial_offset (Query *query, const char *text, GError **error)
   *initial = weir_value_string (text);
   if (type == WEIR_TYPE_ABSENT)
     spell_as_number (type, initial);
-  else if (type >= WEIR_TYPE_INTEGER && type <= WEIR_TYPE_DECIMAL
-           && !spell_as_number (type, initial))
+  else if (weir_type_is_number (type) && !spell_as_number (type, initial))
     wanted = "a number";
   else if (type == WEIR_TYPE_BYTES && !spell_as_bytes (text, query->arena, initial))
     wanted = "bytes in hex";

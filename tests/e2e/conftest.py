@@ -95,6 +95,12 @@ def mysql(mysql_servers, project):
     yield from fresh_database(mysql_servers("8.4", "target"), project)
 
 
+@pytest.fixture(params=["mariadb", "mysql"])
+def either(request):
+    """Runs a test on each of those two."""
+    return request.getfixturevalue(request.param)
+
+
 @pytest.fixture(params=["mariadb", "8.4"])
 def mysql_source(request, mysql_servers, project):
     """Runs a test on an empty database to replicate from, in MariaDB and in MySQL."""

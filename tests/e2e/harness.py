@@ -2,7 +2,9 @@
 
 import glob
 import json
+import operator
 import os
+import random
 import shutil
 import signal
 import socket
@@ -119,6 +121,25 @@ class Project:
     def start(self, *arguments, verb="run", **options):
         self.started.append(Running([WEIR, verb, "p.yaml", *arguments], self.folder, **options))
         return self.started[-1]
+
+    def kill_repeatedly(self, targets, table, seed):
+        """Runs and kills the pipeline while the source's table grows, and yields after each kill.
+        The first kills fall in the snapshot, and the rest in the stream."""
+        chance = random.Random(seed)
+
+        def count_rows():
+            count = f"SELECT count(*) FROM {table}"
+            return [each.query(count)[0][0] if table in each.tables() else 0 for each in targets]
+
+        for round in range(8):
+            before, running = count_rows(), self.start()
+            if round < 3:
+                running.wait_until(lambda: "made table" in running.log or min(count_rows()) > 0)
+            else:
+                running.wait_until(lambda: all(map(operator.gt, count_rows(), before)))
+            time.sleep(chance.random() / 4)
+            running.kill()
+            yield round
 
     def errors(self):
         listed = self.weir("errors", "list", "p.yaml", "--json").stdout

@@ -62,6 +62,9 @@ class MysqlDatabase:
             cursor.execute(sql, parameters or None)
             return list(cursor.fetchall())
 
+    def get_status(self, name):
+        return int(self.query("SHOW GLOBAL STATUS LIKE %s", name)[0][1])
+
     def tables(self):
         return {name for (name,) in self.query("SHOW TABLES")}
 

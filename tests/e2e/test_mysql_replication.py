@@ -1,6 +1,5 @@
 """A live MySQL or MariaDB database into others, under faults and load."""
 
-import random
 import subprocess
 import time
 
@@ -27,25 +26,10 @@ def test_sysbench_is_exact_across_kills(request, project, mysql_source, postgres
         destinations=[{"type": "sql", "url": each.url} for each in (target, postgres)],
     )
     command = sysbench(source, 20000, "--threads=2", "--rate=300", "--time=600", "run")
-    chance = random.Random(5)
-
-    def history(database):
-        has_table = "history" in database.tables()
-        return database.query("SELECT count(*) FROM history")[0][0] if has_table else 0
 
     with subprocess.Popen(command, stdout=subprocess.DEVNULL) as load:
         try:
-            # The first kills fall in the snapshot, and the rest in the stream.
-            for round in range(8):
-                before, running = [history(target), history(postgres)], project.start()
-                if round < 3:
-                    running.wait_until(lambda: "made table" in running.log or min(before) > 0)
-                else:
-                    running.wait_until(
-                        lambda: history(target) > before[0] and history(postgres) > before[1]
-                    )
-                time.sleep(chance.random() / 4)
-                running.kill()
+            for round in project.kill_repeatedly([target, postgres], "history", seed=5):
                 source.execute("FLUSH BINARY LOGS" if round % 2 else "DO 0")
             assert load.poll() is None
         finally:
@@ -54,7 +38,7 @@ def test_sysbench_is_exact_across_kills(request, project, mysql_source, postgres
     source.execute("LOCK TABLES sbtest1 WRITE, sbtest2 WRITE")
     counts = project.summary("--once")
 
-    assert history(source) > 100
+    assert len(rows(source, "history")) > 100
     assert_same_rows(source, target)
     for table in source.tables():
         assert rows(postgres, table) == rows(source, table), table

@@ -1,6 +1,5 @@
 """The main job: a live PostgreSQL database into SQLite and into a second PostgreSQL."""
 
-import random
 import signal
 import subprocess
 import time
@@ -18,25 +17,10 @@ def test_pgbench_is_exact_across_kills(project, source, postgres, sqlite):
         destinations=[{"type": "sql", "url": target.url} for target in (sqlite, postgres)],
     )
     command = [source.server.programs / "pgbench", "-n", "-c2", "-R500", "-T300", source.url]
-    chance = random.Random(2)
-
-    def history(target):
-        has_table = "pgbench_history" in target.tables()
-        return target.query("SELECT count(*) FROM pgbench_history")[0][0] if has_table else 0
 
     with subprocess.Popen(command, stdout=subprocess.DEVNULL) as pgbench:
         try:
-            # The first kills fall in the snapshot, and the rest in the stream.
-            for round in range(8):
-                before, running = [history(sqlite), history(postgres)], project.start()
-                if round < 3:
-                    running.wait_until(lambda: "made table" in running.log or min(before) > 0)
-                else:
-                    running.wait_until(
-                        lambda: history(sqlite) > before[0] and history(postgres) > before[1]
-                    )
-                time.sleep(chance.random() / 4)
-                running.kill()
+            for _ in project.kill_repeatedly([sqlite, postgres], "pgbench_history", seed=2):
                 source.execute(
                     "UPDATE pgbench_history SET filler = 'seen' WHERE aid % 50 = 0;"
                     "DELETE FROM pgbench_history WHERE aid % 50 = 1"
@@ -48,7 +32,7 @@ def test_pgbench_is_exact_across_kills(project, source, postgres, sqlite):
         time.sleep(0.02)
     project.run("--once")
 
-    assert history(source) > 100
+    assert len(rows(source, "pgbench_history")) > 100
     for table in PGBENCH_TABLES:
         assert rows(postgres, table) == rows(source, table), table
         columns = "tid, bid, aid, delta, CAST(mtime AS text), filler" if "history" in table else "*"

@@ -12,12 +12,6 @@
 /* Items that are as expected are shown only among this few. */
 #define MAX_CONTEXT 10
 
-static gboolean
-is_number (const WeirValue *value)
-{
-  return value->type >= WEIR_TYPE_INTEGER && value->type <= WEIR_TYPE_DECIMAL;
-}
-
 /* A fraction in a test file has all its digits, which count unless it is held against a double. */
 static WeirValue
 as_type_of (const WeirValue *expected, const WeirValue *actual)
@@ -76,7 +70,7 @@ value_matches (const WeirValue *expected, const WeirValue *actual, WeirArena *ar
   if (actual->type == WEIR_TYPE_JSON
       && weir_json_parse (weir_value_get_text (actual, arena), arena, &parsed, NULL))
     return value_matches (expected, &parsed, arena);
-  if (is_number (expected) && is_number (actual))
+  if (weir_type_is_number (expected->type) && weir_type_is_number (actual->type))
     return weir_operate_comparison (WEIR_OPERATOR_EQUAL, as_type_of (expected, actual), *actual,
                                     arena, &parsed, NULL)
            && parsed.as.boolean;

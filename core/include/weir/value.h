@@ -130,6 +130,12 @@ weir_value_map (const WeirMap *map)
   return (WeirValue){ .type = WEIR_TYPE_MAP, .as.map = map };
 }
 
+static inline gboolean
+weir_type_is_number (WeirType type)
+{
+  return type >= WEIR_TYPE_INTEGER && type <= WEIR_TYPE_DECIMAL;
+}
+
 /* "integer", "zoned_timestamp" and so on, and back. */
 const char *weir_type_get_name (WeirType type);
 gboolean weir_type_from_name (WeirSpan name, WeirType *type);

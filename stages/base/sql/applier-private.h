@@ -263,6 +263,8 @@ WeirValue weir_sql_input_get (const WeirSqlInput *input, const WeirMap *row);
 int weir_sql_find_column (const WeirSqlTable *table, const char *name);
 /* The @attempt-th name for something that a dialect cannot tell from another by its case. */
 const char *weir_sql_vary_name (const char *name, guint attempt, WeirArena *arena);
+
+/* binding.c */
 /* Returns NULL with no error if the table must be altered first; but only if it @may_wait. */
 WeirSqlChange *weir_sql_bind (WeirSqlApplier *applier, WeirSqlRoute *route,
                               const WeirRecord *record, gboolean may_wait, GError **error);

@@ -10,11 +10,11 @@ sql_interface_dep = declare_dependency(
 
 sql_dep = declare_dependency(
   link_with: static_library('sql',
-    'applier.c', 'copies.c', 'dead-letters.c', 'definitions.c', 'destination.c', 'inference.c',
-    'keys.c', 'load.c', 'mapping.c', 'offsets.c', 'on-write.c', 'ordered.c', 'plain.c', 'receipts.c',
-    'redo.c', 'returning.c', 'routing.c',
-    'schema.c', 'script-ops.c', 'script-transaction.c', 'session.c', 'set-wise.c', 'spelt.c',
-    'statement.c', 'target.c', 'template.c', 'trial.c',
+    'applier.c', 'binding.c', 'copies.c', 'dead-letters.c', 'definitions.c', 'destination.c',
+    'inference.c', 'keys.c', 'load.c', 'mapping.c', 'offsets.c', 'on-write.c', 'ordered.c',
+    'plain.c', 'receipts.c', 'redo.c', 'returning.c', 'routing.c', 'schema.c', 'script-ops.c',
+    'script-transaction.c', 'session.c', 'set-wise.c', 'spelt.c', 'statement.c', 'target.c',
+    'template.c', 'trial.c',
     dependencies: [sql_interface_dep, lua_dep],
     gnu_symbol_visibility: 'hidden',
   ),

@@ -34,12 +34,6 @@ weir_sql_order_free (WeirSqlOrder *order)
 }
 
 static gboolean
-is_number (const WeirValue *value)
-{
-  return value->type >= WEIR_TYPE_INTEGER && value->type <= WEIR_TYPE_DECIMAL;
-}
-
-static gboolean
 compare_numbers (const WeirValue *a, const WeirValue *b, int *sign)
 {
   g_autoptr (GError) ignored = NULL;
@@ -91,7 +85,8 @@ is_plainly_later (const WeirValue *a, const WeirValue *b)
 static gboolean
 compare_here (const WeirValue *a, const WeirValue *b, gboolean is_presumed, int *sign)
 {
-  if (is_number (a) && is_number (b) && compare_numbers (a, b, sign))
+  if (weir_type_is_number (a->type) && weir_type_is_number (b->type)
+      && compare_numbers (a, b, sign))
     return TRUE;
   *sign = 0;
   if (a->type != b->type)

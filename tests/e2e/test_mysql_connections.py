@@ -1,0 +1,182 @@
+"""Connections to a MySQL or MariaDB target: lost replies, other writers, waits and TLS."""
+
+import socket
+import subprocess
+import threading
+from contextlib import closing, suppress
+from types import SimpleNamespace
+
+import pytest
+
+from changes import change, error_codes, load, rows
+from mysql_server import MysqlServer, find_mysql
+from proxy import hang_up
+
+ITEMS = "CREATE TABLE items (id int PRIMARY KEY, v int);"
+
+# --- Exactly once ---
+
+
+def generate(project, url, **origin):
+    destination = {"type": "sql", "url": url, "table": "items", "mode": "append"}
+    project.pipeline(origin={"type": "generator", **origin}, destinations=[destination])
+
+
+def totals(database):
+    return database.query("SELECT count(*), count(DISTINCT id) FROM items")[0]
+
+
+@pytest.fixture
+def lossy(mariadb):
+    """A proxy that hangs up in place of the replies to the first COMMIT of a mark."""
+    listener = socket.create_server(("127.0.0.1", 0))
+    proxy = SimpleNamespace(lost=0)
+    proxy.url = f"mysql://root@127.0.0.1:{listener.getsockname()[1]}/{mariadb.name}"
+
+    def carry(client, server, is_request):
+        with suppress(OSError):
+            while data := (client if is_request else server).recv(2**20):
+                if is_request and not proxy.lost and b"'mark'" in data and b"COMMIT" in data:
+                    proxy.lost += 1
+                    hang_up(client)
+                    server.sendall(data)
+                    return
+                (server if is_request else client).sendall(data)
+        if is_request:
+            hang_up(server)
+
+    def accept():
+        with suppress(OSError):
+            while client := listener.accept()[0]:
+                server = socket.create_connection(("127.0.0.1", mariadb.server.port))
+                for way in True, False:
+                    threading.Thread(target=carry, args=(client, server, way), daemon=True).start()
+
+    threading.Thread(target=accept, daemon=True).start()
+    yield proxy
+    hang_up(listener)
+    listener.close()
+
+
+def test_lost_commit_reply_doubles_nothing(project, mariadb, lossy):
+    generate(project, lossy.url, count=10)
+
+    assert "trying again" in project.run().stderr
+    assert lossy.lost == 1 and totals(mariadb) == (10, 10)
+
+
+def test_stale_writer_is_fenced(project, either):
+    either.execute("CREATE TABLE items (id int)")
+    generate(project, either.url, count=600, rate=20)
+    running = project.start()
+    running.wait_until(lambda: totals(either)[0])
+
+    either.execute("UPDATE weir_offsets SET epoch = epoch + 1 WHERE kind = 'epoch'")
+    fenced_at = totals(either)
+
+    assert "has taken over" in running.wait(status=1) and totals(either) == fenced_at
+
+
+def test_pipelines_whose_names_differ_in_case_keep_their_own_positions(project, mariadb):
+    generate(project, mariadb.url, count=10)
+    project.write("P.yaml", (project / "p.yaml").read_text())
+
+    project.run()
+    project.weir("run", "P.yaml")
+
+    assert totals(mariadb) == (20, 10)
+
+
+@pytest.fixture
+def blocked(project, mariadb):
+    """A run that has updated row 1 and waits for row 2, and the cursor that holds that."""
+    mariadb.execute(ITEMS + "INSERT INTO items SELECT seq, 0 FROM seq_1_to_100")
+    load(project, mariadb, [])
+    project.write_lines("000.lines", [change(3, id=n, v=7) for n in (1, 2)])
+    with closing(mariadb.connect()) as holder:
+        holder.cursor().execute("BEGIN; UPDATE items SET v = 1 WHERE id > 1")
+        running = project.start()
+        running.wait_until(
+            lambda: mariadb.query(
+                "SELECT 1 FROM information_schema.processlist WHERE info LIKE 'UPDATE%= 2%'"
+            )
+        )
+        yield running, holder.cursor()
+
+
+def test_deadlock_is_retried(mariadb, blocked):
+    running, holder = blocked
+
+    holder.execute("UPDATE items SET v = 1 WHERE id = 1")
+    holder.execute("COMMIT")
+
+    assert "Deadlock" in running.wait()
+    assert mariadb.query("SELECT id FROM items WHERE v = 7") == [(1,), (2,)]
+
+
+def test_sigterm_ends_a_blocked_statement(mariadb, blocked):
+    running, _ = blocked
+
+    running.stop()
+
+    assert mariadb.query("SELECT id FROM items WHERE v = 7") == []
+
+
+# --- Connecting ---
+
+
+def validate(project, url, status):
+    generate(project, url)
+    return project.weir("validate", "p.yaml", "--connect", status=status).stdout
+
+
+def test_validate_connect_reaches_the_target_and_writes_nothing(project, mariadb):
+    validate(project, mariadb.url.replace("mysql:", "mariadb:"), 0)
+
+    assert "Unknown database" in validate(project, mariadb.url + "_missing", 2)
+    assert "names no database" in validate(project, mariadb.url.rpartition("/")[0], 2)
+    refusal = validate(project, mariadb.url_for("nobody:hunter2"), 2)
+    assert "Access denied" in refusal and "hunter2" not in refusal
+    assert "TLS" in validate(project, mariadb.url + "?ssl-mode=REQUIRED", 2)
+    assert mariadb.tables() == set()
+
+
+def test_certificate_is_verified(project):
+    for name in "right", "wrong":
+        request = f"req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN={name}"
+        files = f"-addext subjectAltName=IP:127.0.0.1 -keyout {name}.key -out {name}.pem"
+        command = ["openssl", *request.split(), *files.split()]
+        subprocess.run(command, cwd=project.folder, check=True, capture_output=True)
+    with closing(MysqlServer(find_mysql("mariadb"), logs=False)) as server:
+        for name, option in ("right.pem", "ssl_cert"), ("right.key", "ssl_key"):
+            server.settings[option] = server.folder / name
+            server.settings[option].write_bytes((project / name).read_bytes())
+        database = server.create_database()
+        server.settings["require_secure_transport"] = "ON"
+        server.stop()
+        server.start()
+        url = database.url + "?ssl-mode=VERIFY_IDENTITY&ssl-ca="
+
+        generate(project, url + "right.pem", count=5000)
+        project.run()
+
+        assert totals(database) == (5000, 5000)
+        assert "certificate" in validate(project, url + "wrong.pem", 2)
+        assert "certificate" in validate(project, url[: -len("&ssl-ca=")], 2)
+        validate(project, database.url + "?ssl-mode=REQUIRED", 0)
+        validate(project, database.url + "?ssl-mode=DISABLED", 2)
+
+
+# --- SingleStore's dialect, as far as MySQL can stand in ---
+
+
+def test_singlestore_writes_without_savepoints(project, mysql):
+    lines = [change(1, id=n, v=n) for n in range(40)] + [change(1, id=0, v=9), change(2, id=1)]
+    lines += [change(3, id=2, v=7), change(3, old={"id": 3}, id=99), change(4, id=5, v=0)]
+    before = mysql.get_status("Com_savepoint")
+
+    load(project, mysql, [{**line, "key": ["id"]} for line in lines], 3, type="singlestore")
+
+    assert dict(rows(mysql)) == {n: n for n in range(3, 40)} | {0: 9, 2: 7}
+    assert sorted(error_codes(project)) == ["key_change", "unsupported_operation"]
+    assert mysql.get_status("Com_savepoint") == before
