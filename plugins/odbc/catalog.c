@@ -321,6 +321,22 @@ read_columns (WeirSqlConnection *connection, WeirSqlTable *table, WeirArena *are
   return TRUE;
 }
 
+/* SQLite has no SET ... = DEFAULT, and its driver takes the quotes off a default. */
+static gboolean
+read_sqlite_defaults (WeirSqlConnection *connection, WeirSqlTable *table, WeirArena *arena,
+                      GError **error)
+{
+  WeirSqlRows rows;
+
+  if (!weir_sql_ask (connection, "SELECT dflt_value FROM pragma_table_info(?1) ORDER BY cid",
+                     table->name, arena, &rows, error))
+    return FALSE;
+  for (guint i = 0; i < MIN (rows.n_rows, table->n_columns); i++)
+    if (rows.cells[i] != NULL)
+      table->columns[i].reset_sql = weir_arena_printf (arena, "(%s)", rows.cells[i]);
+  return TRUE;
+}
+
 /* Returns FALSE for an expression. */
 static gboolean
 add_to_unique (const WeirSqlTable *table, WeirSqlUnique *unique, const char *name)
@@ -407,6 +423,8 @@ weir_odbc_describe (WeirSqlConnection *connection, const char *schema, const cha
   if (made->name == NULL)
     return TRUE;
   if (!read_columns (connection, made, arena, error)
+      || (((WeirOdbcConnection *) connection)->source.family == WEIR_ODBC_SQLITE
+          && !read_sqlite_defaults (connection, made, arena, error))
       || !ask (connection, INDEXES, made->schema, made->name, arena, &indexes, error)
       || !ask (connection, PRIMARY_KEY, made->schema, made->name, arena, &primary, error)
       || !ask (connection, KEYS_FROM, made->schema, made->name, arena, &from, error)

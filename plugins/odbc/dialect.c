@@ -72,6 +72,18 @@ append_fetch_first (GString *select, guint count)
   g_string_append_printf (select, " FETCH FIRST %u ROWS ONLY", count);
 }
 
+/* Labels sort by their places, but compare with text as text; and a float that is read with its
+ * fewest digits is another number as a double. A reader of pages would never get past either. */
+static const char *
+get_rank_suffix (const WeirSqlColumn *column)
+{
+  if (g_ascii_strcasecmp (column->native_type, "enum") == 0
+      || g_ascii_strcasecmp (column->native_type, "set") == 0
+      || g_ascii_strcasecmp (column->native_type, "bit") == 0)
+    return " + 0";
+  return column->storage == SQL_REAL ? " + 0e0" : NULL;
+}
+
 static gboolean
 is_whole_number (WeirSpan text)
 {
@@ -328,9 +340,10 @@ weir_odbc_fit_dialect (WeirSqlConnection *connection, GError **error)
   dialect->ignores_case = facts->ignores_case;
   dialect->commits_ddl = facts->ddl_commits;
 
-  /* Standard SQL has no words for these. */
+  /* Neither standard SQL nor ODBC has words for these. */
   dialect->row_address = system->row_address;
   dialect->read_only_sql = system->read_only_sql;
+  dialect->keeps_table_case = system->keeps_table_case;
   dialect->demands_columns = system->demands_columns;
 
   return find_types (connection, fitted, error) && find_default_schema (connection, facts, error)
@@ -353,6 +366,7 @@ const WeirSqlDialect weir_odbc_dialect = {
   .converts_always = TRUE,
   .append_identifier = append_in_quotes,
   .append_is_exactly = append_is_in_quotes,
+  .get_rank_suffix = get_rank_suffix,
   .tables_sql = WEIR_ODBC_TABLES,
   .describe = weir_odbc_describe,
   .convert = convert,

@@ -64,12 +64,12 @@ copy_fixed (SQLSMALLINT c_type, SQLSMALLINT sql_type, gconstpointer data, gsize 
 static WeirOdbcParameter
 copy_span (WeirSpan span, gboolean is_binary, WeirArena *arena)
 {
-  gboolean is_long = span.length > LONGEST_SHORT_VALUE;
+  static const SQLSMALLINT types[2][2] = { { SQL_VARCHAR, SQL_LONGVARCHAR },
+                                           { SQL_VARBINARY, SQL_LONGVARBINARY } };
 
   return (WeirOdbcParameter){
     .c_type = is_binary ? SQL_C_BINARY : SQL_C_CHAR,
-    .sql_type = is_binary ? (is_long ? SQL_LONGVARBINARY : SQL_VARBINARY)
-                          : (is_long ? SQL_LONGVARCHAR : SQL_VARCHAR),
+    .sql_type = types[is_binary][span.length > LONGEST_SHORT_VALUE],
     .size = MAX (span.length, 1),
     .data = weir_arena_copy (arena, span.length > 0 ? span.data : "", span.length),
     .length = (SQLLEN) span.length,
@@ -147,12 +147,17 @@ gboolean
 weir_odbc_prepare (WeirOdbcJob *job, GError **error)
 {
   WeirOdbcStatement *statement = job->calls[0].statement;
+  gboolean succeeded;
 
-  return is_exactly (statement, "COMMIT")
-         || (allocate (job->connection, statement, error)
-             && weir_odbc_check (
-                 job->connection, statement->handle,
-                 SQLPrepare (statement->handle, (SQLCHAR *) statement->sql, SQL_NTS), error));
+  if (is_exactly (statement, "COMMIT"))
+    return TRUE;
+  succeeded = allocate (job->connection, statement, error)
+              && weir_odbc_watch (job, statement->handle, error)
+              && weir_odbc_check (
+                  job->connection, statement->handle,
+                  SQLPrepare (statement->handle, (SQLCHAR *) statement->sql, SQL_NTS), error);
+  weir_odbc_watch (job, NULL, NULL);
+  return succeeded;
 }
 
 static gboolean
@@ -220,8 +225,10 @@ execute (WeirOdbcJob *job, WeirOdbcCall *call, gboolean is_prepared, GError **er
 
   if (!bind (connection, call, error) || !weir_odbc_watch (job, handle, error))
     return FALSE;
-  outcome = is_prepared ? SQLExecute (handle)
-                        : SQLExecDirect (handle, (SQLCHAR *) call->statement->sql, SQL_NTS);
+  if (is_prepared)
+    outcome = SQLExecute (handle);
+  else
+    outcome = SQLExecDirect (handle, (SQLCHAR *) call->statement->sql, SQL_NTS);
   return outcome == SQL_NO_DATA
          || (weir_odbc_check (connection, handle, outcome, error)
              && take_outcome (job, call, error));

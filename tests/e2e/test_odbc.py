@@ -2,7 +2,6 @@
 
 import json
 import os
-import signal
 import socket
 from base64 import b64encode
 from contextlib import closing
@@ -10,7 +9,7 @@ from decimal import Decimal
 
 import pytest
 
-from changes import change, error_codes, load, rows
+from changes import change, error_codes, load, rows, spelt
 from odbc import attributes_of, odbc_url, through_odbc
 
 pytestmark = pytest.mark.odbc
@@ -220,20 +219,15 @@ class TestValues:
 
 
 class TestWaits:
-    def test_stop_ends_a_wait_for_a_lock(self, project, target):
-        generate(project, target.url, count=10**6, rate=50)
+    def test_timeout_and_stop_end_a_wait_for_a_lock(self, project, target):
+        generate(project, target.url, count=10**6, rate=50, timeout="2s")
         running = project.start()
         running.wait_until(lambda: count(target) > 0)
-        lock = {
-            "postgres": "BEGIN; LOCK generated",
-            "mysql": "LOCK TABLES `generated` WRITE",
-            "sqlite": "BEGIN IMMEDIATE",
-        }
 
         with closing(target.connect()) as holder:
-            holder.cursor().execute(lock[target.kind])
-            running.process.send_signal(signal.SIGTERM)
-            assert running.process.wait(60) in (0, 1), running.log
+            holder.cursor().execute(spelt(target, "lock"))
+            running.wait_until(lambda: "has not answered" in running.log)
+            running.stop()
 
     def test_server_that_never_answers_is_tried_again_and_left(self, project, server):
         with socket.create_server(("127.0.0.1", 0)) as silent:

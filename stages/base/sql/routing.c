@@ -59,8 +59,12 @@ static gboolean
 is_namesake (const WeirSqlApplier *applier, const WeirTable *source, const WeirSqlTable *found,
              const char *name)
 {
+  WeirTable twin = { .schema = source->schema, .name = found->name };
+
   return source->system != NULL && strcmp (found->name, name) != 0
          && (found->is_made_by_weir
+             || (strcmp (source->name, found->name) != 0
+                 && weir_sql_offsets_has_feed (applier->offsets, &twin, found->quoted))
              || strcmp (source->system, applier->session->dialect->head.name) == 0);
 }
 
