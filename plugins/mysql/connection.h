@@ -17,7 +17,7 @@
   "sql_mode = "                                                                                    \
   "'STRICT_ALL_TABLES," WEIR_MYSQL_LAX_MODE "', "                                                  \
   "sql_select_limit = 18446744073709551615, sql_safe_updates = 0, sql_auto_is_null = 0, "          \
-  "net_write_timeout = 2000000, wait_timeout = 2000000"
+  "sql_big_selects = 1, net_write_timeout = 2000000, wait_timeout = 2000000"
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (MYSQL_RES, mysql_free_result)
 

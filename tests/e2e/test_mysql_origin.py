@@ -1,6 +1,7 @@
 """The records, options and checks of mysql_binlog."""
 
 import json
+import re
 from contextlib import contextmanager
 
 import pytest
@@ -163,11 +164,28 @@ def test_server_without_a_log_or_tls_is_refused(binlog, mariadb):
 
 
 def test_cascades_and_a_short_log_are_warned_of(binlog):
-    with global_settings(binlog.source.server, binlog_expire_logs_seconds=3600):
-        binlog.run(
-            ITEMS + "CREATE TABLE parts (item int, FOREIGN KEY (item) REFERENCES items (id)"
-            " ON DELETE CASCADE)"
-        )
+    source = binlog.source
+    child = "CREATE TABLE {} (item int, FOREIGN KEY (item) REFERENCES items (id) {});"
+    source.execute(
+        ITEMS
+        + child.format("parts", "ON DELETE CASCADE")
+        + child.format("notes", "ON UPDATE SET NULL")
+        + child.format("sales", "ON DELETE RESTRICT")
+    )
+    rights = (
+        f"SELECT, LOCK TABLES ON {source.name}.*",
+        "REPLICATION SLAVE, REPLICATION CLIENT ON *.*",
+    )
+    with user_with(source, *rights) as url:
+        binlog.configure(url=url)
+        with global_settings(source.server, binlog_expire_logs_seconds=3600):
+            binlog.run("DO 0")
 
-    assert f'cascades do to table "{binlog.source.name}.parts"' in binlog.log
+    assert set(re.findall(r'cascades do to table "\w+\.(\w+)"', binlog.log)) == {"parts", "notes"}
     assert "keeps its log for 3600 seconds" in binlog.log
+
+
+def test_limit_on_joins_does_not_stop_a_copy(binlog):
+    binlog.source.execute(ITEMS + "INSERT INTO items VALUES (2, 'b'), (3, 'c')")
+    with global_settings(binlog.source.server, sql_big_selects=0, max_join_size=2):
+        assert len(binlog.run("DO 0")) == 3
