@@ -4,12 +4,16 @@
 #include "url.h"
 
 #include <errmsg.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <mysqld_error.h>
 #include <poll.h>
 #include <pthread.h>
+#include <unistd.h>
 
 #define CONNECT_TIMEOUT (30 * G_TIME_SPAN_SECOND)
+/* The value of NET.reading_or_writing. */
+#define NET_IS_WRITING 2
 
 /* Errors that MariaDB's header lacks, or numbers otherwise. */
 enum
@@ -80,6 +84,9 @@ wait_for_socket (my_socket fd, my_bool is_read, int unused_timeout)
   gint64 patience = connection->patience > 0 ? connection->patience : -1;
   gboolean ready = FALSE;
 
+  /* Under TLS the library asks to wait for input when the socket has no room for output. */
+  if (connection->mysql->net.reading_or_writing == NET_IS_WRITING)
+    is_read = FALSE;
   if (connection->interruption == NULL
       && weir_context_wait (connection->context, fd, is_read ? POLLIN : POLLOUT, patience, &ready,
                             &connection->interruption)
@@ -97,6 +104,19 @@ weir_mysql_fail (WeirMysqlConnection *connection, GError **error)
                                error);
 }
 
+/* A connection that breaks under TLS is reported as a fault of TLS. Until the log-in is done, only
+ * the text tells that from a certificate that is refused. */
+static gboolean
+has_broken (const WeirMysqlConnection *connection, const char *text)
+{
+  static const int causes[] = { 0, ECONNRESET, EPIPE, ETIMEDOUT };
+
+  for (gsize i = 0; i < G_N_ELEMENTS (causes); i++)
+    if (strstr (text, g_strerror (causes[i])) != NULL)
+      return TRUE;
+  return connection->version != 0 || strstr (text, "unexpected eof") != NULL;
+}
+
 gboolean
 weir_mysql_fail_with (WeirMysqlConnection *connection, guint number, const char *sqlstate,
                       const char *text, GError **error)
@@ -107,8 +127,7 @@ weir_mysql_fail_with (WeirMysqlConnection *connection, guint number, const char 
       return FALSE;
     }
 
-  /* A connection that breaks under TLS is reported as a fault of TLS. */
-  if (number == CR_SSL_CONNECTION_ERROR && connection->version != 0)
+  if (number == CR_SSL_CONNECTION_ERROR && has_broken (connection, text))
     number = CR_SERVER_LOST;
   return weir_mysql_classify (sqlstate, (int) number, text, error);
 }
@@ -130,6 +149,9 @@ weir_mysql_classify (const char *sqlstate, int number, const char *text, GError 
         error_class = known_errors[i].error_class;
         code = known_errors[i].code;
       }
+  /* A primary turns read-only in a failover, and a new connection may reach the next one. */
+  if (number == ER_OPTION_PREVENTS_STATEMENT && strstr (text, "read-only") != NULL)
+    error_class = WEIR_ERROR_PASSING;
   if (code != NULL)
     weir_fail_record (error, code, "%s", message);
   else
@@ -155,18 +177,25 @@ start_library (void)
   mysql_library_init (0, NULL, NULL);
 }
 
-static void
-set_file (WeirMysqlConnection *connection, enum mysql_option option, const char *path)
+/* The library's own complaint would not name the file. */
+static gboolean
+set_file (WeirMysqlConnection *connection, enum mysql_option option, const char *path,
+          GError **error)
 {
-  g_autofree char *resolved =
-      path != NULL ? weir_context_resolve_path (connection->context, path) : NULL;
+  g_autofree char *resolved = NULL;
 
-  if (resolved != NULL)
-    mysql_optionsv (connection->mysql, option, resolved);
+  if (path == NULL)
+    return TRUE;
+  resolved = weir_context_resolve_path (connection->context, path);
+  if (access (resolved, R_OK) != 0)
+    return weir_fail (error, WEIR_ERROR_FATAL, "cannot read %s, which the URL names for TLS: %s",
+                      resolved, g_strerror (errno));
+  mysql_optionsv (connection->mysql, option, resolved);
+  return TRUE;
 }
 
-static void
-set_options (WeirMysqlConnection *connection, const WeirMysqlUrl *url)
+static gboolean
+set_options (WeirMysqlConnection *connection, const WeirMysqlUrl *url, GError **error)
 {
   my_bool tries_tls = url->tls != WEIR_MYSQL_TLS_DISABLED,
           verifies = url->tls == WEIR_MYSQL_TLS_VERIFIED;
@@ -182,9 +211,9 @@ set_options (WeirMysqlConnection *connection, const WeirMysqlUrl *url)
   mysql_optionsv (connection->mysql, MYSQL_OPT_CONNECT_ATTR_ADD, "program_name", "weir");
   mysql_optionsv (connection->mysql, MYSQL_OPT_SSL_ENFORCE, &tries_tls);
   mysql_optionsv (connection->mysql, MYSQL_OPT_SSL_VERIFY_SERVER_CERT, &verifies);
-  set_file (connection, MYSQL_OPT_SSL_CA, url->ssl_ca);
-  set_file (connection, MYSQL_OPT_SSL_CERT, url->ssl_cert);
-  set_file (connection, MYSQL_OPT_SSL_KEY, url->ssl_key);
+  return set_file (connection, MYSQL_OPT_SSL_CA, url->ssl_ca, error)
+         && set_file (connection, MYSQL_OPT_SSL_CERT, url->ssl_cert, error)
+         && set_file (connection, MYSQL_OPT_SSL_KEY, url->ssl_key, error);
 }
 
 static gboolean
@@ -199,6 +228,11 @@ log_in (WeirMysqlConnection *connection, const WeirMysqlUrl *url, GError **error
     {
       weir_mysql_fail (connection, error);
       g_prefix_error (error, "could not connect to MySQL: ");
+      if (url->tls == WEIR_MYSQL_TLS_VERIFIED
+          && strstr (mysql_error (connection->mysql), "certificate") != NULL)
+        return weir_hint (error, "The server's certificate must name the URL's host and come from "
+                                 "the authority in ssl-ca. The one that MySQL makes for itself "
+                                 "names no host; ssl-mode=REQUIRED takes it unchecked.");
       return weir_hint (error,
                         "Check the stage's url, and that the server is up and lets this user in.");
     }
@@ -225,8 +259,7 @@ weir_mysql_connect (WeirContext *context, const char *url, gint64 patience, GErr
   connection->mysql = mysql_init (NULL);
   connection->context = context;
   connection->patience = patience > 0 ? MIN (patience, CONNECT_TIMEOUT) : CONNECT_TIMEOUT;
-  set_options (connection, &parsed);
-  if (!log_in (connection, &parsed, error))
+  if (!set_options (connection, &parsed, error) || !log_in (connection, &parsed, error))
     return NULL;
 
   fd = mysql_get_socket (connection->mysql);

@@ -104,11 +104,22 @@ decode (const char *text, gboolean *ok)
   return decoded;
 }
 
+/* After a password with a raw "@", "/" or "?", its rest would be taken for the host, the database
+ * or a parameter, and errors name those. */
+static gboolean
+has_stray_at (const char *text, GUri *uri)
+{
+  if (g_uri_get_userinfo (uri) == NULL && g_uri_get_port (uri) >= 0)
+    return strchr (text, '@') != NULL;
+  return strchr (g_uri_get_host (uri), '@') != NULL || strchr (g_uri_get_path (uri), '@') != NULL;
+}
+
 gboolean
 weir_mysql_url_parse (const char *text, WeirMysqlUrl *url, GError **error)
 {
   g_autoptr (GUri) uri = g_uri_parse (text, G_URI_FLAGS_HAS_PASSWORD | G_URI_FLAGS_ENCODED, NULL);
-  gboolean ok = uri != NULL && g_uri_get_host (uri) != NULL && g_uri_get_fragment (uri) == NULL;
+  gboolean ok = uri != NULL && g_uri_get_host (uri) != NULL && g_uri_get_fragment (uri) == NULL
+                && !has_stray_at (text, uri);
 
   if (ok)
     {

@@ -3,11 +3,11 @@
 import socket
 import subprocess
 import threading
-from contextlib import closing, suppress
-from types import SimpleNamespace
+from contextlib import closing, contextmanager, suppress
 
 import pytest
 
+from binlog import global_settings
 from changes import change, error_codes, load, rows
 from mysql_server import MysqlServer, find_mysql
 from proxy import hang_up
@@ -26,18 +26,17 @@ def totals(database):
     return database.query("SELECT count(*), count(DISTINCT id) FROM items")[0]
 
 
-@pytest.fixture
-def lossy(mariadb):
-    """A proxy that hangs up in place of the replies to the first COMMIT of a mark."""
+@contextmanager
+def relay(database, passes):
+    """The URL of a proxy that hangs up on a client in place of the replies to the first of its
+    requests that `passes` refuses. Its window is small, as that of a real network is."""
     listener = socket.create_server(("127.0.0.1", 0))
-    proxy = SimpleNamespace(lost=0)
-    proxy.url = f"mysql://root@127.0.0.1:{listener.getsockname()[1]}/{mariadb.name}"
+    listener.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 2**12)
 
     def carry(client, server, is_request):
         with suppress(OSError):
             while data := (client if is_request else server).recv(2**20):
-                if is_request and not proxy.lost and b"'mark'" in data and b"COMMIT" in data:
-                    proxy.lost += 1
+                if is_request and not passes(data):
                     hang_up(client)
                     server.sendall(data)
                     return
@@ -48,21 +47,76 @@ def lossy(mariadb):
     def accept():
         with suppress(OSError):
             while client := listener.accept()[0]:
-                server = socket.create_connection(("127.0.0.1", mariadb.server.port))
+                server = socket.create_connection(("127.0.0.1", database.server.port))
                 for way in True, False:
                     threading.Thread(target=carry, args=(client, server, way), daemon=True).start()
 
     threading.Thread(target=accept, daemon=True).start()
-    yield proxy
-    hang_up(listener)
-    listener.close()
+    with listener:
+        yield f"mysql://root@127.0.0.1:{listener.getsockname()[1]}/{database.name}"
+        hang_up(listener)
 
 
-def test_lost_commit_reply_doubles_nothing(project, mariadb, lossy):
-    generate(project, lossy.url, count=10)
+@contextmanager
+def losing_once(database, *marks):
+    """A relay that loses the replies to the first request with all the marks."""
+    lost = []
 
-    assert "trying again" in project.run().stderr
-    assert lossy.lost == 1 and totals(mariadb) == (10, 10)
+    def passes(data):
+        if lost or not all(mark in data for mark in marks):
+            return True
+        lost.append(data)
+        return False
+
+    with relay(database, passes) as url:
+        yield url
+    assert lost
+
+
+def test_lost_commit_reply_doubles_nothing(project, mariadb):
+    with losing_once(mariadb, b"'mark'", b"COMMIT") as url:
+        generate(project, url, count=10)
+        assert "trying again" in project.run().stderr
+
+    assert totals(mariadb) == (10, 10)
+
+
+def test_hang_up_in_the_tls_handshake_is_retried(project, mysql):
+    with losing_once(mysql, b"\x16\x03\x01") as url:
+        generate(project, url + "?ssl-mode=REQUIRED", count=10)
+        assert "trying again" in project.run().stderr
+
+    assert totals(mysql) == (10, 10)
+
+
+def test_statement_that_fills_the_socket_is_sent_under_tls(project, mysql):
+    size = 12_000_000
+    with relay(mysql, lambda data: True) as url:
+        line = {**change(1, id=1, v="x" * size), "key": ["id"]}
+        load(project, mysql, [line], url=url + "?ssl-mode=REQUIRED")
+
+    assert mysql.query("SELECT length(v) FROM items") == [(size,)]
+
+
+def test_target_that_turns_read_only_is_waited_for(project, either):
+    either.execute(
+        "CREATE TABLE items (id int); CREATE USER writer@'127.0.0.1';"
+        f"GRANT ALL ON {either.name}.* TO writer@'127.0.0.1'"
+    )
+    try:
+        generate(project, either.url_for("writer"), count=6000, rate=20)
+        running = project.start()
+        running.wait_until(lambda: totals(either)[0])
+        with global_settings(either.server, read_only=1):
+            running.wait_until(lambda: "read-only" in running.log)
+            held = totals(either)[0]
+        running.wait_until(lambda: totals(either)[0] > held)
+        running.stop()
+    finally:
+        either.execute("DROP USER writer@'127.0.0.1'")
+
+    written, distinct = totals(either)
+    assert written == distinct
 
 
 def test_stale_writer_is_fenced(project, either):
@@ -141,6 +195,15 @@ def test_validate_connect_reaches_the_target_and_writes_nothing(project, mariadb
     assert mariadb.tables() == set()
 
 
+@pytest.mark.parametrize("password", ["a@hunter2", "12/hunter2", "12?hunter2=b"])
+def test_password_that_is_not_encoded_is_refused_unseen(project, password):
+    generate(project, f"mysql://127.0.0.1:{password}@127.0.0.1/shop")
+
+    refusal = project.weir("validate", "p.yaml", status=2).stdout
+
+    assert "percent-encoded" in refusal and "hunter2" not in refusal
+
+
 def test_certificate_is_verified(project):
     for name in "right", "wrong":
         request = f"req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN={name}"
@@ -161,7 +224,8 @@ def test_certificate_is_verified(project):
         project.run()
 
         assert totals(database) == (5000, 5000)
-        assert "certificate" in validate(project, url + "wrong.pem", 2)
+        assert "must name the URL's host" in validate(project, url + "wrong.pem", 2)
+        assert "missing.pem" in validate(project, url + "missing.pem", 2).splitlines()[0]
         assert "certificate" in validate(project, url[: -len("&ssl-ca=")], 2)
         validate(project, database.url + "?ssl-mode=REQUIRED", 0)
         validate(project, database.url + "?ssl-mode=DISABLED", 2)
