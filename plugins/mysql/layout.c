@@ -45,6 +45,7 @@ weir_mysql_column_copy (const WeirMysqlColumn *column)
   copy->name = g_strdup (column->name);
   copy->labels = g_strdupv (column->labels);
   copy->fill = g_strdup (column->fill);
+  copy->default_value = g_strdup (column->default_value);
   return copy;
 }
 
@@ -54,6 +55,7 @@ weir_mysql_column_free (WeirMysqlColumn *column)
   g_free (column->name);
   g_strfreev (column->labels);
   g_free (column->fill);
+  g_free (column->default_value);
   g_free (column);
 }
 

@@ -49,6 +49,7 @@ typedef enum
   WEIR_MYSQL_AUTO_INCREMENT = 1 << 6,
   WEIR_MYSQL_IN_PERIOD = 1 << 7,
   WEIR_MYSQL_ROW_END = 1 << 8, /* Of system versioning, where it is not hidden. */
+  WEIR_MYSQL_ROUNDS = 1 << 9,  /* FLOAT(m,d) and YEAR(2). */
 } WeirMysqlColumnFlags;
 
 typedef struct
@@ -61,6 +62,9 @@ typedef struct
   const char *charset; /* Interned; "utf8mb3" and never "utf8". NULL for what is not text. */
   GStrv labels;        /* Of an ENUM or a SET, in UTF-8. */
   char *fill;          /* See WeirColumn. */
+  /* What an insert that leaves the column out gives it: spelt like @fill, and NULL for null. */
+  char *default_value;
+  gboolean has_known_default;
 } WeirMysqlColumn;
 
 typedef enum

@@ -25,6 +25,11 @@ def plain_type(text):
     return re.sub(f"^({SHAPES})$", "geometry", text).replace("\\n", "\n")
 
 
+def get_defaults(layout):
+    """Those that weir is sure of."""
+    return {name: value for name, *_, is_known, value in layout["columns"] if is_known}
+
+
 class Follower:
     """Runs statements on table t, and checks each against the server."""
 
@@ -65,7 +70,7 @@ class Follower:
         ] == [(name, plain_type(kind), *rest) for name, kind, *rest in catalog], text
         return shown
 
-    def read_row(self, layout):
+    def read_row(self, layout, table="t"):
         """The table's one row, spelt as in records."""
         selected = []
         for name, kind, charset, *_ in layout["columns"]:
@@ -76,12 +81,21 @@ class Follower:
                 selected.append(f"CONCAT({name} + 0)")
             else:
                 selected.append(f"CONVERT({name} USING utf8mb4)")
-        rows = self.query(f"SELECT {', '.join(selected)} FROM t")
+        rows = self.query(f"SELECT {', '.join(selected)} FROM {table}")
         row = {}
         for (name, kind, *_), value in zip(layout["columns"], rows[0] if rows else ()):
             if value is not None and re.match("float|double", kind):
                 value = repr(float(value)).removesuffix(".0")
+            elif value is not None and kind.startswith("timestamp"):
+                value += "+00"
             row[name] = value
+        return row
+
+    def read_defaults(self, layout):
+        self.query("CREATE TABLE fresh LIKE t")
+        self.query("INSERT IGNORE INTO fresh () VALUES ()")
+        row = self.read_row(layout, "fresh")
+        self.query("DROP TABLE fresh")
         return row
 
     def run(self, sql):
@@ -103,6 +117,11 @@ class Follower:
         if answer["error"] is None:
             assert [c[:5] for c in answer["columns"]] == [c[:5] for c in shown["columns"]], story
             assert (answer["key"], answer["charset"]) == (shown["key"], shown["charset"]), story
+        # There is no such row if the defaults break a check.
+        if defaults := self.read_defaults(shown):
+            for layout in [shown] if answer["error"] else [shown, answer]:
+                known = get_defaults(layout)
+                assert known == {name: defaults[name] for name in known}, story
         if not creates and answer["rewrite"] is None and self.row:
             assert row == {c[0]: self.row.get(c[0], c[5]) for c in answer["columns"]}, story
         self.layout, self.row = shown if answer["error"] else answer, row
@@ -203,6 +222,31 @@ def test_every_type_is_added_with_the_value_that_old_rows_get(follower):
     definitions += [f"{kind} DEFAULT {v}" for kind, values in ALL_TYPES.items() for v in values]
     clauses = ", ".join(f"ADD c{i} {text}" for i, text in enumerate(definitions))
     follower.follow(f"CREATE TABLE t (id INT PRIMARY KEY) ENGINE MyISAM\nALTER TABLE t {clauses}")
+    assert len(get_defaults(follower.layout)) == 1 + len(definitions)
+
+
+def test_defaults_are_followed(follower):
+    follower.follow(
+        """
+        CREATE TABLE t (id INT, a INT DEFAULT 1, b CHAR(3) NOT NULL DEFAULT 'b', c DOUBLE DEFAULT 1,
+            d INT DEFAULT 4, e TIMESTAMP(2) NOT NULL DEFAULT '0000-00-00 00:00:00',
+            f DATE DEFAULT '0000-00-00', g INT DEFAULT 7, h INT DEFAULT 8, PRIMARY KEY (id))
+        ALTER TABLE t ALTER a DROP DEFAULT, ALTER b DROP DEFAULT, ALTER c SET DEFAULT 2.5
+        ALTER TABLE t MODIFY d BIGINT, ALTER h SET DEFAULT (RAND()), ADD i FLOAT DEFAULT 0.5
+        !ALTER TABLE t CHANGE g j CHAR(2) DEFAULT 'j' FIRST, RENAME COLUMN c TO k
+        """
+    )
+    assert get_defaults(follower.layout) == dict(
+        id="0", a=None, b="", k="2.5", d=None, e="0000-00-00 00:00:00.00+00", f="0000-00-00",
+        i="0.5", j="j",
+    )  # fmt: skip
+
+
+def test_defaults_that_the_catalog_garbles_are_not_known(follower):
+    follower.run(
+        "CREATE TABLE t (a FLOAT DEFAULT 1.0000001, b CHAR DEFAULT '🙂', c FLOAT DEFAULT 0)"
+    )
+    assert get_defaults(follower.read_shown()) == {"c": "0"}
 
 
 def test_columns_move_as_on_the_server(follower):
@@ -256,6 +300,28 @@ def test_the_key_is_followed(follower):
         mariadb: !CREATE OR REPLACE UNIQUE INDEX id ON t (id, b)
         """
     )
+
+
+def test_unique_indexes_keep_the_order_of_the_server(follower):
+    follower.follow(
+        """
+        CREATE TABLE t (a INT UNIQUE, b INT UNIQUE, c INT)
+        !ALTER TABLE t MODIFY b INT NOT NULL
+        !ALTER TABLE t MODIFY a INT NOT NULL
+        ALTER TABLE t ADD INDEX (c)
+        """
+    )
+    assert follower.layout["key"] == ["a" if follower.is_mariadb else "b"]
+    follower.follow(
+        """
+        CREATE TABLE t (a INT NOT NULL UNIQUE, b INT NOT NULL UNIQUE, c INT UNIQUE, d INT UNIQUE)
+        !ALTER TABLE t MODIFY a INT
+        !ALTER TABLE t MODIFY a INT NOT NULL
+        !ALTER TABLE t DROP a, DROP b, ADD PRIMARY KEY (c), MODIFY d INT NOT NULL
+        !ALTER TABLE t DROP PRIMARY KEY
+        """
+    )
+    assert follower.layout["key"] == ["d"]
 
 
 def test_table_options_and_partitions(follower):
@@ -334,6 +400,8 @@ def make_clause(rng, names):
             f"RENAME COLUMN {old} TO {new}",
             f"ADD IF NOT EXISTS {other} {make_definition(rng)}",
             f"ALTER {new} SET DEFAULT 1",
+            f"ALTER {old} SET DEFAULT {rng.choice(ODD_DEFAULTS)}",
+            f"ALTER {old} DROP DEFAULT",
             f"ADD {rng.choice(['UNIQUE', 'UNIQUE', 'INDEX', 'PRIMARY KEY'])} ({old})",
             f"ADD UNIQUE {new} ({old}, {other})",
             f"DROP INDEX {old}{rng.choice(['', '', '_2'])}",

@@ -206,6 +206,96 @@ def test_one_session_with_minimal_images(binlog):
     ]
 
 
+MINIMAL = "SET binlog_row_image = MINIMAL, sql_mode = '';"
+
+
+def test_minimal_insert_gives_the_record_of_a_full_one(binlog):
+    columns = [
+        "int NOT NULL",
+        "bigint unsigned DEFAULT 18446744073709551615",
+        "decimal(6, 2) DEFAULT -2.5",
+        "double DEFAULT 0.1",
+        "bit(9) DEFAULT b'101'",
+        "year DEFAULT 2024",
+        "time(2) DEFAULT '08:30:00'",
+        "datetime(3) DEFAULT '2024-02-29'",
+        "timestamp NOT NULL DEFAULT '0000-00-00 00:00:00'",
+        "char(5) CHARSET latin1 DEFAULT 'é '",
+        "binary(3) DEFAULT 'a'",
+        "enum('a', 'b') NOT NULL",
+        "set('a', 'b') DEFAULT 'a,b'",
+        "json",
+        # The servers log what they compute.
+        "datetime DEFAULT CURRENT_TIMESTAMP",
+        "int DEFAULT (c0 + 1)",
+        "int AS (c0 + 2) STORED",
+    ]
+    columns = ", ".join(f"c{i} {column}" for i, column in enumerate(columns))
+    binlog.run(f"{MINIMAL} CREATE TABLE t (id int PRIMARY KEY DEFAULT 3, n int, {columns})")
+    insert = "SET timestamp = 1e9; INSERT INTO t (n) VALUES (1); DELETE FROM t;"
+    minimal, _, full, _ = binlog.run(f"{MINIMAL} {insert} SET binlog_row_image = FULL; {insert}")
+
+    assert repr(minimal["row"]) == repr(full["row"]) and "binlog_row_image" not in binlog.log
+
+
+def test_default_that_is_not_certain_stops(binlog):
+    binlog.run("CREATE TABLE t (id int PRIMARY KEY, at timestamp DEFAULT '2024-01-01 00:00:00')")
+    assert len(binlog.run(MINIMAL + "INSERT INTO t VALUES (1, now())")) == 1
+    binlog.source.execute(MINIMAL + "INSERT INTO t (id) VALUES (2)")
+
+    message = binlog.fail()
+    assert 'default of column "at"' in message and "binlog_row_image=FULL" in message
+    binlog.project.weir("snapshot", "p.yaml", "t")
+    assert binlog.records()[-1]["row"].keys() == {"id", "at"}
+    assert INSERT not in operations(binlog.run("DO 0"))
+
+
+def test_layout_from_the_log_has_no_defaults(binlog):
+    binlog.configure(snapshot="never")
+    binlog.run(ITEMS)
+    with global_settings(binlog.source.server, binlog_row_metadata="FULL"):
+        binlog.source.execute(UNLOGGED + MINIMAL + "INSERT INTO items (n, id) VALUES (9, 2)")
+
+    assert 'default of column "name"' in binlog.fail()
+
+
+def test_virtual_column_that_is_not_logged_is_absent(binlog):
+    binlog.run("CREATE TABLE t (id int PRIMARY KEY, a int, twice int AS (a * 2) VIRTUAL)")
+    records = binlog.run(MINIMAL + "INSERT INTO t (id, a) VALUES (1, 1); UPDATE t SET a = 2")
+
+    is_mariadb = binlog.source.server.is_mariadb
+    assert [r["row"].get("twice", "absent") for r in records] == (
+        ["absent", "absent"] if is_mariadb else [2, 4]
+    )
+    assert binlog.log.count('leaves out virtual column "twice"') == is_mariadb
+
+
+def test_replace_with_a_minimal_image(binlog):
+    binlog.run(ITEMS)
+    binlog.run(MINIMAL + "UPDATE items SET name = 'b'")
+    assert "REPLACE" not in binlog.log
+    [record] = binlog.run(MINIMAL + "REPLACE items (id) VALUES (1)")
+
+    is_mariadb = binlog.source.server.is_mariadb
+    assert record["row"] == ({"id": 1} if is_mariadb else {"id": 1, "name": None})
+    assert ("may be a REPLACE" in binlog.log) == is_mariadb
+
+
+def test_old_row_that_lacks_the_key_stops(binlog):
+    binlog.run("CREATE TABLE t (a int NOT NULL UNIQUE, b int NOT NULL UNIQUE, c int)")
+    binlog.run("INSERT INTO t VALUES (1, 2, 3), (4, 5, 6)")
+    binlog.source.execute(
+        "SET sql_log_bin = 0; ALTER TABLE t DROP INDEX a; SET sql_log_bin = 1;"
+        f"{MINIMAL} DELETE FROM t WHERE a = 1"
+    )
+
+    message = binlog.fail()
+    assert 'lacks its column "a"' in message and "primary key" in message
+    binlog.project.weir("snapshot", "p.yaml", "t")
+    record = binlog.run(MINIMAL + "DELETE FROM t")[-1]
+    assert (record["op"], record["row"], record["key"]) == (DELETE, {"b": 5}, ["b"])
+
+
 @pytest.mark.parametrize("mysql_source", ["8.4"], indirect=True)
 def test_partial_update_of_a_document_that_is_not_logged(binlog):
     binlog.run(

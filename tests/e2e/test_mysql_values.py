@@ -30,9 +30,8 @@ def database(request, mysql_source):
         yield mysql_source
 
 
-def only_on(database, is_mariadb):
-    if database.server.is_mariadb != is_mariadb:
-        pytest.skip("only the other server has this")
+def only_on(release):
+    return pytest.mark.parametrize("mysql_source", [release], indirect=True)
 
 
 def quote(text):
@@ -130,8 +129,8 @@ def test_times(project, database):
     check_columns(project, database, time_columns())
 
 
+@only_on("mariadb")
 def test_times_in_the_old_formats(project, database):
-    only_on(database, is_mariadb=True)
     with server_setting(database, "mysql56_temporal_format", "OFF"):
         check_columns(project, database, time_columns())
     assert "mariadb-5.3" in database.query("SHOW CREATE TABLE t")[0][1]
@@ -185,8 +184,8 @@ def test_labels_that_show_create_table_loses(project, database):
     check_columns(project, database, columns)
 
 
+@only_on("mariadb")
 def test_types_of_mariadb(project, database):
-    only_on(database, is_mariadb=True)
     rng = random.Random(4)
     uuids = [uuid.UUID(int=0), uuid.UUID(int=1 << 120), uuid.UUID(int=2**128 - 1)]
     uuids += [uuid.UUID(int=rng.getrandbits(128), version=v) for v in [1, 2, 3, 4, 5]]
@@ -262,8 +261,8 @@ def list_paths(document, path="$"):
         yield from list_paths(item, path + step)
 
 
+@only_on("8.4")
 def test_partial_json_updates(project, database):
-    only_on(database, is_mariadb=False)
     rng = random.Random(6)
     database.execute("CREATE TABLE t (id INT PRIMARY KEY, doc0 JSON, step INT, doc1 JSON)")
     run(project, database, "stream")

@@ -40,6 +40,8 @@ append_layout (GString *out, const WeirMysqlLayout *layout)
       append_text (out, ",", (column->flags & WEIR_MYSQL_NOT_NULL) != 0 ? "NO" : "YES");
       g_string_append_printf (out, ",%u", column->flags);
       append_text (out, ",", column->fill);
+      g_string_append (out, column->has_known_default ? ",true" : ",false");
+      append_text (out, ",", column->default_value);
       g_string_append_c (out, ']');
     }
   g_string_append_c (out, ']');

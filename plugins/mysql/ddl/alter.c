@@ -160,16 +160,14 @@ static gboolean
 read_alter_column (Alter *alter)
 {
   WeirMysqlParser *parser = &alter->draft.parser;
-  g_autoptr (GString) text = g_string_new (NULL);
   WeirMysqlRename names;
   gboolean if_exists;
 
   if (!read_names (parser, FALSE, &if_exists, &names))
     return FALSE;
   alter->sets_new_default |= weir_mysql_layout_find (alter->old, names.from) < 0;
-  if (weir_mysql_take (parser, "SET DEFAULT"))
-    return weir_mysql_read_default (parser, &(WeirMysqlDefault){ .text = text });
-  return weir_mysql_expect (parser, "DROP DEFAULT|SET VISIBLE|SET INVISIBLE");
+  return weir_mysql_take (parser, "SET VISIBLE|SET INVISIBLE")
+         || weir_mysql_read_new_default (&alter->draft, names.from);
 }
 
 static gboolean
@@ -423,7 +421,7 @@ static void
 judge (Alter *alter)
 {
   const WeirMysqlLayout *old = alter->old, *layout = alter->draft.layout;
-  gboolean keeps_key = old->key->len == layout->key->len;
+  gboolean keeps_key = old->key->len == layout->key->len, renames = FALSE;
 
   for (guint i = 0; i < old->columns->len; i++)
     {
@@ -434,6 +432,8 @@ judge (Alter *alter)
         note_rewrite (alter, "had column \"%s\" dropped and added again", column->name);
       if (fate->is_dropped)
         continue;
+      weir_mysql_carry_default (fate->result, column);
+      renames |= !weir_mysql_names_equal (column->name, fate->result->name);
       if (strcmp (column->name, fate->result->name) != 0)
         note_rewrite (alter, "had column \"%s\" renamed", column->name);
       else if (!weir_mysql_keeps_values (&alter->draft, column, fate->result, fate->definition))
@@ -449,11 +449,13 @@ judge (Alter *alter)
       WeirMysqlColumn *column =
           layout->columns->pdata[weir_mysql_layout_find (layout, definition->column->name)];
 
+      weir_mysql_set_default (&alter->draft, column, definition);
       if (definition->old_name == NULL
-          && (alter->sets_new_default || !weir_mysql_set_fill (column, definition)))
+          && (alter->sets_new_default || !weir_mysql_set_fill (column)))
         note_rewrite (alter, "had column \"%s\" added with values that only the server knows",
                       column->name);
     }
+  weir_mysql_alter_defaults (&alter->draft, renames);
 
   for (guint i = 0; keeps_key && i < old->key->len; i++)
     keeps_key = strcmp (old->key->pdata[i], layout->key->pdata[i]) == 0;

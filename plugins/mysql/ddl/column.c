@@ -88,6 +88,16 @@ static const Attribute attributes[] = {
   { 0 },
 };
 
+WeirMysqlDefinition *
+weir_mysql_definition_new (void)
+{
+  WeirMysqlDefinition *definition = g_new0 (WeirMysqlDefinition, 1);
+
+  definition->column = g_new0 (WeirMysqlColumn, 1);
+  definition->value.text = g_string_new (NULL);
+  return definition;
+}
+
 void
 weir_mysql_definition_free (WeirMysqlDefinition *definition)
 {
@@ -144,11 +154,11 @@ read_size (WeirMysqlParser *parser, WeirMysqlDefinition *definition)
   else if (column->type == WEIR_MYSQL_FLOAT && !has_scale && size > 24)
     column->type = WEIR_MYSQL_DOUBLE;
   else if (column->type == WEIR_MYSQL_FLOAT || column->type == WEIR_MYSQL_DOUBLE)
-    definition->rounds = has_scale, definition->decimals = scale;
+    column->flags |= has_scale ? WEIR_MYSQL_ROUNDS : 0, definition->decimals = scale;
   else if (column->type == WEIR_MYSQL_BIT)
     column->length = MAX (size, 1);
   else if (column->type == WEIR_MYSQL_YEAR)
-    definition->rounds = size == 2;
+    column->flags |= size == 2 ? WEIR_MYSQL_ROUNDS : 0;
   else if (column->type >= WEIR_MYSQL_TIME && column->type <= WEIR_MYSQL_TIMESTAMP)
     column->scale = size;
   else if (column->type == WEIR_MYSQL_CHAR || column->type == WEIR_MYSQL_VARCHAR)
@@ -278,9 +288,8 @@ weir_mysql_read_column (WeirMysqlDraft *draft, gboolean if_not_exists)
 
   if (!weir_mysql_expect_name (parser, &name))
     return NULL;
-  definition = g_new0 (WeirMysqlDefinition, 1);
-  definition->column = column = g_new0 (WeirMysqlColumn, 1);
-  definition->value.text = g_string_new (NULL);
+  definition = weir_mysql_definition_new ();
+  column = definition->column;
   definition->is_optional = if_not_exists;
   column->name = g_strdup (name);
   g_ptr_array_add (draft->definitions, definition);
@@ -300,10 +309,6 @@ weir_mysql_read_column (WeirMysqlDraft *draft, gboolean if_not_exists)
     column->flags &= ~WEIR_MYSQL_UNSIGNED;
   if (parser->syntax->is_mariadb && (column->flags & (WEIR_MYSQL_VIRTUAL | WEIR_MYSQL_STORED)) != 0)
     column->flags &= ~WEIR_MYSQL_NOT_NULL;
-  /* MySQL ignores a plain default of a TEXT, and makes one in parentheses fit any column. */
-  if (!parser->syntax->is_mariadb && definition->value.kind > WEIR_MYSQL_DEFAULT_NULL
-      && definition->value.is_enclosed != weir_mysql_type_is_text (column->type))
-    definition->value.kind = WEIR_MYSQL_DEFAULT_COMPUTED;
   return definition;
 }
 

@@ -22,6 +22,7 @@ weir_mysql_draft_init (WeirMysqlDraft *draft, const WeirMysqlStatement *statemen
   *draft = (WeirMysqlDraft){
     .layout = weir_mysql_layout_new (),
     .definitions = g_ptr_array_new_with_free_func ((GDestroyNotify) weir_mysql_definition_free),
+    .new_defaults = g_ptr_array_new_with_free_func ((GDestroyNotify) weir_mysql_definition_free),
     .new_indexes = g_ptr_array_new_with_free_func ((GDestroyNotify) weir_mysql_new_index_free),
     .index_renames = g_array_new (FALSE, FALSE, sizeof (WeirMysqlRename)),
   };
@@ -44,6 +45,7 @@ weir_mysql_draft_clear (WeirMysqlDraft *draft)
 {
   g_clear_pointer (&draft->layout, weir_mysql_layout_free);
   g_clear_pointer (&draft->definitions, g_ptr_array_unref);
+  g_clear_pointer (&draft->new_defaults, g_ptr_array_unref);
   g_clear_pointer (&draft->new_indexes, g_ptr_array_unref);
   g_clear_pointer (&draft->index_renames, g_array_unref);
 }
@@ -170,6 +172,7 @@ weir_mysql_statement_create (const WeirMysqlStatement *statement, const char *ch
       weir_fail (error, WEIR_ERROR_FATAL, "the statement does not create a table");
       return NULL;
     }
+  draft.is_creation = TRUE;
   if (!weir_mysql_read_elements (&draft, FALSE))
     return NULL;
   while (!weir_mysql_take (&draft.parser, "$"))
@@ -181,5 +184,7 @@ weir_mysql_statement_create (const WeirMysqlStatement *statement, const char *ch
                               : g_intern_string (charset);
   if (!add_columns (&draft) || !weir_mysql_settle_indexes (&draft, NULL))
     return NULL;
+  for (guint i = 0; i < draft.definitions->len; i++)
+    weir_mysql_set_default (&draft, draft.layout->columns->pdata[i], draft.definitions->pdata[i]);
   return g_steal_pointer (&draft.layout);
 }

@@ -29,8 +29,7 @@ typedef struct
   gboolean is_text;     /* It takes the table's character set unless it has @charset. */
   const char *charset;  /* As written: it may be "binary". */
   guint64 characters;   /* The n of TEXT(n) and BLOB(n). */
-  gboolean rounds;      /* FLOAT(m,d) and YEAR(2). */
-  guint decimals;       /* That d. */
+  guint decimals;       /* The d of FLOAT(m,d). */
   gboolean has_hex_label;
   WeirMysqlDefault value;
 } WeirMysqlDefinition;
@@ -55,9 +54,11 @@ typedef struct
   WeirMysqlLayout *layout; /* The result. */
   GPtrArray *definitions;  /* WeirMysqlDefinition */
   GPtrArray *new_indexes;  /* WeirMysqlNewIndex */
+  GPtrArray *new_defaults; /* WeirMysqlDefinition with only @old_name and @value. */
   GArray *index_renames;   /* WeirMysqlRename */
   const char *charset;     /* Of the table's options: see weir_mysql_read_charset(). */
   const char *period, *period_start, *period_end; /* MariaDB's application time. */
+  gboolean is_creation;
 } WeirMysqlDraft;
 
 /* create.c */
@@ -76,6 +77,7 @@ gboolean weir_mysql_check_columns (WeirMysqlDraft *draft);
 
 /* Reads a name, a type and attributes. Returns what it added to the definitions, or NULL. */
 WeirMysqlDefinition *weir_mysql_read_column (WeirMysqlDraft *draft, gboolean if_not_exists);
+WeirMysqlDefinition *weir_mysql_definition_new (void);
 void weir_mysql_definition_free (WeirMysqlDefinition *definition);
 /* Settles what depends on the table's character set. */
 gboolean weir_mysql_resolve_column (WeirMysqlDraft *draft, WeirMysqlDefinition *definition);
@@ -90,10 +92,20 @@ weir_mysql_type_is_text (WeirMysqlType type)
 
 /* fill.c */
 
+/* Reads the SET DEFAULT or DROP DEFAULT of column @name into the draft's `new_defaults`. */
+gboolean weir_mysql_read_new_default (WeirMysqlDraft *draft, const char *name);
 /* Reads what follows DEFAULT. */
 gboolean weir_mysql_read_default (WeirMysqlParser *parser, WeirMysqlDefault *value);
-/* Sets the `fill` of the column that @definition added. Returns FALSE if that is not certain. */
-gboolean weir_mysql_set_fill (WeirMysqlColumn *column, WeirMysqlDefinition *definition);
+/* These need the indexes to be settled, since a primary key rules out NULL. @column is the one in
+ * the layout that @definition made. */
+void weir_mysql_set_default (const WeirMysqlDraft *draft, WeirMysqlColumn *column,
+                             const WeirMysqlDefinition *definition);
+/* For an added column that has its default. Returns FALSE if its `fill` is not certain. */
+gboolean weir_mysql_set_fill (WeirMysqlColumn *column);
+/* For a column that no clause defines anew, and that was @old. */
+void weir_mysql_carry_default (WeirMysqlColumn *column, const WeirMysqlColumn *old);
+/* Applies the draft's `new_defaults`. @renames is whether any column's name changes too. */
+void weir_mysql_alter_defaults (WeirMysqlDraft *draft, gboolean renames);
 
 /* indexes.c */
 

@@ -1,9 +1,11 @@
-/* Defaults, and what they give the rows that a table has when a column is added. */
+/* Defaults: what they give an insert, and the rows that a table has when a column is added. */
+#include "../decoder/times.h"
 #include "draft.h"
 
 #include <string.h>
 
 #define DIGITS "0123456789"
+#define ZERO_DATE "\\A0000-00-00( 00:00:00(\\.0+)?)?\\z"
 
 static gboolean
 take_literal (WeirMysqlParser *parser, WeirMysqlDefault *value)
@@ -69,6 +71,18 @@ weir_mysql_read_default (WeirMysqlParser *parser, WeirMysqlDefault *value)
   return TRUE;
 }
 
+gboolean
+weir_mysql_read_new_default (WeirMysqlDraft *draft, const char *name)
+{
+  WeirMysqlDefinition *change = weir_mysql_definition_new ();
+
+  change->old_name = name;
+  g_ptr_array_add (draft->new_defaults, change);
+  if (weir_mysql_take (&draft->parser, "SET DEFAULT"))
+    return weir_mysql_read_default (&draft->parser, &change->value);
+  return weir_mysql_expect (&draft->parser, "DROP DEFAULT");
+}
+
 /* These return NULL where the server may round, cut or convert. */
 
 /* With @scale digits after the point if it @pads, and else with up to that many. */
@@ -100,11 +114,11 @@ format_number (const char *text, guint scale, gboolean pads)
 
 /* Few enough digits come back from binary as they went in. */
 static char *
-format_real (const WeirMysqlDefinition *definition, const char *text)
+format_real (const WeirMysqlColumn *column, guint decimals, const char *text)
 {
-  guint most = definition->column->type == WEIR_MYSQL_FLOAT ? 6 : 15;
+  guint most = column->type == WEIR_MYSQL_FLOAT ? 6 : 15;
   g_autofree char *number =
-      format_number (text, definition->rounds ? definition->decimals : most, FALSE);
+      format_number (text, (column->flags & WEIR_MYSQL_ROUNDS) != 0 ? decimals : most, FALSE);
 
   if (number == NULL
       || strlen (number) - (number[0] == '-') - (strchr (number, '.') != NULL) > most)
@@ -145,6 +159,22 @@ format_moment (const WeirMysqlColumn *column, const char *text)
                              column->type != WEIR_MYSQL_DATE ? time : "",
                              column->scale > 0 ? "\\." : "", column->scale);
   return g_regex_match_simple (pattern, out->str, G_REGEX_RAW, 0) ? g_strdup (out->str) : NULL;
+}
+
+static gboolean
+has_date (const WeirMysqlColumn *column)
+{
+  return column->type == WEIR_MYSQL_DATE || column->type == WEIR_MYSQL_DATETIME
+         || column->type == WEIR_MYSQL_TIMESTAMP;
+}
+
+/* The one TIMESTAMP that does not depend on the session's time zone. */
+static char *
+format_zero_date (const WeirMysqlColumn *column)
+{
+  return g_strdup_printf ("0000-00-00%s%.*s%s", column->type != WEIR_MYSQL_DATE ? " 00:00:00" : "",
+                          column->scale > 0 ? (int) column->scale + 1 : 0, ".000000",
+                          column->type == WEIR_MYSQL_TIMESTAMP ? WEIR_MYSQL_UTC_SUFFIX : "");
 }
 
 static char *
@@ -216,9 +246,8 @@ format_string (const WeirMysqlColumn *column, const char *text)
 }
 
 static char *
-format_value (const WeirMysqlDefinition *definition, const WeirMysqlDefault *value)
+format_value (const WeirMysqlColumn *column, guint decimals, const WeirMysqlDefault *value)
 {
-  const WeirMysqlColumn *column = definition->column;
   const char *text = value->text->str;
   gboolean is_number = value->kind == WEIR_MYSQL_DEFAULT_NUMBER;
   gboolean is_string = column->type >= WEIR_MYSQL_CHAR && column->type <= WEIR_MYSQL_LONGTEXT;
@@ -245,40 +274,141 @@ format_value (const WeirMysqlDefinition *definition, const WeirMysqlDefault *val
   if (column->type <= WEIR_MYSQL_DECIMAL)
     return format_number (text, column->scale, TRUE);
   if (column->type <= WEIR_MYSQL_DOUBLE)
-    return format_real (definition, text);
+    return format_real (column, decimals, text);
   if (column->type == WEIR_MYSQL_YEAR)
-    return !definition->rounds && integer != NULL
+    return (column->flags & WEIR_MYSQL_ROUNDS) == 0 && integer != NULL
                    && (strlen (integer) == 4 || (is_number && strcmp (text, "0") == 0))
                ? g_steal_pointer (&integer)
                : NULL;
+  if (has_date (column) && g_regex_match_simple (ZERO_DATE, text, G_REGEX_RAW, 0))
+    return format_zero_date (column);
   if (column->type <= WEIR_MYSQL_DATETIME)
     return format_moment (column, text);
   return column->labels != NULL && !is_number ? format_labels (column, text) : NULL;
 }
 
-gboolean
-weir_mysql_set_fill (WeirMysqlColumn *column, WeirMysqlDefinition *definition)
+/* What a column gets that has neither a default nor NULL. */
+static char *
+format_implicit (const WeirMysqlColumn *column)
 {
-  WeirMysqlDefault *value = &definition->value;
+  gboolean is_number = column->type <= WEIR_MYSQL_YEAR;
+  g_autoptr (GString) text =
+      g_string_new (is_number                                                   ? "0"
+                    : column->type == WEIR_MYSQL_TIME                           ? "00:00:00"
+                    : column->labels != NULL && column->type == WEIR_MYSQL_ENUM ? column->labels[0]
+                                                                                : "");
 
+  return format_value (
+      column, 0,
+      &(WeirMysqlDefault){ is_number ? WEIR_MYSQL_DEFAULT_NUMBER : WEIR_MYSQL_DEFAULT_STRING,
+                           text });
+}
+
+/* The server writes some CREATEs itself: for the catalog, and for the log of CREATE ... SELECT. It
+ * rounds a FLOAT to six digits there, and puts "?" for what utf8mb3 lacks. */
+static gboolean
+may_be_garbled (const WeirMysqlColumn *column, const char *text)
+{
+  if (column->type == WEIR_MYSQL_FLOAT)
+    return (column->flags & WEIR_MYSQL_ROUNDS) == 0 && strcmp (text, "0") != 0;
+  if (weir_mysql_column_get_value_type (column) == WEIR_TYPE_BYTES)
+    return strstr (text, "3f") != NULL;
+  return strchr (text, '?') != NULL;
+}
+
+static void
+forget_default (WeirMysqlColumn *column)
+{
+  g_clear_pointer (&column->default_value, g_free);
+  column->has_known_default = FALSE;
+}
+
+void
+weir_mysql_set_default (const WeirMysqlDraft *draft, WeirMysqlColumn *column,
+                        const WeirMysqlDefinition *definition)
+{
+  const WeirMysqlDefault *value = &definition->value;
+
+  forget_default (column);
   if (value->kind == WEIR_MYSQL_DEFAULT_COMPUTED
       || (column->flags & (WEIR_MYSQL_VIRTUAL | WEIR_MYSQL_STORED | WEIR_MYSQL_AUTO_INCREMENT))
              != 0)
-    return FALSE;
+    return;
+  /* MySQL ignores a plain default of a TEXT, and makes one in parentheses fit any column. */
+  if (!draft->parser.syntax->is_mariadb && value->kind > WEIR_MYSQL_DEFAULT_NULL
+      && value->is_enclosed != weir_mysql_type_is_text (column->type))
+    return;
   if (value->kind <= WEIR_MYSQL_DEFAULT_NULL && (column->flags & WEIR_MYSQL_NOT_NULL) == 0)
-    return TRUE;
-  if (value->kind == WEIR_MYSQL_DEFAULT_NULL)
-    return FALSE;
+    {
+      column->has_known_default = TRUE;
+      return;
+    }
 
   if (value->kind == WEIR_MYSQL_DEFAULT_NONE)
+    column->default_value = format_implicit (column);
+  else if (value->kind != WEIR_MYSQL_DEFAULT_NULL)
+    column->default_value = format_value (column, definition->decimals, value);
+  column->has_known_default = column->default_value != NULL;
+  if (column->has_known_default && draft->is_creation
+      && may_be_garbled (column, column->default_value))
+    forget_default (column);
+}
+
+gboolean
+weir_mysql_set_fill (WeirMysqlColumn *column)
+{
+  /* Few targets can give their rows a zero date. */
+  if (column->default_value != NULL && has_date (column)
+      && g_str_has_prefix (column->default_value, "0000"))
+    return FALSE;
+  column->fill = g_strdup (column->default_value);
+  return column->has_known_default;
+}
+
+void
+weir_mysql_carry_default (WeirMysqlColumn *column, const WeirMysqlColumn *old)
+{
+  const char *text = column->default_value;
+
+  if (text == NULL ? (column->flags & WEIR_MYSQL_NOT_NULL) != 0
+                   : column->charset != old->charset
+                         && (column->charset == NULL || !g_str_is_ascii (text)
+                             || weir_mysql_charset_is_wide (column->charset)
+                             || weir_mysql_charset_is_wide (old->charset)))
+    forget_default (column);
+}
+
+static gboolean
+is_defined_anew (const WeirMysqlDraft *draft, const char *name)
+{
+  for (guint i = 0; i < draft->definitions->len; i++)
+    if (weir_mysql_names_equal (
+            ((WeirMysqlDefinition *) draft->definitions->pdata[i])->column->name, name))
+      return TRUE;
+  return FALSE;
+}
+
+void
+weir_mysql_alter_defaults (WeirMysqlDraft *draft, gboolean renames)
+{
+  GPtrArray *columns = draft->layout->columns;
+
+  for (guint i = 0; i < draft->new_defaults->len; i++)
     {
-      value->kind =
-          column->type <= WEIR_MYSQL_YEAR ? WEIR_MYSQL_DEFAULT_NUMBER : WEIR_MYSQL_DEFAULT_STRING;
-      g_string_assign (value->text, column->type <= WEIR_MYSQL_YEAR   ? "0"
-                                    : column->type == WEIR_MYSQL_TIME ? "00:00:00"
-                                    : column->type == WEIR_MYSQL_ENUM ? column->labels[0]
-                                                                      : "");
+      const WeirMysqlDefinition *change = draft->new_defaults->pdata[i];
+      int place = weir_mysql_layout_find (draft->layout, change->old_name);
+      gboolean is_contested = is_defined_anew (draft, change->old_name);
+
+      /* Which of several clauses for a column counts, and by which name, varies with the server. */
+      for (guint j = 0; j < i; j++)
+        is_contested |= weir_mysql_names_equal (
+            ((WeirMysqlDefinition *) draft->new_defaults->pdata[j])->old_name, change->old_name);
+      if (renames)
+        for (guint j = 0; j < columns->len; j++)
+          forget_default (columns->pdata[j]);
+      else if (place >= 0 && is_contested)
+        forget_default (columns->pdata[place]);
+      else if (place >= 0)
+        weir_mysql_set_default (draft, columns->pdata[place], change);
     }
-  column->fill = format_value (definition, value);
-  return column->fill != NULL;
 }

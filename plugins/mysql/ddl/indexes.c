@@ -318,11 +318,41 @@ compare_ranks (gconstpointer a, gconstpointer b, gpointer layout)
          - (int) get_rank (layout, *(WeirMysqlIndex *const *) b);
 }
 
+static gboolean
+keeps_key (const WeirMysqlLayout *layout, const GPtrArray *key)
+{
+  for (guint i = 0; i < key->len; i++)
+    {
+      int place = weir_mysql_layout_find (layout, key->pdata[i]);
+
+      if (place < 0
+          || (((WeirMysqlColumn *) layout->columns->pdata[place])->flags & WEIR_MYSQL_NOT_NULL)
+                 == 0)
+        return FALSE;
+    }
+  return TRUE;
+}
+
+/* MariaDB leaves its indexes in their order unless one is added, or a column of the key is dropped
+ * or may now be NULL. */
+static gboolean
+sorts_indexes (const WeirMysqlDraft *draft, const WeirMysqlLayout *old)
+{
+  if (!draft->parser.syntax->is_mariadb)
+    return TRUE;
+  if (old == NULL)
+    return !draft->parser.syntax->is_shown;
+  /* Only its first index can be its key. */
+  return draft->new_indexes->len > 0
+         || (old->indexes->len > 0 && get_rank (old, old->indexes->pdata[0]) <= RANK_PARTIAL
+             && !keeps_key (draft->layout, old->key));
+}
+
 gboolean
 weir_mysql_settle_indexes (WeirMysqlDraft *draft, const WeirMysqlLayout *old)
 {
   WeirMysqlLayout *layout = draft->layout;
-  const WeirMysqlIndex *first;
+  WeirMysqlIndex *first = NULL;
 
   for (guint i = layout->indexes->len; i-- > 0;)
     if (!rename_index (draft, layout->indexes->pdata[i]))
@@ -331,11 +361,18 @@ weir_mysql_settle_indexes (WeirMysqlDraft *draft, const WeirMysqlLayout *old)
     if (!add_new_index (draft, draft->new_indexes->pdata[i], old))
       return FALSE;
   for (guint i = 0; i < layout->indexes->len; i++)
-    complete (layout, layout->indexes->pdata[i]);
+    if (get_rank (layout, layout->indexes->pdata[i]) != RANK_PRIMARY)
+      complete (layout, layout->indexes->pdata[i]);
 
   /* The sort is stable, as the server's is. */
-  g_ptr_array_sort_with_data (layout->indexes, compare_ranks, layout);
-  first = layout->indexes->len > 0 ? layout->indexes->pdata[0] : NULL;
+  if (sorts_indexes (draft, old))
+    g_ptr_array_sort_with_data (layout->indexes, compare_ranks, layout);
+  for (guint i = 0; i < layout->indexes->len; i++)
+    if (first == NULL || get_rank (layout, layout->indexes->pdata[i]) < get_rank (layout, first))
+      first = layout->indexes->pdata[i];
+  /* The servers rank the other indexes before a new primary key rules out NULL. */
+  if (first != NULL && get_rank (layout, first) == RANK_PRIMARY)
+    complete (layout, first);
   if (first == NULL || get_rank (layout, first) > RANK_PARTIAL)
     return TRUE;
   if ((first->flags & WEIR_MYSQL_INDEX_DOUBTFUL) != 0)

@@ -2,7 +2,7 @@
  * reads the same however the reading of statements changes:
  *
  *   table charset 'utf8mb4' engine 'innodb', 'id' int not_null, 'note' varchar length 20
- *   charset 'utf8mb4' fill 'none', key ('id'), index 'PRIMARY' primary ('id')
+ *   charset 'utf8mb4' fill 'none' default 'none', key ('id'), index 'PRIMARY' primary ('id')
  */
 #include "parser.h"
 
@@ -42,9 +42,10 @@ static const char *const type_words[] = {
 };
 
 /* In the order of their bits. */
-static const char *const column_words[] = { "unsigned", "not_null",   "holds_json",     "virtual",
-                                            "stored",   "compressed", "auto_increment", "in_period",
-                                            "row_end",  NULL };
+static const char *const column_words[] = { "unsigned",       "not_null",  "holds_json",
+                                            "virtual",        "stored",    "compressed",
+                                            "auto_increment", "in_period", "row_end",
+                                            "rounds",         NULL };
 static const char *const index_words[] = { "primary", "partial", "numbered", "doubtful", NULL };
 
 static void
@@ -97,6 +98,9 @@ weir_mysql_layout_format (const WeirMysqlLayout *layout)
         append_list (out, " (", (gpointer *) column->labels, g_strv_length (column->labels));
       append_text (out, " charset ", column->charset);
       append_text (out, " fill ", column->fill);
+      append_text (out, " default ", column->default_value);
+      if (column->has_known_default && column->default_value == NULL)
+        g_string_append (out, " null_by_default");
     }
   append_list (out, ", key (", layout->key->pdata, layout->key->len);
   for (guint i = 0; i < layout->indexes->len; i++)
@@ -166,6 +170,9 @@ read_column (WeirMysqlParser *parser, const char *name, WeirMysqlLayout *layout)
     }
   column->charset = g_intern_string (take_option (parser, "charset"));
   column->fill = g_strdup (take_option (parser, "fill"));
+  column->default_value = g_strdup (take_option (parser, "default"));
+  column->has_known_default =
+      column->default_value != NULL || weir_mysql_take (parser, "null_by_default");
   return TRUE;
 }
 

@@ -66,7 +66,7 @@ weir_mysql_keeps_values (const WeirMysqlDraft *draft, const WeirMysqlColumn *fro
 
   if ((gained & (WEIR_MYSQL_NOT_NULL | WEIR_MYSQL_UNSIGNED | WEIR_MYSQL_AUTO_INCREMENT)) != 0
       || ((gained | lost) & (WEIR_MYSQL_HOLDS_JSON | GENERATED)) != 0
-      || (definition != NULL && (definition->rounds || (to->flags & GENERATED) != 0))
+      || (definition != NULL && (to->flags & (WEIR_MYSQL_ROUNDS | GENERATED)) != 0)
       || !keeps_characters (draft->layout, from->charset, to->charset))
     return FALSE;
   if (from->type <= WEIR_MYSQL_BIGINT && to->type <= WEIR_MYSQL_BIGINT)

@@ -112,6 +112,12 @@ count_columns (const guint8 *columns, guint n_columns)
   return count;
 }
 
+static gboolean
+lacks_columns (const guint8 *columns, guint n_columns)
+{
+  return columns != NULL && count_columns (columns, n_columns) < n_columns;
+}
+
 static const guint8 *
 take_bitmap (WeirMysqlCursor *cursor, guint64 n_bits)
 {
@@ -151,6 +157,9 @@ weir_mysql_rows_parse (guint8 type, WeirSpan body, GByteArray *scratch, WeirMysq
     return weir_fail (error, WEIR_ERROR_FATAL, "cannot decode a rows event of type %u", type);
   if (kind->is_compressed)
     rows->rest = (WeirSpan){ (const char *) scratch->data, scratch->len };
+
+  rows->lacks_columns = lacks_columns (rows->before_columns, rows->n_columns)
+                        || lacks_columns (rows->after_columns, rows->n_columns);
 
   /* Such rows take no bytes, so that nothing tells how many there are. */
   if (kind->operation == WEIR_OPERATION_INSERT && n_columns > 0 && table_id != NO_TABLE

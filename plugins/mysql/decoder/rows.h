@@ -46,7 +46,8 @@ typedef struct
   WeirOperation operation;
   gboolean skips_foreign_keys; /* The session had foreign_key_checks off. */
   gboolean ends_statement;
-  WeirSpan rest; /* The rows that are yet to be read. */
+  gboolean lacks_columns; /* In either image. */
+  WeirSpan rest;          /* The rows that are yet to be read. */
 
   /* The decoder's own. */
   guint n_columns;

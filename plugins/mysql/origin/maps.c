@@ -2,6 +2,7 @@
 
 #include "catalog.h"
 #include "describe.h"
+#include "images.h"
 #include "records.h"
 #include "search.h"
 
@@ -241,14 +242,22 @@ give_up (const WeirMysqlTable *table, GError *cause, GError **error)
                        remedy, table->database, table->name);
 }
 
-/* With a minimal image, what an update leaves out is as it was, and what an insert leaves out has
- * its default. */
-static void
-complete (const Entry *entry, WeirMap *row, const WeirMap *before, WeirArena *arena)
+/* After a record error, the change has been read all the same. */
+static gboolean
+read_change (const Entry *entry, const WeirMysqlTurn *turn, WeirMysqlRows *rows, WeirMap **before,
+             WeirMap **after, GError **error)
 {
-  for (gsize i = 0; i < row->count; i++)
-    if (row->values[i].type == WEIR_TYPE_ABSENT)
-      row->values[i] = before != NULL ? before->values[i] : (WeirValue){ 0 };
+  WeirArena *arena = weir_batch_get_arena (turn->batch);
+  gboolean is_sound = weir_mysql_rows_next (rows, entry->reader, arena, before, after, error);
+  GError *cause = NULL;
+
+  if (!rows->lacks_columns || (!is_sound && (*error)->code != WEIR_ERROR_RECORD)
+      || weir_mysql_complete_images (turn->ledger->source, entry->descriptor, entry->layout,
+                                     *before, *after, arena, &cause))
+    return is_sound;
+  g_clear_error (error);
+  g_propagate_error (error, cause);
+  return FALSE;
 }
 
 gboolean
@@ -268,7 +277,7 @@ weir_mysql_maps_read (WeirMysqlMaps *maps, const WeirMysqlTurn *turn, WeirMysqlR
       WeirMap *before, *after;
       WeirRecord *record;
 
-      if (!weir_mysql_rows_next (rows, entry->reader, arena, &before, &after, &flaw)
+      if (!read_change (entry, turn, rows, &before, &after, &flaw)
           && flaw->code != WEIR_ERROR_RECORD)
         {
           if (weir_mysql_table_covers (entry->table, turn->position)
@@ -276,8 +285,6 @@ weir_mysql_maps_read (WeirMysqlMaps *maps, const WeirMysqlTurn *turn, WeirMysqlR
             return (rows->rest.length = 0) == 0;
           return give_up (entry->table, g_steal_pointer (&flaw), error);
         }
-      if (after != NULL)
-        complete (entry, after, before, arena);
       record = weir_record_new (arena, entry->descriptor, rows->operation,
                                 after != NULL ? after : before);
       if (after != NULL)

@@ -5,6 +5,7 @@ mysql_sources += files(
   'commands.c',
   'describe.c',
   'groups.c',
+  'images.c',
   'ledger.c',
   'log.c',
   'maps.c',

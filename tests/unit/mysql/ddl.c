@@ -233,7 +233,8 @@ test_stored_form_stays (void)
 {
   const char *stored =
       "table charset 'latin1' engine 'innodb', 'it''s' decimal length 6 scale 2 unsigned "
-      "not_null fill '2.50', 'key' enum ('\\','?') charset 'utf8mb4', key ('it''s'), "
+      "not_null fill '2.50' default '1.00', 'key' enum ('\\','?') charset 'utf8mb4' "
+      "null_by_default, key ('it''s'), "
       "index 'PRIMARY' primary ('it''s'), index 'f' numbered";
   g_autoptr (WeirMysqlLayout) layout = weir_mysql_layout_parse (stored, NULL);
   g_autofree char *again = weir_mysql_layout_format (layout);
@@ -245,6 +246,8 @@ test_stored_form_stays (void)
   g_assert_cmpstr (number->name, ==, "it's");
   g_assert_cmpint (number->flags, ==, WEIR_MYSQL_UNSIGNED | WEIR_MYSQL_NOT_NULL);
   g_assert_cmpstr (number->fill, ==, "2.50");
+  g_assert_cmpstr (number->default_value, ==, "1.00");
+  g_assert_true (choice->has_known_default && choice->default_value == NULL);
   g_assert_cmpstr (choice->labels[0], ==, "\\");
   g_assert_true (weir_mysql_layout_has_doubtful_labels (layout));
   choice->charset = layout->charset;

@@ -256,7 +256,17 @@ test_a_full_map_describes_its_table (void)
       g_autoptr (WeirMysqlLayout) declared = create (captures[i]);
       g_autoptr (WeirMysqlLayout) hints = weir_mysql_layout_copy (declared);
       g_autoptr (WeirMysqlLayout) described = NULL;
-      g_autofree char *expected = weir_mysql_layout_format (declared), *found = NULL;
+      g_autofree char *expected = NULL, *found = NULL;
+
+      /* No map tells a default, and a hint's may be of another time. */
+      for (guint j = 0; j < declared->columns->len; j++)
+        {
+          WeirMysqlColumn *column = declared->columns->pdata[j];
+
+          column->has_known_default = FALSE;
+          g_clear_pointer (&column->default_value, g_free);
+        }
+      expected = weir_mysql_layout_format (declared);
 
       /* Only MariaDB's own types need their hints. */
       for (guint j = 0;
