@@ -116,7 +116,7 @@ write_rows (Bulk *bulk, guint count, const GArray *values, guint64 *affected, GE
 
   if (is_full && bulk->full == NULL)
     bulk->full = driver->prepare (bulk->connection, sql, error);
-  step.prepared = is_full ? bulk->full : weir_odbc_statement_new (sql);
+  step.prepared = is_full ? bulk->full : weir_odbc_statement_new (bulk->connection, sql);
   succeeded = step.prepared != NULL && driver->run (bulk->connection, &step, 1, &n_done, error);
   if (!is_full)
     driver->unprepare (bulk->connection, step.prepared);

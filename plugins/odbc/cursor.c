@@ -59,7 +59,7 @@ weir_odbc_open_cursor (WeirSqlConnection *base, const char *sql, WeirSqlCursor *
                                                   : weir_odbc_make_calls);
 
   page->wants_tables = cursor->wants_native_types;
-  connection->cursor = weir_odbc_statement_new (sql);
+  connection->cursor = weir_odbc_statement_new (base, sql);
   if (!weir_odbc_add_call (page, connection->cursor, cursor->parameters, cursor->n_parameters,
                            error)
       || !weir_odbc_job_run (&connection->page, error))

@@ -341,6 +341,7 @@ weir_odbc_fit_dialect (WeirSqlConnection *connection, GError **error)
   dialect->commits_ddl = facts->ddl_commits;
 
   /* Neither standard SQL nor ODBC has words for these. */
+  dialect->lexicon = system->lexicon;
   dialect->row_address = system->row_address;
   dialect->read_only_sql = system->read_only_sql;
   dialect->keeps_table_case = system->keeps_table_case;

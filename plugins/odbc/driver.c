@@ -210,7 +210,7 @@ static gpointer
 prepare (WeirSqlConnection *base, const char *sql, GError **error)
 {
   g_autoptr (WeirOdbcJob) job = weir_odbc_job_new (base, weir_odbc_prepare, 1);
-  WeirOdbcStatement *statement = job->calls[0].statement = weir_odbc_statement_new (sql);
+  WeirOdbcStatement *statement = job->calls[0].statement = weir_odbc_statement_new (base, sql);
 
   if (weir_odbc_job_run (&job, error))
     return statement;
@@ -241,13 +241,13 @@ run (WeirSqlConnection *base, WeirSqlStep *steps, guint count, guint *n_done, GE
 static gboolean
 execute (WeirSqlConnection *base, const char *sql, GError **error)
 {
-  g_auto (GStrv) texts = weir_sql_text_split (sql);
+  g_auto (GStrv) texts = weir_sql_text_split (weir_odbc_get_lexicon (base), sql);
   guint count = g_strv_length (texts), n_done;
   g_autofree WeirSqlStep *steps = g_new0 (WeirSqlStep, count);
   gboolean succeeded;
 
   for (guint i = 0; i < count; i++)
-    steps[i].prepared = weir_odbc_statement_new (texts[i]);
+    steps[i].prepared = weir_odbc_statement_new (base, texts[i]);
   succeeded = run (base, steps, count, &n_done, error);
   for (guint i = 0; i < count; i++)
     weir_odbc_unprepare (base, steps[i].prepared);
@@ -259,7 +259,7 @@ query_by_sql (WeirSqlConnection *base, const char *sql, const char *const *param
               WeirArena *arena, WeirSqlRows *rows, GError **error)
 {
   g_autoptr (WeirOdbcJob) job = weir_odbc_job_new (base, weir_odbc_make_calls, 1);
-  WeirOdbcStatement *statement = weir_odbc_statement_new (sql);
+  WeirOdbcStatement *statement = weir_odbc_statement_new (base, sql);
   guint count = parameters != NULL ? g_strv_length ((char **) parameters) : 0;
   WeirValue *values = weir_sql_alloc0 (job->arena, count, sizeof *values);
   gboolean succeeded;

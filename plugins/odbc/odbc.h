@@ -98,6 +98,15 @@ struct WeirOdbcJob
   gboolean has_more;   /* The statement is still open. */
 };
 
+/* That of the database behind the driver, whichever dialect spells the SQL. */
+static inline WeirSqlLexicon
+weir_odbc_get_lexicon (const WeirSqlConnection *connection)
+{
+  const WeirSqlDialect *system = ((const WeirOdbcConnection *) connection)->system;
+
+  return system != NULL ? system->lexicon : WEIR_SQL_LEXICON_STANDARD;
+}
+
 /* --- driver.c, on the worker --- */
 
 /* A text from SQLGetInfo(), which is empty if the driver has none. */
@@ -133,7 +142,7 @@ gboolean weir_odbc_fail (WeirOdbcConnection *connection, const char *sqlstate, i
 
 /* --- statement.c --- */
 
-WeirOdbcStatement *weir_odbc_statement_new (const char *sql);
+WeirOdbcStatement *weir_odbc_statement_new (const WeirSqlConnection *connection, const char *sql);
 /* On the worker, if it has a handle. */
 void weir_odbc_statement_free (gpointer statement);
 /* Has the worker free it. */

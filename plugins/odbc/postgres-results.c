@@ -16,7 +16,7 @@ matches (const char *sql, const char *pattern)
 gboolean
 weir_odbc_only_selects (const char *sql)
 {
-  g_auto (WeirSqlText) text = weir_sql_text_scan (sql, "?");
+  g_auto (WeirSqlText) text = weir_sql_text_scan (WEIR_SQL_LEXICON_POSTGRES, sql, "?");
 
   return g_strv_contains ((const char *const[]){ "select", "with", "(", NULL }, text.words[0])
          && !matches (sql, "\\b(into|update|delete)\\b");
@@ -50,7 +50,7 @@ gboolean
 weir_odbc_postgres_open (WeirOdbcJob *job, GError **error)
 {
   WeirOdbcStatement *statement = job->calls[0].statement;
-  g_auto (GStrv) parts = weir_sql_text_split (statement->sql);
+  g_auto (GStrv) parts = weir_sql_text_split (WEIR_SQL_LEXICON_POSTGRES, statement->sql);
   gboolean is_spoilt = FALSE, is_described;
 
   if (g_strv_length (parts) != 1 || !can_be_nested (parts[0]))

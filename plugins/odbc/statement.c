@@ -11,21 +11,24 @@
 #define USE_CURSORS 65539
 
 WeirOdbcStatement *
-weir_odbc_statement_new (const char *sql)
+weir_odbc_statement_new (const WeirSqlConnection *connection, const char *sql)
 {
   WeirOdbcStatement *statement = g_new0 (WeirOdbcStatement, 1);
   GString *plain = g_string_new (NULL);
-  gsize at = 0;
+  WeirSqlLexicon lexicon = weir_odbc_get_lexicon (connection);
 
-  statement->holes = weir_sql_text_find_holes (sql);
-  for (guint i = 0; i < statement->holes->len; i++)
+  statement->holes = weir_sql_text_find_holes (lexicon, sql);
+  for (WeirSqlToken token = { lexicon, sql }; weir_sql_token_next (&token);)
     {
-      const WeirSqlHole *hole = &g_array_index (statement->holes, WeirSqlHole, i);
-
-      g_string_append_c (g_string_append_len (plain, sql + at, (gssize) (hole->start - at)), '?');
-      at = hole->end;
+      if (token.kind == WEIR_SQL_TOKEN_NUMBERED)
+        g_string_append_c (plain, '?');
+      else
+        g_string_append_len (plain, token.start, token.end - token.start);
+      /* MariaDB's driver takes any two dashes for a comment, and misses the holes after them. */
+      if (token.kind == WEIR_SQL_TOKEN_OTHER && *token.start == '-' && *token.end == '-')
+        g_string_append_c (plain, ' ');
     }
-  statement->sql = g_string_free (g_string_append (plain, sql + at), FALSE);
+  statement->sql = g_string_free (plain, FALSE);
   return statement;
 }
 

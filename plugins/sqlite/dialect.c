@@ -306,6 +306,7 @@ add_column (const WeirSqlTable *table, const char *name, const char *type, const
 
 const WeirSqlDialect weir_sqlite_dialect = {
   WEIR_DESCRIPTOR (WeirSqlDialect, WEIR_KIND_SQL_DIALECT, "sqlite"),
+  .lexicon = WEIR_SQL_LEXICON_SQLITE,
   .begin = "BEGIN IMMEDIATE",
   /* This overrides a table's own ON CONFLICT clauses. The applier's savepoint undoes a statement
    * that fails half-way, so SQLite need not keep a journal for each. */

@@ -1,23 +1,30 @@
 #include "lookup.h"
 
-gboolean
-weir_lookup_init (WeirLookup *lookup, WeirContext *context, GError **error)
+void
+weir_lookup_init (WeirLookup *lookup, WeirContext *context)
 {
-  static const char *const verbs[] = { "select", "with", "values", "table", "(", NULL };
-  g_auto (WeirSqlText) text = { 0 };
-
   lookup->context = context;
   lookup->config = weir_context_get_config (context);
   lookup->names = g_ptr_array_new_with_free_func (g_free);
   weir_sql_fields_init (&lookup->fields);
   if (lookup->config->cache.size > 0)
     lookup->cache = weir_sql_cache_new (&lookup->config->cache);
-  lookup->template =
-      weir_sql_template_new (context, lookup->config->query, WEIR_SQL_TEMPLATE_RECORD, error);
+}
+
+gboolean
+weir_lookup_compile (gpointer data, WeirSqlLexicon lexicon, GError **error)
+{
+  static const char *const verbs[] = { "select", "with", "values", "table", "(", NULL };
+  g_auto (WeirSqlText) text = { 0 };
+  WeirLookup *lookup = data;
+
+  g_clear_pointer (&lookup->template, weir_sql_template_free);
+  lookup->template = weir_sql_template_new (lookup->context, lookup->config->query, lexicon,
+                                            WEIR_SQL_TEMPLATE_RECORD, error);
   if (lookup->template == NULL)
     return FALSE;
 
-  text = weir_sql_text_scan (lookup->template->sql, "?");
+  text = weir_sql_text_scan (lexicon, lookup->template->sql, "?");
   if (g_strv_contains (verbs, text.words[0]))
     return TRUE;
   weir_fail (error, WEIR_ERROR_INVALID, "a lookup only reads, but its query starts with \"%s\"",

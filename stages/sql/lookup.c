@@ -80,12 +80,15 @@ lookup_check (WeirContext *context)
   const WeirLookupConfig *config = weir_context_get_config (context);
   g_autoptr (GError) in_query = NULL, in_url = NULL;
   g_auto (WeirLookup) lookup = { 0 };
-  gboolean is_sound = weir_lookup_init (&lookup, context, &in_query);
+  gboolean is_sound;
 
+  weir_lookup_init (&lookup, context);
+  is_sound = weir_sql_check_text (&config->endpoint, weir_lookup_compile, &lookup, &in_query);
   is_sound &= weir_sql_fields_check (context, config->columns, "columns");
   if (!weir_context_is_offline (context)
       && weir_sql_check_endpoint (context, &config->endpoint, &in_url) && is_sound
-      && weir_context_may_connect (context) && weir_lookup_connect (&lookup, &in_url))
+      && weir_context_may_connect (context) && weir_lookup_connect (&lookup, &in_url)
+      && weir_lookup_compile (&lookup, lookup.source->session->dialect->lexicon, &in_query))
     weir_lookup_describe (&lookup, &in_query);
   if (in_url != NULL)
     weir_context_report (context, "url", in_url);
@@ -106,7 +109,9 @@ lookup_open (WeirContext *context, GError **error)
 {
   WeirLookup *lookup = weir_context_get_state (context);
 
-  return weir_lookup_init (lookup, context, error) && weir_lookup_connect (lookup, error)
+  weir_lookup_init (lookup, context);
+  return weir_lookup_connect (lookup, error)
+         && weir_lookup_compile (lookup, lookup->source->session->dialect->lexicon, error)
          && (lookup->stand_in != NULL || weir_lookup_describe (lookup, error));
 }
 

@@ -47,8 +47,9 @@ typedef struct
   GPtrArray *names;
 } WeirLookup;
 
-/* It only reads the query. Clear the lookup even if this fails. */
-gboolean weir_lookup_init (WeirLookup *lookup, WeirContext *context, GError **error);
+void weir_lookup_init (WeirLookup *lookup, WeirContext *context);
+/* A WeirSqlReadText, which makes the template of a WeirLookup. */
+gboolean weir_lookup_compile (gpointer data, WeirSqlLexicon lexicon, GError **error);
 void weir_lookup_clear (WeirLookup *lookup);
 gboolean weir_lookup_connect (WeirLookup *lookup, GError **error);
 /* Learns the result's columns, unless they are known, by running the query with nulls. */

@@ -23,6 +23,7 @@ typedef struct
 
 typedef struct
 {
+  WeirContext *context;
   WeirSqlSource *source;
   WeirSqlTrail *trail;
   WeirSqlPursuit pursuit;
@@ -127,7 +128,7 @@ static gboolean
 check_text (const QueryConfig *config, const WeirSqlTemplate *template, GError **error)
 {
   static const char *const verbs[] = { "select", "with", "values", "table", "(", NULL };
-  g_auto (WeirSqlText) text = weir_sql_text_scan (template->sql, "?");
+  g_auto (WeirSqlText) text = weir_sql_text_scan (template->lexicon, template->sql, "?");
   gboolean has_offset = (template->reads & WEIR_SQL_TEMPLATE_OFFSET) != 0;
 
   if (!g_strv_contains (verbs, text.words[0]))
@@ -153,16 +154,24 @@ check_text (const QueryConfig *config, const WeirSqlTemplate *template, GError *
                     config->offset_column);
 }
 
-static gboolean
-compile (Query *query, WeirContext *context, GError **error)
+static void
+query_init (Query *query, WeirContext *context)
 {
-  const QueryConfig *config = weir_context_get_config (context);
+  *query = (Query){ context, .trail = weir_sql_trail_new (PARTITION), .arena = weir_arena_new () };
+}
 
-  query->arena = weir_arena_new ();
-  query->trail = weir_sql_trail_new (PARTITION);
+/* A WeirSqlReadText. */
+static gboolean
+compile (gpointer data, WeirSqlLexicon lexicon, GError **error)
+{
+  Query *query = data;
+  const QueryConfig *config = weir_context_get_config (query->context);
+
+  g_clear_pointer (&query->pursuit.template, weir_sql_template_free);
   query->pursuit = (WeirSqlPursuit){
     .column = config->offset_column,
-    .template = weir_sql_template_new (context, config->query, WEIR_SQL_TEMPLATE_OFFSET, error),
+    .template = weir_sql_template_new (query->context, config->query, lexicon,
+                                       WEIR_SQL_TEMPLATE_OFFSET, error),
     .table = config->table,
     .key = config->key,
   };
@@ -260,8 +269,10 @@ connect_to (Query *query, WeirContext *context, GError **error)
   const QueryConfig *config = weir_context_get_config (context);
 
   query->source = weir_sql_source_open (context, &config->endpoint, error);
-  if (query->source == NULL || config->offset_column == NULL)
-    return query->source != NULL;
+  if (query->source == NULL || !compile (query, query->source->session->dialect->lexicon, error))
+    return FALSE;
+  if (config->offset_column == NULL)
+    return TRUE;
   query->follower = weir_sql_follower_new (query->source, query->trail, &query->pursuit);
   return start_whole (query, error) && read_initial_offset (query, config->initial_offset, error)
          && weir_sql_source_stop (query->source, error);
@@ -285,8 +296,9 @@ query_check (WeirContext *context)
 
   weir_sql_check_endpoint (context, &config->endpoint, &error);
   is_sound = weir_capture_report (context, "url", &error);
-  if (compile (&query, context, &error) && is_sound && weir_context_may_connect (context)
-      && connect_to (&query, context, &error))
+  query_init (&query, context);
+  if (weir_sql_check_text (&config->endpoint, compile, &query, &error) && is_sound
+      && weir_context_may_connect (context) && connect_to (&query, context, &error))
     try_query (&query, &error);
   weir_capture_report (context, query.source == NULL && query.basis != NULL ? "url" : "query",
                        &error);
@@ -297,7 +309,8 @@ query_open (WeirContext *context, GError **error)
 {
   Query *query = weir_context_get_state (context);
 
-  if (!compile (query, context, error) || !connect_to (query, context, error))
+  query_init (query, context);
+  if (!connect_to (query, context, error))
     return FALSE;
   weir_sql_source_identify (query->source);
   return TRUE;

@@ -358,10 +358,7 @@ def test_validate_and_preview_move_nothing(project, target, log):
     assert log.count() == 3
 
 
-def test_memory_is_bounded(project, target, request):
-    if target.kind == "mysql" and target.url.startswith("odbc:"):
-        reason = "MariaDB's ODBC driver holds a whole result"
-        request.applymarker(pytest.mark.xfail(reason=reason, strict=True))
+def test_memory_is_bounded_except_through_mariadbs_odbc_driver(project, target):
     target.execute(f"CREATE TABLE t (pad text); INSERT INTO t VALUES ('{'x' * 15000}')")
     query = f"SELECT n, pad FROM t, {numbers(4)}"
     plan(
@@ -369,4 +366,8 @@ def test_memory_is_bounded(project, target, request):
     )
     running = project.start()
     running.wait_until(lambda: "10000 rows" in project.weir("status", "p.yaml", status=None).stdout)
-    assert peak_megabytes(running) < 100
+    if target.kind == "mysql" and target.url.startswith("odbc:"):
+        # The limit that docs/odbc.md states: all 143 MiB, but only once.
+        assert 143 <= peak_megabytes(running) < 143 + 100
+    else:
+        assert peak_megabytes(running) < 100

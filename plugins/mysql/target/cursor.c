@@ -74,7 +74,7 @@ static MYSQL_BIND *
 bind_parameters (const char *sql, const WeirSqlCursor *cursor, GString *bare, guint *count,
                  gsize *size)
 {
-  g_autoptr (GArray) holes = weir_sql_text_find_holes (sql);
+  g_autoptr (GArray) holes = weir_sql_text_find_holes (WEIR_SQL_LEXICON_MYSQL, sql);
   MYSQL_BIND *binds = weir_sql_alloc0 (cursor->arena, holes->len, sizeof *binds);
   gsize at = 0;
 
@@ -317,7 +317,8 @@ weir_mysql_open_cursor (WeirSqlConnection *connection, const char *sql, WeirSqlC
       weir_fail (error, WEIR_ERROR_FATAL, "the server finds %lu placeholders in the SQL, not %u",
                  mysql_stmt_param_count (statement), count);
       weir_mysql_drop_cursor (connection, NULL);
-      return weir_hint (error, "Write a quote in a string as '', and start a comment with --.");
+      return weir_hint (error,
+                        "Move values and quotes out of any /*! comment that this server skips.");
     }
   return ((count == 0 || mysql_stmt_bind_param (statement, binds) == 0)
           && mysql_stmt_execute (statement) == 0 && bind_result (target->cursor, cursor))

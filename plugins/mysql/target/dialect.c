@@ -165,11 +165,11 @@ create_table (WeirSqlConnection *connection, const char *schema, const char *quo
 }
 
 #define MYSQL_FAMILY                                                                               \
-  .begin = "BEGIN", .insert_into = "INSERT INTO", .update = "UPDATE", .overriding = "",            \
-  .only = "", .placeholder = "?", .max_parameters = 65535, .max_name_length = 64,                  \
-  .counts_characters = TRUE, .has_schemas = TRUE, .ignores_case = TRUE, .keeps_table_case = TRUE,  \
-  .schemas_are_databases = TRUE, .converts_always = TRUE, .commits_ddl = TRUE,                     \
-  .demands_columns = TRUE, .append_identifier = weir_mysql_append_identifier,                      \
+  .lexicon = WEIR_SQL_LEXICON_MYSQL, .begin = "BEGIN", .insert_into = "INSERT INTO",               \
+  .update = "UPDATE", .overriding = "", .only = "", .placeholder = "?", .max_parameters = 65535,   \
+  .max_name_length = 64, .counts_characters = TRUE, .has_schemas = TRUE, .ignores_case = TRUE,     \
+  .keeps_table_case = TRUE, .schemas_are_databases = TRUE, .converts_always = TRUE,                \
+  .commits_ddl = TRUE, .demands_columns = TRUE, .append_identifier = weir_mysql_append_identifier, \
   .append_is_exactly = append_is_exactly, .describe = weir_mysql_describe_target,                  \
   .convert = weir_mysql_convert, .choose_type = choose_type, .create_table = create_table,         \
   .widen = weir_mysql_widen, .retype = weir_mysql_retype, .add_column = weir_mysql_add_column,     \

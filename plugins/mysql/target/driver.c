@@ -138,7 +138,8 @@ prepare (WeirSqlConnection *connection, const char *sql, GError **error)
 {
   Statement *statement = g_new (Statement, 1);
 
-  *statement = (Statement){ g_strdup (sql), weir_sql_text_find_holes (sql) };
+  *statement =
+      (Statement){ g_strdup (sql), weir_sql_text_find_holes (WEIR_SQL_LEXICON_MYSQL, sql) };
   return statement;
 }
 

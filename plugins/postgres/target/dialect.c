@@ -406,6 +406,7 @@ advance_sequences (WeirSqlConnection *connection, const char *quoted, GError **e
 const WeirSqlDialect weir_pg_dialect = {
   WEIR_DESCRIPTOR (WeirSqlDialect, WEIR_KIND_SQL_DIALECT, "postgres"),
   .head.aliases = (const char *const[]){ "postgresql", NULL },
+  .lexicon = WEIR_SQL_LEXICON_POSTGRES,
   .begin = "BEGIN",
   .insert_into = "INSERT INTO",
   .update = "UPDATE",

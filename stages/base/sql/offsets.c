@@ -94,7 +94,7 @@ weir_sql_offsets_free (WeirSqlOffsets *offsets)
 static char *
 spell (const WeirSqlOffsets *offsets, const char *sql)
 {
-  g_auto (WeirSqlText) numbered = weir_sql_text_scan (sql, offsets->session->dialect->placeholder);
+  g_auto (WeirSqlText) numbered = weir_sql_dialect_scan (offsets->session->dialect, sql);
   GString *spelt = g_string_new (numbered.sql);
 
   g_string_replace (spelt, "%s", offsets->quoted, 0);

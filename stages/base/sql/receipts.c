@@ -61,7 +61,7 @@ static gboolean
 query (WeirSqlSession *session, const char *verb, const char *rest, const char *a, const char *b,
        WeirArena *arena, WeirSqlRows *rows, GError **error)
 {
-  g_auto (WeirSqlText) text = weir_sql_text_scan (rest, session->dialect->placeholder);
+  g_auto (WeirSqlText) text = weir_sql_dialect_scan (session->dialect, rest);
   const char *quoted = weir_sql_quote_table (session, session->connection->default_schema,
                                              WEIR_RECEIPTS_TABLE, arena);
   const char *parameters[] = { weir_context_get_pipeline_name (session->context),

@@ -122,7 +122,7 @@ gboolean
 weir_sql_fetch_for_script (WeirSqlApplier *applier, const char *sql, WeirSqlFetch *fetch,
                            GError **refusal, GError **error)
 {
-  g_auto (WeirSqlText) text = weir_sql_text_scan (sql, applier->session->dialect->placeholder);
+  g_auto (WeirSqlText) text = weir_sql_dialect_scan (applier->session->dialect, sql);
 
   if (!check_statement (&text, fetch->n_parameters, error)
       || (applier->session->dialect->commits_ddl && !check_not_ddl (&text, error)))

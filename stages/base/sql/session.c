@@ -52,6 +52,27 @@ weir_sql_check_endpoint (WeirContext *context, const WeirSqlEndpoint *endpoint, 
          && (endpoint->dialect == NULL || find_dialect (endpoint->dialect, error) != NULL);
 }
 
+gboolean
+weir_sql_check_text (const WeirSqlEndpoint *endpoint, WeirSqlReadText read, gpointer data,
+                     GError **error)
+{
+  g_autoptr (GError) ignored = NULL;
+  const WeirSqlDriver *driver =
+      endpoint->url != NULL ? find_driver (endpoint->url, &ignored) : NULL;
+  const WeirSqlDialect *dialect =
+      driver != NULL && driver->adopt == NULL ? find_dialect (driver->dialect, &ignored) : NULL;
+
+  if (dialect != NULL)
+    return read (data, dialect->lexicon, error);
+  for (WeirSqlLexicon each = WEIR_SQL_LEXICON_STANDARD + 1; each < WEIR_SQL_N_LEXICONS; each++)
+    {
+      g_clear_error (&ignored);
+      if (read (data, each, &ignored))
+        return TRUE;
+    }
+  return read (data, WEIR_SQL_LEXICON_STANDARD, error);
+}
+
 WeirSqlSession *
 weir_sql_session_open (WeirContext *context, const WeirSqlEndpoint *endpoint, gboolean may_create,
                        GError **error)

@@ -33,6 +33,13 @@ extern const WeirSqlEndpoint weir_sql_stand_in;
 gboolean weir_sql_check_endpoint (WeirContext *context, const WeirSqlEndpoint *endpoint,
                                   GError **error);
 
+typedef gboolean (*WeirSqlReadText) (gpointer data, WeirSqlLexicon lexicon, GError **error);
+
+/* Judges a user's SQL with no connection, by calling @read in the database's lexicon. Where only a
+ * connection tells which that is, the SQL passes if it does in any. */
+gboolean weir_sql_check_text (const WeirSqlEndpoint *endpoint, WeirSqlReadText read, gpointer data,
+                              GError **error);
+
 WeirSqlSession *weir_sql_session_open (WeirContext *context, const WeirSqlEndpoint *endpoint,
                                        gboolean may_create, GError **error);
 void weir_sql_session_close (WeirSqlSession *session);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "sql-driver.h"
+#include "sql-text.h"
 
 #define WEIR_KIND_SQL_DIALECT "sql-dialect"
 
@@ -32,6 +33,7 @@ struct WeirSqlDialect
 {
   WeirDescriptor head; /* Its name is also the WeirTable.system of tables with its types. */
 
+  WeirSqlLexicon lexicon;
   const char *begin;       /* Starts a transaction that will write. */
   const char *insert_into; /* The words before the table's name. */
   const char *update;
@@ -145,6 +147,13 @@ struct WeirSqlDialect
   /* Sets the error, with its class, code and SQLSTATE, for what was said. Returns FALSE. */
   gboolean (*classify) (const char *sqlstate, int number, const char *message, GError **error);
 };
+
+/* Gives @sql the dialect's placeholders. */
+static inline WeirSqlText
+weir_sql_dialect_scan (const WeirSqlDialect *dialect, const char *sql)
+{
+  return weir_sql_text_scan (dialect->lexicon, sql, dialect->placeholder);
+}
 
 /* The narrowest type that holds the values of both. */
 static inline WeirType

@@ -8,14 +8,15 @@
 
 typedef struct
 {
-  guint first;   /* The expression of its first hole. */
-  char *literal; /* With its holes and without its quotes; NULL for a bare hole. */
+  guint first;      /* The expression of its first hole. */
+  GString *literal; /* With its holes and without its quotes; NULL for a bare hole. */
 } Parameter;
 
 static void
 parameter_clear (gpointer parameter)
 {
-  g_free (((Parameter *) parameter)->literal);
+  if (((Parameter *) parameter)->literal != NULL)
+    g_string_free (((Parameter *) parameter)->literal, TRUE);
 }
 
 static void
@@ -118,38 +119,35 @@ is_type_name (WeirSpan word)
   return g_strv_contains (names, lower);
 }
 
-/* Replaces the token from @p to @end, which has holes, with a placeholder. */
+/* Replaces a token that has holes with a placeholder. */
 static gboolean
-add_parameter (WeirSqlTemplate *template, guint first, WeirSpan previous, const char *p,
-               const char *end, GString *out, GError **error)
+add_parameter (WeirSqlTemplate *template, guint first, WeirSpan previous, const WeirSqlToken *token,
+               GString *out, GError **error)
 {
   static const char names[] = "Only pipeline parameters can make the names in a query. To join a "
                               "value to other text, put both in single quotes.";
-  gboolean is_quoted = *p == '\'', is_joined = previous.data + previous.length == p;
+  const char *p = token->start, *end = token->end;
+  gboolean is_quoted = token->kind == WEIR_SQL_TOKEN_STRING;
+  gboolean is_joined = previous.data + previous.length == p;
   Parameter parameter = { first };
 
   if (is_quoted && is_joined && previous.length == 1 && g_ascii_toupper (p[-1]) == 'N')
     g_string_truncate (out, out->len - 1);
-  else if (*p == '"' || *p == '`' || (!is_quoted && is_in_name (*end))
+  else if (token->kind == WEIR_SQL_TOKEN_QUOTED_NAME || (!is_quoted && is_in_name (*end))
            || (is_joined && previous.length > 0 && is_in_name (p[-1])))
     return refuse_hole (template, first, "be part of a name, a number or a prefixed string", names,
                         error);
-  if (!is_quoted && *p != HOLE)
+  if (token->kind == WEIR_SQL_TOKEN_RARE_STRING)
     return refuse_hole (template, first, "stand in this kind of string", "Use plain single quotes.",
                         error);
   if (is_quoted && is_type_name (previous))
     return refuse_hole (template, first, "follow the name of a type",
                         "Leave the type's name out, or write CAST(... AS type).", error);
-  if (is_quoted && count (p, end, '\'') % 2 != 0)
+  if (token->is_unclosed)
     return weir_fail (error, WEIR_ERROR_INVALID, "a string in the query has no closing quote");
 
   if (is_quoted)
-    {
-      GString *literal = g_string_new_len (p + 1, end - p - 2);
-
-      g_string_replace (literal, "''", "'", 0);
-      parameter.literal = g_string_free (literal, FALSE);
-    }
+    parameter.literal = weir_sql_token_unquote (token);
   g_array_append_val (template->parameters, parameter);
   g_string_append (out, *end == '?' || is_in_name (*end) ? "? " : "?");
   return TRUE;
@@ -174,17 +172,6 @@ note_reads (WeirSqlTemplate *template, guint first, guint n_holes, WeirSqlTempla
   return TRUE;
 }
 
-/* Keeps ?? and a string with doubled quotes in one piece. */
-static const char *
-skip (const char *p, gboolean *is_blank)
-{
-  const char *end = weir_sql_text_skip (p, is_blank) + (p[0] == '?' && p[1] == '?');
-
-  while (*p == '\'' && *end == '\'')
-    end = weir_sql_text_skip (end, is_blank);
-  return end;
-}
-
 static gboolean
 place_parameters (WeirSqlTemplate *template, const char *text, WeirSqlTemplateReads allowed,
                   GString *out, GError **error)
@@ -194,16 +181,14 @@ place_parameters (WeirSqlTemplate *template, const char *text, WeirSqlTemplateRe
   guint n_seen = 0;
   gsize length = 0;
 
-  for (const char *p = text, *end; *p != '\0'; p = end)
+  for (WeirSqlToken token = { template->lexicon, text }; weir_sql_token_next (&token);)
     {
-      gboolean is_blank;
-      guint n_holes;
+      const char *p = token.start, *end = token.end;
+      guint n_holes = count (p, end, HOLE);
 
-      end = skip (p, &is_blank);
-      n_holes = count (p, end, HOLE);
       n_seen += n_holes;
       has_ended |= *p == ';';
-      if (is_blank || *p == ';')
+      if (token.kind == WEIR_SQL_TOKEN_BLANK || *p == ';')
         {
           g_string_append_len (out, n_holes > 0 ? " " : p, n_holes > 0 ? 1 : end - p);
           continue;
@@ -211,7 +196,7 @@ place_parameters (WeirSqlTemplate *template, const char *text, WeirSqlTemplateRe
 
       if (has_ended)
         return weir_fail (error, WEIR_ERROR_INVALID, "the query is more than one statement");
-      if ((*p == '?' && end == p + 1) || (*p == '$' && g_ascii_isdigit (p[1])))
+      if ((*p == '?' && end == p + 1) || token.kind == WEIR_SQL_TOKEN_NUMBERED)
         {
           weir_fail (error, WEIR_ERROR_INVALID, "the query has a placeholder with no value: %.*s",
                      (int) (end - p), p);
@@ -221,7 +206,7 @@ place_parameters (WeirSqlTemplate *template, const char *text, WeirSqlTemplateRe
       if (n_holes == 0)
         g_string_append_len (out, p, end - p);
       else if (!note_reads (template, n_seen - n_holes, n_holes, allowed, error)
-               || !add_parameter (template, n_seen - n_holes, previous, p, end, out, error))
+               || !add_parameter (template, n_seen - n_holes, previous, &token, out, error))
         return FALSE;
       previous = (WeirSpan){ p, (gsize) (end - p) };
       length = out->len;
@@ -231,13 +216,14 @@ place_parameters (WeirSqlTemplate *template, const char *text, WeirSqlTemplateRe
 }
 
 WeirSqlTemplate *
-weir_sql_template_new (const WeirContext *context, const char *text, WeirSqlTemplateReads allowed,
-                       GError **error)
+weir_sql_template_new (const WeirContext *context, const char *text, WeirSqlLexicon lexicon,
+                       WeirSqlTemplateReads allowed, GError **error)
 {
   g_autoptr (WeirSqlTemplate) template = g_new0 (WeirSqlTemplate, 1);
   g_autoptr (GString) holed = g_string_new (NULL);
   g_autoptr (GString) sql = g_string_new (NULL);
 
+  template->lexicon = lexicon;
   template->expressions = g_ptr_array_new_with_free_func (expression_free);
   template->parameters = g_array_new (FALSE, FALSE, sizeof (Parameter));
   g_array_set_clear_func (template->parameters, parameter_clear);
@@ -284,9 +270,10 @@ fill_literal (const WeirSqlTemplate *template, const Parameter *parameter, const
               const WeirValue *offset, WeirArena *arena, WeirValue *value, GError **error)
 {
   g_autoptr (GString) text = g_string_new (NULL);
+  const GString *literal = parameter->literal;
   gpointer *expression = &template->expressions->pdata[parameter->first];
 
-  for (const char *p = parameter->literal; *p != '\0'; p++)
+  for (const char *p = literal->str; p < literal->str + literal->len; p++)
     {
       WeirSpan part = { p, 1 };
 
@@ -296,7 +283,7 @@ fill_literal (const WeirSqlTemplate *template, const Parameter *parameter, const
             return FALSE;
           /* No two databases spell booleans or bytes alike in a string. */
           if (value->type == WEIR_TYPE_NULL
-              || (parameter->literal[1] == '\0'
+              || (literal->len == 1
                   && (value->type == WEIR_TYPE_BOOLEAN || value->type == WEIR_TYPE_BYTES)))
             return TRUE;
           part = weir_value_get_text (value, arena);

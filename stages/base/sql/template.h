@@ -18,6 +18,7 @@ typedef struct
   /* One statement, with no semicolon and no comment at its end. weir_sql_text_scan() gives it a
    * dialect's placeholders. */
   char *sql;
+  WeirSqlLexicon lexicon; /* The one that it was read in. */
   guint n_parameters;
   WeirSqlTemplateReads reads;
 
@@ -27,7 +28,8 @@ typedef struct
 
 /* Fails with WEIR_ERROR_INVALID, also if the text reads more than @allowed. */
 WeirSqlTemplate *weir_sql_template_new (const WeirContext *context, const char *text,
-                                        WeirSqlTemplateReads allowed, GError **error);
+                                        WeirSqlLexicon lexicon, WeirSqlTemplateReads allowed,
+                                        GError **error);
 void weir_sql_template_free (WeirSqlTemplate *template);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (WeirSqlTemplate, weir_sql_template_free)
 

@@ -67,7 +67,7 @@ weir_sql_source_start (WeirSqlSource *source, const char *sql, const WeirValue *
                        guint count, gboolean wants_native_types, GError **error)
 {
   WeirSqlSession *session = source->session;
-  g_auto (WeirSqlText) text = weir_sql_text_scan (sql, session->dialect->placeholder);
+  g_auto (WeirSqlText) text = weir_sql_dialect_scan (session->dialect, sql);
   WeirArena *arena = weir_arena_new ();
   WeirValue *lasting = weir_arena_alloc (arena, count * sizeof *lasting);
 
