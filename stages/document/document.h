@@ -1,0 +1,5 @@
+#pragma once
+
+#include "store.h"
+
+extern const WeirDocumentStore weir_sql_document_store;
