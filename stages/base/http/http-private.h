@@ -1,0 +1,32 @@
+#pragma once
+
+#include "http.h"
+
+#include <curl/curl.h>
+
+struct WeirHttpClient
+{
+  WeirContext *context;
+  CURL *easy;
+  CURLM *multi;
+  char *url;
+  char *authorization; /* The whole header, or NULL. */
+  gint64 timeout;
+
+  int sockets; /* An epoll set, which makes one descriptor of all that curl waits for. */
+  GString *body;
+  gsize max_reply;
+  gboolean is_cut_short;
+  char problem[CURL_ERROR_SIZE];
+};
+
+/* Sets the URL, the credentials and the certificates. */
+gboolean weir_http_client_aim (WeirHttpClient *client, const WeirHttpEndpoint *endpoint,
+                               GError **error);
+
+/* Makes a header, or fails if @value could end it early. @what is for the message. */
+gboolean weir_http_spell_header (const char *start, const char *value, const char *what,
+                                 char **header, GError **error);
+
+/* Sets the error for a transfer that ended with @code, and returns FALSE. */
+gboolean weir_http_fail_transfer (const WeirHttpClient *client, CURLcode code, GError **error);
