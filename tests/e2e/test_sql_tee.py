@@ -57,6 +57,13 @@ def test_a_natural_key_finds_the_surrogate_and_failures_go_to_errors(project, ta
     assert error_codes(project) == codes
 
 
+def test_a_misspelt_key_stops_the_run(project, sqlite):
+    make_items(sqlite)
+    project.write_lines("in.jsonl", [change(1, sku="a", qty=1)])
+    configure(project, sqlite, key="sky")
+    assert 'no column "sky", which "key" names' in project.run(status=1).stderr
+
+
 def test_with_nothing_to_return_it_writes_in_bulk_and_keeps_the_order(project, target):
     make_items(target)
     lines = [change(1, id=i, qty=None if i == 50 else i) for i in range(1, 3000)]

@@ -172,12 +172,13 @@ static gboolean
 is_dead_letter (const WeirSqlApplier *applier, const GError *cause)
 {
   const GPtrArray *listed = applier->config->dead_letter_sqlstates;
-  gboolean is_chosen = listed->len == 0;
 
+  if (applier->dead_letters == NULL || !g_error_matches (cause, WEIR_ERROR, WEIR_ERROR_RECORD))
+    return FALSE;
   for (guint i = 0; i < listed->len; i++)
-    is_chosen |= g_str_has_prefix (weir_sql_get_sqlstate (cause), listed->pdata[i]);
-  return is_chosen && applier->dead_letters != NULL
-         && g_error_matches (cause, WEIR_ERROR, WEIR_ERROR_RECORD);
+    if (g_str_has_prefix (weir_sql_get_sqlstate (cause), listed->pdata[i]))
+      return TRUE;
+  return listed->len == 0;
 }
 
 gboolean
