@@ -122,24 +122,33 @@ class Project:
         self.started.append(Running([WEIR, verb, "p.yaml", *arguments], self.folder, **options))
         return self.started[-1]
 
+    def kill_after_progress(self, observe, is_progress, seed, is_early=lambda running: False):
+        """Runs the pipeline until what `observe` returns has made progress, kills it a moment
+        later, and yields; eight times. The first three runs also end once they are `is_early`."""
+        chance = random.Random(seed)
+        for round in range(8):
+            before, running = observe(), self.start()
+            running.wait_until(
+                lambda: (round < 3 and is_early(running)) or is_progress(observe(), before)
+            )
+            time.sleep(chance.random() / 4)
+            running.kill()
+            yield round
+
     def kill_repeatedly(self, targets, table, seed):
         """Runs and kills the pipeline while the source's table grows, and yields after each kill.
         The first kills fall in the snapshot, and the rest in the stream."""
-        chance = random.Random(seed)
 
         def count_rows():
             count = f"SELECT count(*) FROM {table}"
             return [each.query(count)[0][0] if table in each.tables() else 0 for each in targets]
 
-        for round in range(8):
-            before, running = count_rows(), self.start()
-            if round < 3:
-                running.wait_until(lambda: "made table" in running.log or min(count_rows()) > 0)
-            else:
-                running.wait_until(lambda: all(map(operator.gt, count_rows(), before)))
-            time.sleep(chance.random() / 4)
-            running.kill()
-            yield round
+        return self.kill_after_progress(
+            count_rows,
+            lambda now, before: all(map(operator.gt, now, before)),
+            seed,
+            lambda running: "made table" in running.log or min(count_rows()) > 0,
+        )
 
     def errors(self):
         listed = self.weir("errors", "list", "p.yaml", "--json").stdout

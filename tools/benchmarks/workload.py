@@ -73,7 +73,7 @@ class Workload(ABC):
     name: ClassVar[str]
     peers: ClassVar[list[str]]  # The ratio is to the fastest.
     programs: ClassVar[list[str]]  # That it needs on the PATH.
-    goal: ClassVar[float]
+    goal: ClassVar[float | None] = None  # Without one, the peer is only there for scale.
 
     def __init__(self, setting: Setting) -> None:
         self.setting = setting

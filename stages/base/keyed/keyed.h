@@ -1,0 +1,147 @@
+/* The writer for systems that keep documents by key and have no transactions. It turns records
+ * into items, and sees to keys, conflicts, order, retries, truncates and replays. A system only
+ * sends items and says what became of each. */
+#pragma once
+
+#include <weir/weir.h>
+
+/* The stage's descriptor needs these flags, and has no `recover`. */
+#define WEIR_KEYED_FLAGS WEIR_STAGE_TAKES_TABLES
+
+/* The stage has weir_keyed_options among its own, as a WEIR_OPTION_GROUP. */
+typedef struct
+{
+  GPtrArray *key;
+  GPtrArray *scope;
+  gint64 request_size;
+  gint64 timeout; /* The system also limits each of its own waits by this. */
+} WeirKeyedConfig;
+
+extern const WeirOption weir_keyed_options[];
+
+typedef enum
+{
+  WEIR_KEYED_DOCUMENTS, /* A key has one row, which changes rewrite. */
+  /* A key gathers rows. There are only CREATE, DELETE and CLEAR, in source order; a key may occur
+   * many times in a request, and nothing conflicts or is retried. */
+  WEIR_KEYED_ENTRIES,
+  WEIR_KEYED_MESSAGES, /* The same, but every record is a CREATE with no key, a truncate too. */
+} WeirKeyedKind;
+
+/* One way in which the stage writes each record; most stages have one. The expressions are the
+ * stage's own options, under the system's words for them, and any may be NULL. */
+typedef struct
+{
+  WeirKeyedKind kind;
+  WeirExpression *space;   /* What holds the targets: a database. */
+  WeirExpression *name;    /* The target: an index, a collection. Default: [schema.]table. */
+  WeirExpression *id;      /* Takes the place of the key's columns. */
+  WeirExpression *routing; /* Whatever else it takes to find a document. */
+  const char *own_key;     /* The key of a row that has this field and no other key: "_id". */
+
+  gboolean upsert_replaces;   /* Code 4 is a REPLACE if the row is complete, rather than a MERGE. */
+  gboolean update_inserts;    /* Code 3 is a MERGE. */
+  gboolean replace_needs_row; /* Code 7 is a REWRITE, rather than a REPLACE. */
+  gboolean cannot_clear;      /* Nothing tells a table's documents from others. */
+  gconstpointer data;         /* The system's own. */
+} WeirKeyedOutlet;
+
+/* To set a field is to replace its whole value, also where both are maps. */
+typedef enum
+{
+  WEIR_KEYED_CREATE,  /* Writes the row. A conflict if the key is taken. */
+  WEIR_KEYED_UPDATE,  /* Sets the fields that are present. A conflict if there is no document. */
+  WEIR_KEYED_MERGE,   /* Sets the fields that are present, or writes the row. */
+  WEIR_KEYED_REPLACE, /* Writes the row, over its @base, in place of any document. */
+  WEIR_KEYED_REWRITE, /* The same, but a conflict if there is none. See @replace_needs_row. */
+  WEIR_KEYED_DELETE,  /* A conflict if there is no document. */
+  /* Sets @base to the document, with every earlier write in it. A conflict if there is none. */
+  WEIR_KEYED_FETCH,
+  /* Deletes the target's documents that have the values in @key, which may be empty, also those
+   * that were only just written. A missing target is done. It is alone in its request. */
+  WEIR_KEYED_CLEAR,
+} WeirKeyedAction;
+
+typedef enum
+{
+  WEIR_KEYED_RETRY, /* Not applied, or not sent. It comes again after a pause; @error may say why.
+                     */
+  WEIR_KEYED_DONE,
+  WEIR_KEYED_CONFLICT,  /* Nothing was changed. */
+  WEIR_KEYED_CONVERGED, /* See @may_converge. */
+  WEIR_KEYED_REFUSED,   /* @error is from weir_fail_record(). */
+} WeirKeyedOutcome;
+
+typedef struct
+{
+  WeirKeyedAction action;
+  const WeirKeyedOutlet *outlet;
+  const WeirRecord *record;           /* The last of those that the item stands for. */
+  const char *space, *name, *routing; /* Only @name is never NULL. */
+
+  /* The values of `scope` and the key's columns, in that order, none of them null. With the
+   * outlet's @id it is empty. A CREATE may have no key at all; then the system makes one up. */
+  const WeirMap *key;
+  /* The same as one text: a single value as it is, and several joined by colons, with a backslash
+   * before each colon and backslash in them. Its data is NULL if there is no key. For a CLEAR, it
+   * is what the ids of the scope start with. */
+  WeirSpan id;
+
+  /* With the key and the scope. PostgreSQL's arrays are lists, but times are as the source spelt
+   * them: see weir_portable_spell_time(). Skip the absent values. */
+  const WeirMap *row;
+  gboolean is_whole; /* The source's catalog shows that @row lacks nothing. */
+  /* A conflict would bring the item back as a REPLACE. A system for which it is cheaper may write
+   * the row at once, and answer CONVERGED. */
+  gboolean may_converge;
+  /* A document in the system's own bytes, which are stored and so must keep their meaning. For a
+   * REPLACE it is empty, or what a FETCH of another key gave: the fields that @row lacks are to be
+   * taken from it, but not its id. */
+  WeirSpan base;
+
+  WeirKeyedOutcome outcome; /* RETRY until the system sets it. */
+  GError *error;            /* The writer frees it. */
+} WeirKeyedItem;
+
+typedef struct
+{
+  const char *target_noun; /* For messages: "index". */
+  gboolean has_typed_keys; /* The number 1 and the string "1" are different keys. */
+
+  /* Applies the items, in any order, as no two have one key; they may be for several targets.
+   * @arena is for scratch and for a FETCH's @base. It fails as a whole with a passing error, such
+   * as a lost connection, or with a fatal one. */
+  gboolean (*send) (WeirContext *context, WeirKeyedItem *items, guint count, WeirArena *arena,
+                    GError **error);
+
+  /* Optional: a target's name as the system needs it, or NULL with a record error. @is_default
+   * tells that it is the table's, rather than the outlet's @name. */
+  const char *(*spell_name) (const char *name, gboolean is_default, WeirArena *arena,
+                             GError **error);
+  /* Optional: replaces @row with the part of it that the outlet writes, or with NULL if that is
+   * absent. It fails with a record error. */
+  gboolean (*pick) (const WeirKeyedOutlet *outlet, const WeirMap **row, WeirArena *arena,
+                    GError **error);
+} WeirKeyedSystem;
+
+typedef struct WeirKeyedWriter WeirKeyedWriter;
+
+/* For the stage's `check`. */
+void weir_keyed_check (WeirContext *context, const WeirKeyedConfig *config);
+
+/* For `open`, and for `explain`, which comes without it. It sends nothing, and copies @outlets. */
+WeirKeyedWriter *weir_keyed_writer_new (WeirContext *context, const WeirKeyedSystem *system,
+                                        const WeirKeyedConfig *config,
+                                        const WeirKeyedOutlet *outlets, guint n_outlets,
+                                        GError **error);
+void weir_keyed_writer_free (WeirKeyedWriter *writer);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (WeirKeyedWriter, weir_keyed_writer_free)
+
+/* For the stage's `write`. The stage needs no `commit`. */
+gboolean weir_keyed_write (WeirKeyedWriter *writer, const WeirBatch *batch, GError **error);
+/* For its WeirExplainInterface. */
+gboolean weir_keyed_explain (WeirKeyedWriter *writer, const WeirRecord *record, WeirArena *arena,
+                             GString *out, GError **error);
+
+/* @under with the fields that are present in @over set. */
+const WeirMap *weir_keyed_overlay (const WeirMap *under, const WeirMap *over, WeirArena *arena);

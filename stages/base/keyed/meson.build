@@ -1,0 +1,1 @@
+keyed_dep = declare_dependency(include_directories: '.', dependencies: portable_dep)
