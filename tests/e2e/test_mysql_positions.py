@@ -85,6 +85,7 @@ def test_status_has_the_position_and_the_lag(binlog):
     report = status(binlog.project)
     assert 5000 < report["lag_bytes"] < 7000
     assert report["stages"][-1]["position"].startswith("binlog.0")
+    assert binlog.project.weir("status", "p.yaml").stdout.endswith("KiB behind the source\n")
 
 
 def test_new_destination_is_copied_while_a_slow_one_catches_up(binlog):

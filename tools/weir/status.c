@@ -1,6 +1,14 @@
 #include "cli.h"
 
 static void
+print_size (const char *before, gint64 bytes, const char *after)
+{
+  g_autofree char *size = g_format_size_full ((guint64) bytes, G_FORMAT_SIZE_IEC_UNITS);
+
+  printf ("%s%s%s", before, size, after);
+}
+
+static void
 print_status (const char *name, const WeirReport *report)
 {
   g_autofree char *stages = weir_report_format (report);
@@ -14,16 +22,12 @@ print_status (const char *name, const WeirReport *report)
     printf ("%s: not running since %s; last run %s\n", name, report->updated, report->outcome);
   if (report->outcome != NULL || weir_report_get_errors (report) > 0)
     puts (safe);
-  if (report->lag.bytes_behind >= 0 && report->lag.bytes_retained >= 0)
-    {
-      g_autofree char *behind =
-          g_format_size_full ((guint64) report->lag.bytes_behind, G_FORMAT_SIZE_IEC_UNITS);
-      g_autofree char *retained =
-          g_format_size_full ((guint64) report->lag.bytes_retained, G_FORMAT_SIZE_IEC_UNITS);
-
-      printf ("%s behind the source, which holds back %s of its log for this pipeline\n", behind,
-              retained);
-    }
+  if (report->lag.bytes_behind < 0)
+    return;
+  print_size ("", report->lag.bytes_behind, " behind the source");
+  if (report->lag.bytes_retained >= 0)
+    print_size (", which holds back ", report->lag.bytes_retained, " of its log for this pipeline");
+  putchar ('\n');
 }
 
 static WeirValue
