@@ -8,10 +8,12 @@
 
 /* A limit on the whole result that can be taken off, which is what the first group has. */
 #define OUTER_LIMIT                                                                                \
-  "(?|(\\s+LIMIT\\s+(\\d+))$|(\\s+FETCH\\s+(?:FIRST|NEXT)\\s+(\\d+)\\s+ROWS?\\s+ONLY)$"            \
+  "(?|(\\s+LIMIT\\s+(?:0\\s*,\\s*)?(\\d+)(?:\\s+OFFSET\\s+0)?)$"                                   \
+  "|(\\s+FETCH\\s+(?:FIRST|NEXT)\\s+(\\d+)\\s+ROWS?\\s+ONLY)$"                                     \
   "|^\\s*SELECT(\\s+TOP\\s*\\(?\\s*(\\d+)\\b\\s*\\)?)(?!\\s*(?:PERCENT|WITH)\\b))"
 /* Any other, but for one of 1, which belongs to a subquery. */
-#define INNER_LIMIT "\\b(LIMIT|TOP|FIRST|NEXT|ROWNUM\\s*<=?)[\\s(]*([2-9]|\\d\\d+)\\b"
+#define INNER_LIMIT                                                                                \
+  "\\b(LIMIT|TOP|FIRST|NEXT|ROWNUM\\s*<=?)[\\s(]*(?:0\\s*,\\s*)?([2-9]|\\d\\d+)\\b"
 
 typedef struct
 {
@@ -223,17 +225,19 @@ spell_as_number (WeirType type, WeirValue *value)
   return value->type != WEIR_TYPE_STRING;
 }
 
-/* SQLite may keep a time as a number, and the others have values that are before any date. */
+/* SQLite may keep a time as a number, and the others have values that are before any date. MySQL
+ * finds no row at all after one that it cannot read. */
 static gboolean
-may_be_time (const char *text)
+may_be_time (const char *text, WeirSqlLexicon lexicon)
 {
   g_autoptr (GError) ignored = NULL;
   WeirValue value = weir_value_string (text);
   WeirDateTime time;
 
   return weir_datetime_from_value (&value, &time, &ignored) || g_str_has_prefix (text, "0000-")
-         || g_ascii_strcasecmp (text, "-infinity") == 0
-         || spell_as_number (WEIR_TYPE_DOUBLE, &value);
+         || (lexicon != WEIR_SQL_LEXICON_MYSQL
+             && (g_ascii_strcasecmp (text, "-infinity") == 0
+                 || spell_as_number (WEIR_TYPE_DOUBLE, &value)));
 }
 
 /* Some databases compare text with a value of another type as they see fit, and say nothing. */
@@ -255,7 +259,8 @@ read_initial_offset (Query *query, const char *text, GError **error)
     wanted = "a number";
   else if (type == WEIR_TYPE_BYTES && !spell_as_bytes (text, query->arena, initial))
     wanted = "bytes in hex";
-  else if (type >= WEIR_TYPE_DATE && type <= WEIR_TYPE_ZONED_TIMESTAMP && !may_be_time (text))
+  else if (type >= WEIR_TYPE_DATE && type <= WEIR_TYPE_ZONED_TIMESTAMP
+           && !may_be_time (text, query->pursuit.template->lexicon))
     wanted = "a date or a time in ISO 8601";
   return wanted == NULL
          || weir_fail (error, WEIR_ERROR_INVALID,

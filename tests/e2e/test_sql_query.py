@@ -103,6 +103,14 @@ def test_a_limit_that_cuts_equal_offsets_loses_nothing(project, target, log):
         assert log.column("id") == list(range(2601))
 
 
+@pytest.mark.parametrize("limit", ["LIMIT 0, 2", "LIMIT 1 OFFSET 0"])
+def test_a_limit_may_say_that_it_skips_no_row(project, sqlite, log, limit):
+    make_table(sqlite, (1, 1), (2, 1), (3, 1), (4, 2))
+    plan(project, sqlite, log, query=f"{NEW_ROWS} {limit}")
+    project.run("--once")
+    assert log.column("id") == [1, 2, 3, 4]
+
+
 def test_a_limit_that_cannot_be_lifted_stops_the_run_where_it_could_hide_rows(project, sqlite, log):
     make_table(sqlite, (1, 1), (2, 2), (3, 3), (4, 4), (5, 4), (6, 4), (7, 4), (8, 5))
     plan(project, sqlite, log, query=f"SELECT * FROM ({NEW_ROWS} LIMIT 3) q ORDER BY o")
@@ -134,6 +142,16 @@ def test_an_offset_keeps_its_type_and_digits(project, target, log, kind):
         insert(target, *list(enumerate(offsets))[log.count() : count])
         project.run("--once")
         assert log.column("id") == list(range(count))
+
+
+@pytest.mark.parametrize("initial", ["0", "-infinity"])
+def test_mysql_gets_no_initial_offset_that_is_no_time(project, mysql, log, initial):
+    make_table(mysql, (1, "'2031-01-02'"), offset="datetime")
+    plan(project, mysql, log, initial_offset=initial)
+    assert "is not a date or a time" in project.run("--once", status=None).stderr
+    plan(project, mysql, log, initial_offset="0000-00-00")
+    project.run("--once")
+    assert log.column("id") == [1]
 
 
 def test_text_offsets_compare_in_the_columns_collation(project, target, log):
