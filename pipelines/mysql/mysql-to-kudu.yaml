@@ -1,5 +1,6 @@
 # Follows MySQL into the embedded sink with Kudu's rules, through StreamSets' record layout. The
-# destination unwraps /Data and /OldData, so no column has to be mapped.
+# destination unwraps /Data and /OldData, so no column has to be mapped. Each table needs a key;
+# leave the others out with `exclude_tables`.
 parameters:
   database: kudu.db
 origin:

@@ -1,5 +1,6 @@
 # Keeps a dimension table in step with a table that has no change log. A lookup tells whether a
-# customer is there already, and that decides between an insert (1) and an update (3).
+# customer is there already, and that decides between an insert (1) and an update (3). Make
+# dim_customer first, as the lookup reads it.
 origin:
   type: sql_query
   url: ${SOURCE_URL}

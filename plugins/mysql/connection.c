@@ -104,6 +104,15 @@ weir_mysql_fail (WeirMysqlConnection *connection, GError **error)
                                error);
 }
 
+gboolean
+weir_mysql_is_denied (const WeirMysqlConnection *connection)
+{
+  guint number = mysql_errno (connection->mysql);
+
+  return number == ER_SPECIFIC_ACCESS_DENIED_ERROR || number == ER_ACCESS_DENIED_ERROR
+         || number == ER_DBACCESS_DENIED_ERROR || number == ER_TABLEACCESS_DENIED_ERROR;
+}
+
 /* A connection that breaks under TLS is reported as a fault of TLS. Until the log-in is done, only
  * the text tells that from a certificate that is refused. */
 static gboolean

@@ -57,6 +57,8 @@ gboolean weir_mysql_fail (WeirMysqlConnection *connection, GError **error);
 gboolean weir_mysql_fail_with (WeirMysqlConnection *connection, guint number, const char *sqlstate,
                                const char *text, GError **error);
 gboolean weir_mysql_classify (const char *sqlstate, int number, const char *text, GError **error);
+/* Whether the last call failed for want of a right. */
+gboolean weir_mysql_is_denied (const WeirMysqlConnection *connection);
 
 void weir_mysql_append_identifier (GString *sql, const char *name);
 void weir_mysql_append_literal (WeirMysqlConnection *connection, GString *sql, WeirSpan text);

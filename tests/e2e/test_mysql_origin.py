@@ -137,6 +137,16 @@ def test_validate_names_each_problem_and_its_remedy(binlog):
     assert "ss/word" not in message and "ss%2Fword" not in message
 
 
+def test_table_that_shows_but_may_not_be_read_is_named_with_its_grant(binlog):
+    source = binlog.source
+    source.execute(ITEMS)
+    rights = f"INSERT ON {source.name}.*", "REPLICATION SLAVE, REPLICATION CLIENT, RELOAD ON *.*"
+    with user_with(source, *rights) as url:
+        binlog.configure(url=url)
+        for message in validate(binlog), binlog.fail():
+            assert f"GRANT SELECT ON `{source.name}`.`items`" in message
+
+
 @pytest.mark.parametrize("lock", ["RELOAD", "LOCK TABLES"])
 def test_documented_rights_suffice(binlog, lock):
     source = binlog.source

@@ -57,6 +57,10 @@ def read_back(project, target, sql):
 
 
 class TestUrls:
+    def test_mysql_needs_a_database(self, project, mariadb):
+        generate(project, odbc_url(mariadb).replace("Database=", "Datbase="))
+        assert "Add Database=NAME" in project.run(status=None).stderr
+
     @pytest.mark.parametrize("url", ["odbc:DSN=shop", "odbc:shop"])
     def test_dsn_is_found(self, project, target, url):
         attributes = attributes_of(target)

@@ -124,9 +124,8 @@ read_layout (const WeirMysqlSource *source, const char *database, const char *ta
 
   if (number == ER_NO_SUCH_TABLE || number == ER_BAD_DB_ERROR)
     g_clear_error (error);
-  if (number == ER_TABLEACCESS_DENIED_ERROR || number == ER_DBACCESS_DENIED_ERROR)
-    return weir_hint (error, "Run GRANT SELECT ON %s TO the user, or add it to `exclude_tables`.",
-                      quoted);
+  if (weir_mysql_is_denied (source->catalog))
+    return weir_hint (error, WEIR_MYSQL_SELECT_HINT, quoted);
 
   /* A view has more columns. */
   if (result == NULL || mysql_num_fields (result) != 2 || (row = mysql_fetch_row (result)) == NULL)

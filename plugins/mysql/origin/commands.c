@@ -22,6 +22,18 @@ check_right_to_lock (const WeirMysqlSource *source, GError **error)
   return weir_hint (error, "Run GRANT RELOAD, LOCK TABLES ON *.* TO the user.");
 }
 
+/* Any right on a table shows its definition. */
+static gboolean
+check_right_to_copy (const WeirMysqlSource *source, const WeirTable *table, GError **error)
+{
+  g_autofree char *quoted = weir_mysql_quote_table (table->schema, table->name),
+                  *sql = g_strdup_printf ("SELECT * FROM %s LIMIT 0", quoted);
+
+  return weir_mysql_execute (source->catalog, sql, error)
+         || (weir_mysql_is_denied (source->catalog)
+             && weir_hint (error, WEIR_MYSQL_SELECT_HINT, quoted));
+}
+
 static void
 check_tables (const WeirMysqlSource *source, const GArray *tables)
 {
@@ -35,6 +47,8 @@ check_tables (const WeirMysqlSource *source, const GArray *tables)
 
       if (weir_mysql_source_selects (source, table->schema, table->name))
         weir_mysql_catalog_read (source, table->schema, table->name, &layout, &error);
+      if (layout != NULL && source->capture.snapshot != WEIR_SNAPSHOT_NEVER)
+        check_right_to_copy (source, table, &error);
       needs_lock |= layout != NULL
                     && (!source->syntax.is_mariadb || !weir_mysql_layout_has_snapshots (layout));
       weir_capture_report (source->context, "tables", &error);

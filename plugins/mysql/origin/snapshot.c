@@ -102,15 +102,6 @@ choose_tables (WeirMysqlSnapshot *snapshot, GError **error)
 }
 
 static gboolean
-is_denied (const WeirMysqlConnection *connection)
-{
-  guint number = mysql_errno (connection->mysql);
-
-  return number == ER_SPECIFIC_ACCESS_DENIED_ERROR || number == ER_ACCESS_DENIED_ERROR
-         || number == ER_DBACCESS_DENIED_ERROR || number == ER_TABLEACCESS_DENIED_ERROR;
-}
-
-static gboolean
 lock_tables (const WeirMysqlSnapshot *snapshot, WeirMysqlConnection *connection, GError **error)
 {
   g_autoptr (GString) sql = g_string_new (LOCK_PATIENCE "LOCK TABLES ");
@@ -125,7 +116,7 @@ lock_tables (const WeirMysqlSnapshot *snapshot, WeirMysqlConnection *connection,
   if (weir_mysql_execute (connection, sql->str, error))
     return TRUE;
   g_prefix_error (error, "could not hold back the writers to start a copy: ");
-  return is_denied (connection)
+  return weir_mysql_is_denied (connection)
          && weir_hint (error, "Run GRANT RELOAD, LOCK TABLES ON *.* TO the user.");
 }
 
@@ -140,7 +131,7 @@ start_on_mysql (WeirMysqlSnapshot *snapshot, GError **error)
   if (!weir_mysql_execute (locker, LOCK_PATIENCE "FLUSH TABLES WITH READ LOCK", error))
     {
       g_prefix_error (error, "could not hold back the writers to start a copy: ");
-      if (!is_denied (locker))
+      if (!weir_mysql_is_denied (locker))
         return FALSE;
       g_clear_error (error);
       if (!lock_tables (snapshot, locker, error))
@@ -240,7 +231,8 @@ pin_table (WeirMysqlSnapshot *snapshot, const Item *item, const char *quoted, GE
   if (!weir_mysql_execute (snapshot->connection, sql, error)
       && mysql_errno (snapshot->connection->mysql) != ER_NO_SUCH_TABLE
       && mysql_errno (snapshot->connection->mysql) != ER_BAD_DB_ERROR)
-    return FALSE;
+    return weir_mysql_is_denied (snapshot->connection)
+           && weir_hint (error, WEIR_MYSQL_SELECT_HINT, quoted);
   if (*error == NULL
       && !weir_mysql_catalog_read (snapshot->source, item->table->database, item->table->name,
                                    &layout, error))

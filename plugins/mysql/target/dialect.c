@@ -21,7 +21,8 @@ identify (WeirSqlConnection *connection, GError **error)
                      NULL, arena, &rows, error))
     return FALSE;
   if (rows.cells[1] == NULL)
-    return weir_fail (error, WEIR_ERROR_INVALID, "the URL names no database");
+    return weir_fail (error, WEIR_ERROR_INVALID, "the URL names no database")
+           || weir_hint (error, "Add Database=NAME to the connection string or the DSN.");
   connection->flavour =
       strstr (rows.cells[0], "MariaDB") != NULL ? WEIR_MYSQL_IS_MARIADB : WEIR_MYSQL_IS_MYSQL;
   g_free (connection->default_schema);
