@@ -143,6 +143,12 @@ weir_shape_get_repeat (const WeirShape *shape)
   return NULL;
 }
 
+gboolean
+weir_shape_has_repeats (const WeirShape *shape)
+{
+  return shape->has_repeats;
+}
+
 guint64
 weir_shape_get_id (const WeirShape *shape)
 {

@@ -59,6 +59,22 @@ typedef enum
   WEIR_ENCODING_TEXT,   /* @length bytes at @as.text, with no NUL after them. */
 } WeirEncoding;
 
+/* What a value was in a source that has more types than weir. It goes wherever the value goes, and
+ * one that is computed has none. Only a destination with the same types heeds it. The subtype of
+ * bytes is not one of these, but BSON's number for their kind. */
+typedef enum
+{
+  WEIR_SUBTYPE_NONE,
+  WEIR_SUBTYPE_INT64,     /* An integer that had 64 bits, though 32 would hold it. */
+  WEIR_SUBTYPE_NEGATIVE,  /* A double or decimal NaN that had its sign set. */
+  WEIR_SUBTYPE_UNDEFINED, /* A null. */
+  WEIR_SUBTYPE_OBJECT_ID, /* This and the next three: a string. */
+  WEIR_SUBTYPE_UUID,
+  WEIR_SUBTYPE_CODE,
+  WEIR_SUBTYPE_SYMBOL,
+  WEIR_SUBTYPE_EXTENDED, /* JSON that stands for one value, as in MongoDB's Extended JSON. */
+} WeirSubtype;
+
 typedef struct WeirMap WeirMap;
 typedef struct WeirValue WeirValue;
 
@@ -67,6 +83,7 @@ struct WeirValue
 {
   guint8 type;     /* WeirType */
   guint8 encoding; /* WeirEncoding */
+  guint8 subtype;  /* WeirSubtype */
   guint32 length;  /* Of text and bytes, or the items of a list. */
   union
   {
@@ -169,6 +186,8 @@ typedef struct WeirShape WeirShape;
 const WeirShape *weir_shape_get (WeirArena *arena, const WeirSpan *names, guint count);
 /* Never used twice and never 0: key caches by this, not by the pointer. */
 guint64 weir_shape_get_id (const WeirShape *shape);
+/* For a reader of outside names, which may not be distinct: such a shape is not to be used. */
+gboolean weir_shape_has_repeats (const WeirShape *shape);
 /* A shape's names are followed by a NUL. */
 const WeirSpan *weir_shape_get_names (const WeirShape *shape);
 /* Returns -1 if there is no such field. */
