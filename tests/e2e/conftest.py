@@ -3,6 +3,7 @@ import pytest
 from binlog import BinlogFeed
 from feed import Feed
 from harness import PostgresServer, Project, SqliteDatabase
+from mongo_server import MongoServer
 from mysql_server import MysqlServer, PortableMysqlDatabase, find_mysql
 from odbc import through_odbc
 
@@ -110,6 +111,25 @@ def mysql_source(request, mysql_servers, project):
 @pytest.fixture
 def binlog(project, mysql_source):
     return BinlogFeed(project, mysql_source)
+
+
+@pytest.fixture(scope="session")
+def mongo_server():
+    server = MongoServer()
+    yield server
+    server.close()
+
+
+@pytest.fixture
+def mongodb(mongo_server, project):
+    """An empty database in a replica set of one member."""
+    yield from fresh_database(mongo_server, project)
+
+
+@pytest.fixture
+def mongo_source(mongo_server, project):
+    """Another on the same server, to replicate from."""
+    yield from fresh_database(mongo_server, project)
 
 
 @pytest.fixture

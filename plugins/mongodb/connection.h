@@ -1,0 +1,58 @@
+/* A client of MongoDB whose every wait can be cancelled, for the origins, the destination and the
+ * document store alike. Any call of libmongoc may be made on it; weir_mongodb_fail() then tells
+ * why one failed. After an error that is no record's, close it. */
+#pragma once
+
+#include "bson-values.h"
+
+#include <mongoc/mongoc.h>
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (mongoc_uri_t, mongoc_uri_destroy)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (mongoc_cursor_t, mongoc_cursor_destroy)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (mongoc_collection_t, mongoc_collection_destroy)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (mongoc_client_session_t, mongoc_client_session_destroy)
+
+typedef struct
+{
+  mongoc_client_t *client;
+  WeirContext *context;
+  GError *interruption; /* Why a wait inside the client library was cut short. */
+  gboolean is_closing;  /* Nothing is waited for any more. */
+  const char *database; /* That of the URL, or NULL. */
+  char *replica_set;    /* Its name; NULL for a standalone server or a router. */
+  gboolean is_router;   /* Of a sharded cluster. */
+  int wire_version;     /* 13 is MongoDB 5.0, 17 is 6.0, 21 is 7.0 and 25 is 8.0. */
+} WeirMongodbConnection;
+
+/* Reads a mongodb:// or mongodb+srv:// URL, and looks nothing up. Returns: (transfer full) */
+mongoc_uri_t *weir_mongodb_parse_url (const char *url, GError **error);
+gboolean weir_mongodb_check_url (const char *url, GError **error);
+
+/* Reaches the primary and logs in. @patience is how long a server may stay silent; 0 is for ever.
+ */
+WeirMongodbConnection *weir_mongodb_connect (WeirContext *context, const char *url, gint64 patience,
+                                             GError **error);
+void weir_mongodb_close (WeirMongodbConnection *connection);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (WeirMongodbConnection, weir_mongodb_close)
+
+/* Runs @command on the primary, in @session unless that is NULL. @reply may be NULL; else it starts
+ * as BSON_INITIALIZER, and is the server's answer also after a failure. A write concern that was
+ * not met is a failure; "writeErrors" are left to the caller. */
+gboolean weir_mongodb_run (WeirMongodbConnection *connection, mongoc_client_session_t *session,
+                           const char *database, const bson_t *command, bson_t *reply,
+                           GError **error);
+
+/* Refuses a standalone server, which has no @what ("transactions"), with the remedy. */
+gboolean weir_mongodb_require_replication (const WeirMongodbConnection *connection,
+                                           const char *what, GError **error);
+
+/* Sets the error of a call that failed, with its class and remedy, and returns FALSE. @reply may be
+ * NULL. It is never a record error. The server's own number is @problem's code, where its domain is
+ * MONGOC_ERROR_SERVER. */
+gboolean weir_mongodb_fail (const WeirMongodbConnection *connection, const bson_error_t *problem,
+                            const bson_t *reply, GError **error);
+/* After mongoc_cursor_next() gave nothing: fails if that was for an error. */
+gboolean weir_mongodb_check_cursor (const WeirMongodbConnection *connection,
+                                    mongoc_cursor_t *cursor, GError **error);
+/* The same for an item of "writeErrors", which is a record error if the document is at fault. */
+gboolean weir_mongodb_fail_write (const bson_t *item, GError **error);

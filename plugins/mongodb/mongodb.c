@@ -1,0 +1,3 @@
+#include "connection.h"
+
+WEIR_PLUGIN_DEFINE (NULL)
