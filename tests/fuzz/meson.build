@@ -23,6 +23,7 @@ fuzz_targets = {
   'mysql-ddl': ['mysql-ddl.c'],
   'pgoutput': ['pgoutput.c'],
   'pipeline': ['pipeline.c'],
+  'ravendb': ['ravendb.c'],
   'sql-bookmark': ['sql-bookmark.c'],
   'sql-template': ['sql-template.c'],
   'sql-text': ['sql-text.c'],
@@ -33,6 +34,7 @@ foreach name, sources : fuzz_targets
   plugin_dep = name.startswith('mysql-') ? mysql_decoder_dep : plugin_dep
   plugin_dep = name == 'sql-bookmark' ? sql_read_dep : plugin_dep
   plugin_dep = name.startswith('odbc-') ? odbc_parser_dep : plugin_dep
+  plugin_dep = name == 'ravendb' ? ravendb_codec_dep : plugin_dep
   test('fuzz/' + name,
     executable('fuzz-' + name, sources,
       dependencies: [weir_private_dep, plugin_dep, sql_interface_dep, fuzz_driver_dep],
