@@ -1,6 +1,7 @@
 import pytest
 
 from binlog import BinlogFeed
+from document_stores import STORES, open_store
 from feed import Feed
 from harness import PostgresServer, Project, SqliteDatabase
 from mongo_server import MongoServer
@@ -135,6 +136,12 @@ def mongo_source(mongo_server, project):
 @pytest.fixture
 def sqlite(project):
     return SqliteDatabase(project / "target.db")
+
+
+@pytest.fixture(params=STORES)
+def store(request):
+    """Runs a test on every document store, which is empty."""
+    return open_store(request, request.param)
 
 
 def over_odbc(*databases):

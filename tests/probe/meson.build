@@ -4,5 +4,10 @@ shared_module('probe', 'probe.c',
   name_prefix: '',
   gnu_symbol_visibility: 'hidden',
 )
+shared_module('store-probe', 'store-probe.c',
+  dependencies: document_ledger_dep,
+  name_prefix: '',
+  gnu_symbol_visibility: 'hidden',
+)
 
 executable('mysql-ddl', 'mysql-ddl.c', dependencies: [weir_dep, mysql_decoder_dep])
