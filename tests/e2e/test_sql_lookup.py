@@ -6,6 +6,7 @@ import subprocess
 import pytest
 
 from changes import change, error_codes, from_postgres, rows
+from odbc import through_odbc
 
 PEOPLE = """
 CREATE TABLE people (id integer PRIMARY KEY, name varchar(40), born date, team integer);
@@ -202,3 +203,16 @@ def test_it_reads_the_sqlite_file_that_a_large_transaction_writes(project, sourc
     )
     assert "write-ahead log" in project.run("--once").stderr
     assert sqlite.query("SELECT count(*), count(name) FROM big") == [(3000, 3)]
+
+
+def test_an_instant_in_any_zone_finds_mysqls_row_through_odbc(project, either):
+    either.execute(
+        """SET time_zone = '+00:00'; CREATE TABLE t (at timestamp NULL, id integer);
+        INSERT INTO t VALUES ('2031-01-02 01:00:00', 1), ('2031-01-02 03:00:00', 2)"""
+    )
+    line = change(1, at="2031-01-02 03:00:00+02")
+    project.write_lines("in.jsonl", [{**line, "types": {"at": {"type": "zoned_timestamp"}}}])
+    query = "SELECT id FROM t WHERE at = ${row.at}"
+    configure(project, through_odbc(either), query, origin={"format": "changes"})
+    project.run()
+    assert project.read_lines("out.jsonl")[0]["id"] == 1

@@ -172,8 +172,9 @@ create_table (WeirSqlConnection *connection, const char *schema, const char *quo
   .keeps_table_case = TRUE, .schemas_are_databases = TRUE, .converts_always = TRUE,                \
   .commits_ddl = TRUE, .demands_columns = TRUE, .append_identifier = weir_mysql_append_identifier, \
   .append_is_exactly = append_is_exactly, .describe = weir_mysql_describe_target,                  \
-  .convert = weir_mysql_convert, .choose_type = choose_type, .create_table = create_table,         \
-  .widen = weir_mysql_widen, .retype = weir_mysql_retype, .add_column = weir_mysql_add_column,     \
+  .convert = weir_mysql_convert, .spell_instant = weir_mysql_spell_instant,                        \
+  .choose_type = choose_type, .create_table = create_table, .widen = weir_mysql_widen,             \
+  .retype = weir_mysql_retype, .add_column = weir_mysql_add_column,                                \
   .allow_null = weir_mysql_allow_null, .rekey = weir_mysql_rekey, .holds = weir_mysql_holds,       \
   .limit = weir_sql_append_limit, .get_rank_suffix = get_rank_suffix, .tables_sql = tables_sql,    \
   .bypass_rules = weir_mysql_bypass_rules, .map_type = map_type, .classify = weir_mysql_classify

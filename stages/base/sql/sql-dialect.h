@@ -87,6 +87,9 @@ struct WeirSqlDialect
   gboolean (*convert) (const WeirSqlColumn *column, WeirValue *value, gboolean is_typed,
                        WeirArena *arena, GError **error);
 
+  /* Optional. Respells a zoned timestamp for a query, where the database reads no zones. */
+  gboolean (*spell_instant) (WeirValue *value, WeirArena *arena);
+
   /* The type to make a column with. */
   const char *(*choose_type) (WeirSqlConnection *connection, WeirSqlWanted wanted, WeirArena *arena,
                               GError **error);

@@ -73,7 +73,11 @@ weir_sql_source_start (WeirSqlSource *source, const char *sql, const WeirValue *
 
   /* A driver may borrow them until the result ends, and by then the offset has moved. */
   for (guint i = 0; i < count; i++)
-    lasting[i] = weir_sql_copy_value (parameters[i], arena);
+    {
+      lasting[i] = weir_sql_copy_value (parameters[i], arena);
+      if (lasting[i].type == WEIR_TYPE_ZONED_TIMESTAMP && session->dialect->spell_instant != NULL)
+        session->dialect->spell_instant (&lasting[i], arena);
+    }
   g_clear_pointer (&source->cursor.arena, weir_arena_unref);
   source->cursor = (WeirSqlCursor){ lasting, count, arena, wants_native_types };
   source->n_rows = 0;
