@@ -103,7 +103,7 @@ list_tables (Tables *tables, gboolean checks_names, GError **error)
   const WeirSelection *selection = &tables->config->selection;
   const char *home =
       session->dialect->schemas_are_databases ? session->connection->default_schema : NULL;
-  g_autoptr (GArray) all = g_array_new (FALSE, FALSE, sizeof (WeirTable));
+  g_autoptr (GArray) near = g_array_new (FALSE, FALSE, sizeof (WeirTable));
   WeirSqlRows rows;
 
   g_clear_pointer (&tables->arena, weir_arena_unref);
@@ -119,13 +119,14 @@ list_tables (Tables *tables, gboolean checks_names, GError **error)
       WeirTable table = { .schema = weir_sql_cell (&rows, i, 0),
                           .name = weir_sql_cell (&rows, i, 1) };
 
-      g_array_append_val (all, table);
+      if (weir_selection_is_near (selection, home, table.schema, table.name))
+        g_array_append_val (near, table);
       if (weir_selection_has_near (selection, home, table.schema, table.name))
         g_array_append_val (tables->tables, table);
     }
   g_array_sort (tables->tables, compare_names);
   return !checks_names
-         || (weir_selection_check_names (selection, all, "Read a view with `sql_query`.", error)
+         || (weir_selection_check_names (selection, near, "Read a view with `sql_query`.", error)
              && check_offset_names (tables, error));
 }
 

@@ -137,6 +137,17 @@ def test_validate_names_each_problem_and_its_remedy(binlog):
     assert "ss/word" not in message and "ss%2Fword" not in message
 
 
+def test_globs_that_match_no_table_are_warned_of(binlog):
+    binlog.configure(tables=["itme*"])
+    assert binlog.run(ITEMS) == []
+    assert "no table to read so far" in binlog.log
+
+
+def test_start_that_is_not_in_the_log_is_blamed_on_its_option(binlog):
+    binlog.configure(snapshot="never", start_at="binlog.9999999:4")
+    assert "Check `start_at`" in binlog.fail()
+
+
 def test_table_that_shows_but_may_not_be_read_is_named_with_its_grant(binlog):
     source = binlog.source
     source.execute(ITEMS)

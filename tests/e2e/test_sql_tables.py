@@ -270,11 +270,23 @@ def test_mysql_tables_cross_to_postgres_and_other_databases_need_a_dot(project, 
         plan(project, mariadb, {"type": "sql", "url": postgres.url}, tables=["*", "beside.*"])
         project.run("--once")
         assert postgres.query(made) == [("public", "t"), ("beside", "u")]
+        plan(project, mariadb, {"type": "trash"}, tables=["t", "u"])
+        assert 'no table "u"' in project.run("--once", status=None).stderr
     finally:
         mariadb.execute("DROP DATABASE beside")
     assert postgres.query("SET timezone = 'UTC'; SELECT t::text FROM t") == [
         (f'({2**64 - 1},7,"2031-01-02 03:04:05.678+00",1.5000,l,"\\\\x00ff",é)',)
     ]
+
+
+def test_a_zero_timestamp_is_no_end_of_the_table_through_odbc(project, mysql, log):
+    mysql.execute(
+        """SET sql_mode = ''; CREATE TABLE t (at timestamp PRIMARY KEY, id integer);
+        INSERT INTO t VALUES (0, 1), ('2031-01-02', 2), ('2031-01-03', 3)"""
+    )
+    plan(project, through_odbc(mysql), log, page_size=1)
+    project.run("--once")
+    assert log.column("id") == [1, 2, 3]
 
 
 def test_sqlite_values_keep_their_own_types(project, sqlite):

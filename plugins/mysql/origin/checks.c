@@ -187,21 +187,22 @@ gboolean
 weir_mysql_check_names (const WeirMysqlSource *source, const GArray *tables, GError **error)
 {
   g_autoptr (GArray) near = g_array_new (FALSE, FALSE, sizeof (WeirTable));
-  g_autoptr (GPtrArray) none = g_ptr_array_new ();
+  gboolean has_any = FALSE;
   const WeirSelection *selection = &source->capture.selection;
 
   for (guint i = 0; i < tables->len; i++)
     {
       const WeirTable *table = &g_array_index (tables, WeirTable, i);
 
-      if (weir_mysql_source_selects (source, table->schema, table->name))
-        weir_context_declare_table (source->context, table->schema, table->name);
-      if (g_strcmp0 (source->catalog->database, table->schema) == 0
-          || source->catalog->database == NULL
-          || weir_selection_has_near (&(WeirSelection){ selection->tables, none },
-                                      source->catalog->database, table->schema, table->name))
+      if (weir_selection_is_near (selection, source->catalog->database, table->schema, table->name))
         g_array_append_vals (near, table, 1);
+      if (!weir_mysql_source_selects (source, table->schema, table->name))
+        continue;
+      weir_context_declare_table (source->context, table->schema, table->name);
+      has_any = TRUE;
     }
+  if (!has_any)
+    weir_mysql_source_warn (source, "the source has no table to read so far");
   return weir_selection_check_names (selection, near,
                                      "Views cannot be named, nor tables that the user may not "
                                      "read; one outside the URL's database is DATABASE.TABLE.",

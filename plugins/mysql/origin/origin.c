@@ -262,8 +262,11 @@ start_as_told (Origin *origin, GError **error)
                                "place in a file like binlog.000012:4.");
     }
   source->by_gtid = point->gtids != NULL;
-  return weir_mysql_check_history (source, point, source->server, error)
-         && weir_mysql_check_retention (source, point, error);
+  if (weir_mysql_check_history (source, point, source->server, error)
+      && weir_mysql_check_retention (source, point, error))
+    return TRUE;
+  return g_error_matches (*error, WEIR_ERROR, WEIR_ERROR_FATAL)
+         && weir_hint (error, "Check `start_at`. SHOW BINARY LOGS lists the server's files.");
 }
 
 static gboolean

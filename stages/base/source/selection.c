@@ -39,6 +39,17 @@ weir_selection_has_near (const WeirSelection *selection, const char *home, const
 }
 
 gboolean
+weir_selection_is_near (const WeirSelection *selection, const char *home, const char *schema,
+                        const char *name)
+{
+  const WeirTable table = { .schema = schema, .name = name };
+
+  return home == NULL || g_strcmp0 (home, schema) == 0
+         || matches_any (&table, selection->tables, TRUE)
+         || matches_any (&table, selection->exclude_tables, TRUE);
+}
+
+gboolean
 weir_selection_has (const WeirSelection *selection, const char *schema, const char *name)
 {
   return weir_selection_has_near (selection, NULL, schema, name);

@@ -16,6 +16,9 @@ gboolean weir_selection_has (const WeirSelection *selection, const char *schema,
  * unless that is NULL. */
 gboolean weir_selection_has_near (const WeirSelection *selection, const char *home,
                                   const char *schema, const char *name);
+/* Whether the table is in @home, or a glob with a dot names it: those that a name may mean. */
+gboolean weir_selection_is_near (const WeirSelection *selection, const char *home,
+                                 const char *schema, const char *name);
 
 /* Fails if a name with no wildcard is not among @tables, an array of WeirTable. @aside is a
  * sentence for the hint, on what cannot be named. */
