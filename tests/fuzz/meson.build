@@ -13,6 +13,7 @@ fuzz_targets = {
   'changes': ['changes.c', 'decoder.c'],
   'copy-text': ['copy-text.c'],
   'csv': ['csv.c', 'decoder.c'],
+  'document-ledger': ['document-ledger.c'],
   'expression': ['expression.c'],
   'field-path': ['field-path.c'],
   'json': ['json.c', 'decoder.c'],
@@ -33,6 +34,7 @@ foreach name, sources : fuzz_targets
   plugin_dep = name in ['copy-text', 'pgoutput'] ? postgres_decoder_dep : []
   plugin_dep = name.startswith('mysql-') ? mysql_decoder_dep : plugin_dep
   plugin_dep = name == 'sql-bookmark' ? sql_read_dep : plugin_dep
+  plugin_dep = name == 'document-ledger' ? document_ledger_dep : plugin_dep
   plugin_dep = name.startswith('odbc-') ? odbc_parser_dep : plugin_dep
   plugin_dep = name == 'ravendb' ? ravendb_codec_dep : plugin_dep
   test('fuzz/' + name,

@@ -3,60 +3,15 @@
  * docs/document-stores.md describes the documents. */
 #include "ledger.h"
 
-#include "ledger-format.h"
-
-/* What one write may hold, unless a single document needs more; and what each counts for at least.
- */
-#define WRITE_SIZE ((gsize) 16 * 1024 * 1024)
-#define DOCUMENT_OVERHEAD 128
+#include "ledger-private.h"
 
 #define PART_SIZE ((gsize) 4 * 1024 * 1024)
-#define UNDO_REMOVED_AT_ONCE 8
 
 /* Every write carries the marks in the position document, so more than this go into a parcel. */
 #define MAX_RECENT_SIZE ((gsize) 16 * 1024)
 
-#define DIGEST_LENGTH 8
-
-typedef struct
-{
-  WeirDocumentConnection base;
-  WeirDocumentStore store;
-  WeirDocumentConnection *inner;
-  const char *pipeline, *destination;
-  char *key;
-  WeirLedgerHead head;
-  WeirCheckpoint *marks, *recent; /* All, and those since the last fold. */
-} Ledger;
-
-/* One atomic write to the store. */
-typedef struct
-{
-  WeirArena *arena;
-  GPtrArray *documents;
-  GString *bytes; /* Of the parcel that it reads or writes. */
-  WeirStoredDocument *position;
-} Write;
-
-static void
-write_clear (Write *write)
-{
-  weir_arena_unref (write->arena);
-  g_ptr_array_unref (write->documents);
-  g_string_free (write->bytes, TRUE);
-}
-
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (Write, write_clear)
-
-static Write
-write_new (void)
-{
-  return (Write){ weir_arena_new (), g_ptr_array_new (), g_string_new (NULL) };
-}
-
-/* Names the document that a fatal error is about. Returns FALSE. */
-static gboolean
-blame (const WeirStoredDocument *document, GError **error)
+gboolean
+weir_ledger_blame (const WeirStoredDocument *document, GError **error)
 {
   if (!g_error_matches (*error, WEIR_ERROR, WEIR_ERROR_FATAL))
     return FALSE;
@@ -68,9 +23,9 @@ blame (const WeirStoredDocument *document, GError **error)
 
 /* --- The ledger's own documents --- */
 
-/* Adds one to the write as it is stored, or returns NULL. */
-static WeirStoredDocument *
-load_own (Ledger *ledger, Write *write, const char *collection, const char *suffix, GError **error)
+WeirStoredDocument *
+weir_ledger_load_own (Ledger *ledger, Write *write, const char *collection, const char *suffix,
+                      GError **error)
 {
   WeirStoredDocument *document = weir_arena_alloc (write->arena, sizeof *document);
   gboolean is_cut_short = FALSE;
@@ -85,27 +40,20 @@ load_own (Ledger *ledger, Write *write, const char *collection, const char *suff
 }
 
 static WeirStoredDocument *
-load_undo (Ledger *ledger, Write *write, gint64 number, GError **error)
-{
-  return load_own (ledger, write, "undo",
-                   weir_arena_printf (write->arena, "/%" G_GINT64_FORMAT, number), error);
-}
-
-static WeirStoredDocument *
 load_fold (Ledger *ledger, Write *write, GError **error)
 {
-  return load_own (ledger, write, "marks", "", error);
+  return weir_ledger_load_own (ledger, write, "marks", "", error);
 }
 
-static gboolean
-pack (Ledger *ledger, Write *write, WeirStoredDocument *parcel, GError **error)
+gboolean
+weir_ledger_fill_parcel (Ledger *ledger, Write *write, WeirStoredDocument *parcel, GError **error)
 {
   gsize limit = ledger->base.limits.max_attachment;
 
   return parcel != NULL
          && (weir_ledger_pack (parcel, (WeirSpan){ write->bytes->str, write->bytes->len },
                                limit > 0 ? MIN (limit, PART_SIZE) : PART_SIZE, write->arena, error)
-             || blame (parcel, error));
+             || weir_ledger_blame (parcel, error));
 }
 
 /* Leaves @head as it is if there is no position. */
@@ -113,15 +61,15 @@ static gboolean
 load_position (Ledger *ledger, Write *write, WeirLedgerHead *head, WeirCheckpoint *marks,
                GError **error)
 {
-  write->position = load_own (ledger, write, "positions", "", error);
+  write->position = weir_ledger_load_own (ledger, write, "positions", "", error);
   return write->position != NULL
          && (!write->position->is_stored
              || weir_ledger_parse_head (write->position->json, write->arena, head, marks, error)
-             || blame (write->position, error));
+             || weir_ledger_blame (write->position, error));
 }
 
-static gboolean
-begin (Ledger *ledger, Write *write, GError **error)
+gboolean
+weir_ledger_begin (Ledger *ledger, Write *write, GError **error)
 {
   WeirLedgerHead stored = { .epoch = -1 };
 
@@ -146,9 +94,8 @@ send_write (Ledger *ledger, Write *write, GError **error)
       ledger->inner, (WeirStoredDocument **) write->documents->pdata, write->documents->len, error);
 }
 
-/* After a failure, the ledger is of no more use: its head may be ahead of the store's. */
-static gboolean
-finish (Ledger *ledger, Write *write, GError **error)
+gboolean
+weir_ledger_finish (Ledger *ledger, Write *write, GError **error)
 {
   g_autoptr (GString) marks = g_string_new (NULL);
 
@@ -159,238 +106,7 @@ finish (Ledger *ledger, Write *write, GError **error)
   return send_write (ledger, write, error);
 }
 
-/* --- The user's documents --- */
-
-/* A store may guard a loaded document only until its next write, and one write of the ledger's may
- * take several. So its own note on a stored document is a digest, and then the store's note. */
-static const char *
-make_version (const WeirStoredDocument *loaded, WeirArena *arena)
-{
-  g_autoptr (GBytes) json = g_bytes_new_static (loaded->json.data, loaded->json.length);
-
-  return weir_arena_printf (arena, "%0*x%s%s", DIGEST_LENGTH, g_bytes_hash (json),
-                            loaded->version != NULL ? ":" : "",
-                            loaded->version != NULL ? loaded->version : "");
-}
-
-/* Adds a copy of @document to the write, with the store's own note. */
-static void
-add_document (Write *write, const WeirStoredDocument *document)
-{
-  WeirStoredDocument *copy = weir_arena_alloc (write->arena, sizeof *copy);
-
-  *copy = *document;
-  if (copy->is_stored)
-    copy->version = copy->version[DIGEST_LENGTH] == ':' ? copy->version + DIGEST_LENGTH + 1 : NULL;
-  g_ptr_array_add (write->documents, copy);
-}
-
-static gboolean
-load (WeirDocumentConnection *base, WeirStoredDocument **documents, guint count, gsize max_bytes,
-      WeirArena *arena, gboolean *is_cut_short, GError **error)
-{
-  WeirDocumentConnection *inner = ((Ledger *) base)->inner;
-
-  *is_cut_short = FALSE;
-  if (!inner->store->load (inner, documents, count, max_bytes, arena, is_cut_short, error))
-    return FALSE;
-  for (guint i = 0; i < count && !*is_cut_short; i++)
-    if (documents[i]->is_stored)
-      documents[i]->version = make_version (documents[i], arena);
-  return TRUE;
-}
-
-static gsize
-weigh (const WeirStoredDocument *document)
-{
-  gsize weight = DOCUMENT_OVERHEAD + document->json.length;
-
-  for (guint i = 0; i < document->n_attachments; i++)
-    weight += DOCUMENT_OVERHEAD + document->attachments[i].bytes.length;
-  return weight;
-}
-
-/* How many of the first @documents one write takes. */
-static guint
-count_fitting (WeirStoredDocument **documents, guint count)
-{
-  gsize weight = 0;
-
-  for (guint i = 0; i < count; i++)
-    {
-      weight += weigh (documents[i]);
-      if (i > 0 && weight > WRITE_SIZE)
-        return i;
-    }
-  return count;
-}
-
-/* Returns what is stored under the ids of the first @documents, and lowers @count to as many as
- * fit. Unless it @loads_all, it takes their word that they are not stored. */
-static WeirStoredDocument *
-load_again (Ledger *ledger, WeirStoredDocument **documents, guint *count, gboolean loads_all,
-            WeirArena *arena, GError **error)
-{
-  WeirStoredDocument *found = weir_arena_alloc (arena, *count * sizeof *found);
-  WeirStoredDocument **wanted = weir_arena_alloc (arena, *count * sizeof (gpointer));
-
-  for (gboolean is_cut_short = FALSE;; *count = (*count + 1) / 2)
-    {
-      guint n_wanted = 0;
-
-      for (guint i = 0; i < *count; i++)
-        {
-          found[i] = (WeirStoredDocument){ documents[i]->id };
-          if (loads_all || documents[i]->is_stored)
-            wanted[n_wanted++] = &found[i];
-        }
-      if (n_wanted > 0
-          && !load (&ledger->base, wanted, n_wanted, loads_all ? G_MAXSIZE : WRITE_SIZE, arena,
-                    &is_cut_short, error))
-        return NULL;
-      if (n_wanted == 0 || !is_cut_short)
-        return found;
-    }
-}
-
-/* Gives @before those of its attachments that a write of @after puts or removes. */
-static gboolean
-save_attachments (Ledger *ledger, WeirStoredDocument *before, const WeirStoredDocument *after,
-                  WeirArena *arena, GError **error)
-{
-  g_autoptr (GPtrArray) names = g_ptr_array_new ();
-  WeirAttachment *saved;
-
-  if (after->json.data == NULL && !weir_ledger_list_attachments (before->json, arena, names, error))
-    return blame (before, error);
-  for (guint i = 0; after->json.data != NULL && i < after->n_attachments; i++)
-    g_ptr_array_add (names, (gpointer) after->attachments[i].name);
-
-  before->attachments = saved = weir_arena_alloc (arena, names->len * sizeof *saved);
-  before->n_attachments = names->len;
-  for (guint i = 0; i < names->len; i++)
-    {
-      saved[i] = (WeirAttachment){ names->pdata[i] };
-      if (!ledger->inner->store->load_attachment (ledger->inner, before->id, &saved[i], arena,
-                                                  error))
-        return FALSE;
-    }
-  return TRUE;
-}
-
-/* Writes as many of @documents as fit, with what undoes that, and sets @n_written. */
-static gboolean
-write_piece (Ledger *ledger, WeirStoredDocument **documents, guint count, guint *n_written,
-             GError **error)
-{
-  g_auto (Write) write = write_new ();
-  WeirStoredDocument *before;
-  gsize weight = 0;
-
-  count = count_fitting (documents, count);
-  if (!begin (ledger, &write, error))
-    return FALSE;
-  before = load_again (ledger, documents, &count, FALSE, write.arena, error);
-  if (before == NULL)
-    return FALSE;
-
-  for (*n_written = 0; *n_written < count && weight + write.bytes->len < WRITE_SIZE; ++*n_written)
-    {
-      const WeirStoredDocument *after = documents[*n_written];
-
-      if (after->is_stored && g_strcmp0 (before->version, after->version) != 0)
-        return weir_fail (error, WEIR_ERROR_PASSING, "someone else has changed document \"%s\"",
-                          after->id);
-      if (after->is_stored && !save_attachments (ledger, before, after, write.arena, error))
-        return FALSE;
-      weir_ledger_append_undo (write.bytes, before++);
-      add_document (&write, after);
-      weight += weigh (after);
-    }
-  return pack (ledger, &write, load_undo (ledger, &write, ledger->head.n_undo++, error), error)
-         && finish (ledger, &write, error);
-}
-
-static gboolean
-write_documents (WeirDocumentConnection *base, WeirStoredDocument **documents, guint count,
-                 GError **error)
-{
-  for (guint done = 0, n_written = 0; done < count; done += n_written)
-    if (!write_piece ((Ledger *) base, documents + done, count - done, &n_written, error))
-      return FALSE;
-  return TRUE;
-}
-
-/* --- The end of a transaction --- */
-
-static gboolean
-undo_last_piece (Ledger *ledger, GError **error)
-{
-  g_auto (Write) write = write_new ();
-  g_autoptr (GPtrArray) images = g_ptr_array_new ();
-  WeirStoredDocument *undo, *current;
-  guint count;
-
-  undo = begin (ledger, &write, error) ? load_undo (ledger, &write, --ledger->head.n_undo, error)
-                                       : NULL;
-  if (undo == NULL)
-    return FALSE;
-  if (!weir_ledger_unpack (ledger->inner, undo, write.bytes, error)
-      || !weir_ledger_parse_undo ((WeirSpan){ write.bytes->str, write.bytes->len }, write.arena,
-                                  images, error))
-    return blame (undo, error);
-
-  count = images->len;
-  current =
-      load_again (ledger, (WeirStoredDocument **) images->pdata, &count, TRUE, write.arena, error);
-  if (current == NULL)
-    return FALSE;
-  for (guint i = 0; i < count; i++)
-    {
-      WeirStoredDocument *image = images->pdata[i];
-
-      image->is_stored = current[i].is_stored;
-      image->version = current[i].version;
-      add_document (&write, image);
-    }
-  undo->json = (WeirSpan){ 0 };
-  return finish (ledger, &write, error);
-}
-
-static gboolean
-remove_some_spent (Ledger *ledger, GError **error)
-{
-  g_auto (Write) write = write_new ();
-
-  if (!begin (ledger, &write, error))
-    return FALSE;
-  for (guint i = 0; i < UNDO_REMOVED_AT_ONCE && ledger->head.n_spent > 0; i++)
-    {
-      WeirStoredDocument *undo = load_undo (ledger, &write, --ledger->head.n_spent, error);
-
-      if (undo == NULL)
-        return FALSE;
-      undo->json = (WeirSpan){ 0 };
-    }
-  return finish (ledger, &write, error);
-}
-
-/* Leaves the store with just what has committed. Each step is a write, so a crash may cut it short.
- */
-static gboolean
-settle (Ledger *ledger, GError **error)
-{
-  if (ledger->head.n_undo > 0)
-    weir_context_log (ledger->base.context, WEIR_LOG_INFO,
-                      "undoing the writes of a transaction that did not commit");
-  while (ledger->head.n_undo > 0)
-    if (!undo_last_piece (ledger, error))
-      return FALSE;
-  while (ledger->head.n_spent > 0)
-    if (!remove_some_spent (ledger, error))
-      return FALSE;
-  return TRUE;
-}
+/* --- Positions --- */
 
 static void
 copy_marks (WeirCheckpoint *to, const WeirCheckpoint *from)
@@ -412,7 +128,7 @@ add_marks (Ledger *ledger, Write *write, const WeirCheckpoint *moved, GError **e
   ledger->recent = weir_checkpoint_new ();
   ledger->head.n_folds++;
   weir_ledger_append_marks (g_string_truncate (write->bytes, 0), ledger->marks);
-  return pack (ledger, write, load_fold (ledger, write, error), error);
+  return weir_ledger_fill_parcel (ledger, write, load_fold (ledger, write, error), error);
 }
 
 static gboolean
@@ -420,17 +136,17 @@ commit (WeirDocumentConnection *base, WeirStoredDocument **documents, guint coun
         const WeirCheckpoint *moved, GError **error)
 {
   Ledger *ledger = (Ledger *) base;
-  gboolean fits = count_fitting (documents, count) == count;
+  gboolean fits = weir_ledger_count_fitting (documents, count) == count;
   g_auto (Write) write = write_new ();
 
-  if ((!fits && !write_documents (base, documents, count, error)) || !begin (ledger, &write, error)
-      || !add_marks (ledger, &write, moved, error))
+  if ((!fits && !weir_ledger_write (base, documents, count, error))
+      || !weir_ledger_begin (ledger, &write, error) || !add_marks (ledger, &write, moved, error))
     return FALSE;
   for (guint i = 0; fits && i < count; i++)
-    add_document (&write, documents[i]);
+    weir_ledger_add_document (&write, documents[i]);
   ledger->head.n_spent = ledger->head.n_undo;
   ledger->head.n_undo = 0;
-  return finish (ledger, &write, error) && settle (ledger, error);
+  return weir_ledger_finish (ledger, &write, error) && weir_ledger_settle (ledger, error);
 }
 
 /* Fences any earlier writer. One of its writes that is still on its way fails, or makes this fail.
@@ -440,7 +156,7 @@ take_over (Ledger *ledger, Write *write, GError **error)
 {
   /* From the clock, so that a writer from before a reset cannot have the same one. */
   ledger->head.epoch = MAX (g_get_real_time (), ledger->head.epoch + 1);
-  return finish (ledger, write, error) && settle (ledger, error);
+  return weir_ledger_finish (ledger, write, error) && weir_ledger_settle (ledger, error);
 }
 
 static gboolean
@@ -453,7 +169,7 @@ load_folded_marks (Ledger *ledger, GError **error)
          && ((weir_ledger_unpack (ledger->inner, fold, unsent.bytes, error)
               && weir_ledger_parse_marks ((WeirSpan){ unsent.bytes->str, unsent.bytes->len },
                                           unsent.arena, ledger->marks, error))
-             || blame (fold, error));
+             || weir_ledger_blame (fold, error));
 }
 
 static gboolean
@@ -481,7 +197,7 @@ forget (Ledger *ledger, GError **error)
     return FALSE;
   if (!first.position->is_stored)
     return TRUE;
-  fold = take_over (ledger, &first, error) && begin (ledger, &last, error)
+  fold = take_over (ledger, &first, error) && weir_ledger_begin (ledger, &last, error)
              ? load_fold (ledger, &last, error)
              : NULL;
   if (fold == NULL)
@@ -545,10 +261,10 @@ weir_document_ledger_wrap (WeirDocumentConnection *inner)
     .store = { .head = inner->store->head,
                .close = close_ledger,
                .check_id = check_id,
-               .load = load,
+               .load = weir_ledger_load,
                .load_attachment = load_attachment,
                .list = list,
-               .write = write_documents,
+               .write = weir_ledger_write,
                .recover = recover,
                .commit = commit },
     .inner = inner,
