@@ -14,10 +14,11 @@ from decimal import Decimal
 
 from harness import Project
 from probe import PLUGIN
+from ravendb_stand_in import RavenDb, encode
 
 # The stores with transactions of their own, and those that have them from the ledger.
 SQL_STORES = ["sqlite", "postgres"]
-LEDGER_STORES = []
+LEDGER_STORES = ["ravendb"]
 STORES = SQL_STORES + LEDGER_STORES
 
 
@@ -45,10 +46,41 @@ class SqlStore:
         return {name: (type, bytes(data)) for owner, name, type, data in rows if owner == id}
 
 
+class RavenStore:
+    kind = "ravendb"
+
+    def __init__(self, server):
+        self.server = server
+        self.url = server.url
+
+    def read(self, stored):
+        document = parse(encode(stored.body))
+        metadata = document.pop("@metadata")
+        del metadata["@collection"]
+        for _, (name, type, data) in sorted(stored.attachments.items()):
+            listed = {"Name": name, "ContentType": type, "Size": len(data)}
+            metadata.setdefault("@attachments", []).append(listed)
+        return {**document, "@metadata": metadata} if metadata else document
+
+    def documents(self, collection):
+        with self.server.lock:
+            stored = [each for each in self.server.stored.values() if each]
+        return {each.id: self.read(each) for each in stored if each.collection == collection}
+
+    def attachments(self, id):
+        stored = self.server.stored.get(id.lower())
+        found = stored.attachments.values() if stored else []
+        return {name: (type, data) for name, type, data in found}
+
+
 def open_store(request, kind):
     """The adapter for an empty store of one of STORES, from the fixtures that it needs."""
     if kind in SQL_STORES:
         return SqlStore(request.getfixturevalue(kind))
+    if kind == "ravendb":
+        server = RavenDb()
+        request.addfinalizer(server.close)
+        return RavenStore(server)
     raise KeyError(kind)
 
 

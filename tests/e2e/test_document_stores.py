@@ -24,7 +24,7 @@ def holding(attachments, **members):
     """A document that lists its attachments, as the mapping makes it."""
     listed = [
         {"Name": name, "ContentType": type, "Size": len(data)}
-        for name, (type, data) in attachments.items()
+        for name, (type, data) in sorted(attachments.items())
     ]
     return {**members, "@metadata": {"@attachments": listed}}
 
