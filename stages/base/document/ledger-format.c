@@ -28,6 +28,7 @@ parse (WeirSpan json, WeirArena *arena, WeirValue *value, GError **error)
 {
   g_autoptr (GError) cause = NULL;
 
+  *value = weir_value_null ();
   return (json.data != NULL && weir_json_parse (json, arena, value, &cause))
          || fail_damaged (error, "its JSON");
 }
