@@ -1,4 +1,5 @@
 /* Reads weir's own format. docs/formats.md describes it. */
+#include "changes-types.h"
 #include "formats.h"
 #include "record-private.h"
 #include "shape-private.h"
@@ -126,6 +127,15 @@ read_column (Reader *reader, const char *name, const WeirValue *value)
   return column;
 }
 
+/* An entry of "types" may only give the details of values. */
+static gboolean
+is_column (const WeirValue *entry)
+{
+  return entry->type != WEIR_TYPE_MAP || weir_map_lookup (entry->as.map, "type") != NULL
+         || (weir_map_lookup (entry->as.map, "row") == NULL
+             && weir_map_lookup (entry->as.map, "old") == NULL);
+}
+
 static const WeirTable *
 read_table (Reader *reader, const WeirMap *change, const WeirMap *source, const WeirTable *fallback)
 {
@@ -137,10 +147,10 @@ read_table (Reader *reader, const WeirMap *change, const WeirMap *source, const 
     .system = get_text (reader, source, "system"),
     .flags = get_flag (reader, source, "default_schema") ? WEIR_TABLE_IN_DEFAULT_SCHEMA : 0,
     .n_key = key != NULL ? key->length : 0,
-    .n_columns = types != NULL ? types->count : 0,
   };
   const char **key_names = weir_arena_alloc (reader->arena, draft.n_key * sizeof *key_names);
-  WeirColumn *columns = weir_arena_alloc (reader->arena, draft.n_columns * sizeof *columns);
+  WeirColumn *columns =
+      weir_arena_alloc (reader->arena, (types != NULL ? types->count : 0) * sizeof *columns);
 
   for (guint i = 0; key != NULL && i < key->length; i++)
     {
@@ -150,8 +160,11 @@ read_table (Reader *reader, const WeirMap *change, const WeirMap *source, const 
     }
   for (guint i = 0; types != NULL && i < types->count; i++)
     {
-      columns[i] = read_column (reader, types->shape->names[i].data, &types->values[i]);
-      if (strlen (columns[i].name) != types->shape->names[i].length)
+      WeirSpan name = types->shape->names[i];
+
+      if (is_column (&types->values[i]))
+        columns[draft.n_columns++] = read_column (reader, name.data, &types->values[i]);
+      if (strlen (name.data) != name.length)
         fail (reader, "a name in \"types\" holds NUL");
     }
   if (reader->error != NULL)
@@ -171,64 +184,6 @@ read_table (Reader *reader, const WeirMap *change, const WeirMap *source, const 
   return weir_table_intern (&draft);
 }
 
-static gboolean
-decode_base64 (WeirValue *value, WeirArena *arena)
-{
-  char *text = weir_arena_copy (arena, value->as.text, value->length);
-  gsize padding = strspn (text + strspn (text, G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "+/"), "=");
-  gsize length = 0;
-
-  if (value->length % 4 != 0 || padding > 2 || strcspn (text, "=") + padding != value->length
-      || strspn (text, G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "+/=") != value->length)
-    return FALSE;
-  if (value->length > 0)
-    g_base64_decode_inplace (text, &length);
-  *value = weir_value_bytes (text, length);
-  return TRUE;
-}
-
-/* Gives a value from the JSON the type that its column has. */
-static gboolean
-restore_type (WeirValue *value, WeirType type, WeirArena *arena)
-{
-  gboolean is_string = value->type == WEIR_TYPE_STRING;
-  gint64 integer;
-  double real;
-
-  switch (type)
-    {
-    case WEIR_TYPE_BYTES:
-      return is_string && decode_base64 (value, arena);
-    case WEIR_TYPE_INTEGER:
-      if (!weir_value_get_integer (value, &integer))
-        return FALSE;
-      *value = weir_value_integer (integer);
-      return TRUE;
-    case WEIR_TYPE_DOUBLE:
-    case WEIR_TYPE_DECIMAL:
-      if (value->encoding != WEIR_ENCODING_TEXT
-          || !(weir_text_is_number (weir_value_span (value))
-               || weir_value_get_double (value, &real)))
-        return FALSE;
-      break;
-    case WEIR_TYPE_JSON:
-      if (!is_string)
-        {
-          WeirSpan text = weir_value_get_text (value, arena);
-
-          *value = weir_value_text (type, text.data, text.length);
-        }
-      else if (!weir_json_is_well_formed (weir_value_span (value)))
-        return FALSE;
-      break;
-    default:
-      if (!is_string || type == WEIR_TYPE_BOOLEAN || type > WEIR_TYPE_JSON)
-        return FALSE;
-    }
-  value->type = type;
-  return TRUE;
-}
-
 /* The map was made for this record alone, so it may still be changed. */
 static void
 restore_types (Reader *reader, const WeirMap *row, const WeirTable *table)
@@ -241,9 +196,27 @@ restore_types (Reader *reader, const WeirMap *row, const WeirTable *table)
       if (value == NULL || value->type == WEIR_TYPE_NULL || column->type == WEIR_TYPE_ABSENT
           || value->type == column->type)
         continue;
-      if (!restore_type (value, column->type, reader->arena))
+      if (!weir_changes_restore_type (value, column->type, reader->arena))
         fail (reader, "field \"%s\" does not hold a value of type %s", column->name,
               weir_type_get_name (column->type));
+    }
+}
+
+/* @which is "row" or "old". */
+static void
+restore_details (Reader *reader, const WeirMap *row, const WeirMap *types, const char *which)
+{
+  for (gsize i = 0; row != NULL && types != NULL && i < types->count; i++)
+    {
+      const WeirValue *entry = &types->values[i];
+      const char *name = types->shape->names[i].data;
+      const WeirValue *detail =
+          entry->type == WEIR_TYPE_MAP ? weir_map_lookup (entry->as.map, which) : NULL;
+      WeirValue *value = detail != NULL ? (WeirValue *) weir_map_lookup (row, name) : NULL;
+
+      if (value != NULL && !weir_changes_restore_detail (value, detail, reader->arena))
+        fail (reader, "field \"%s\" of \"%s\" does not hold what \"types\" says of it", name,
+              which);
     }
 }
 
@@ -341,6 +314,8 @@ read_change (Reader *reader, const WeirMap *change, const WeirTable *fallback)
   record->old = get_map (reader, change, "old");
   restore_types (reader, record->row, table);
   restore_types (reader, record->old, table);
+  restore_details (reader, record->row, get_map (reader, change, "types"), "row");
+  restore_details (reader, record->old, get_map (reader, change, "types"), "old");
   read_operation (reader, weir_map_lookup (change, "op"), record);
   read_attributes (reader, get_map (reader, change, "attributes"), record);
   if (source != NULL)

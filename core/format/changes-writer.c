@@ -1,4 +1,5 @@
 /* Writes weir's own format. docs/formats.md describes it. */
+#include "changes-types.h"
 #include "formats.h"
 #include "record-private.h"
 #include "shape-private.h"
@@ -64,29 +65,6 @@ append_row (GString *out, const char *name, const WeirMap *row)
   g_string_append_c (out, '}');
 }
 
-/* The type of a field that the JSON alone would not tell; else absent. */
-static WeirType
-hidden_type (const WeirValue *value)
-{
-  if (value == NULL)
-    return WEIR_TYPE_ABSENT;
-  if (value->type == WEIR_TYPE_DOUBLE)
-    {
-      char buffer[WEIR_NUMBER_TEXT_SIZE];
-      WeirSpan text = weir_value_get_scalar_text (value, buffer);
-      gboolean is_integer;
-
-      return weir_json_number_length (text.data, text.data + text.length, &is_integer) == 0
-                     || is_integer
-                 ? WEIR_TYPE_DOUBLE
-                 : WEIR_TYPE_ABSENT;
-    }
-  return value->type >= WEIR_TYPE_DECIMAL && value->type <= WEIR_TYPE_JSON
-                 && value->type != WEIR_TYPE_STRING
-             ? value->type
-             : WEIR_TYPE_ABSENT;
-}
-
 static const WeirValue *
 lookup_unless_null (const WeirMap *row, const char *name)
 {
@@ -108,7 +86,26 @@ choose_type (const WeirRecord *record, const char *name, WeirType declared)
     return WEIR_TYPE_ABSENT;
   if (value == NULL || value->type == declared)
     return declared;
-  return MAX (hidden_type (now), hidden_type (before));
+  return MAX (weir_changes_find_hidden_type (now), weir_changes_find_hidden_type (before));
+}
+
+/* The field of that name in @row, if a reader who is told only of @type would get it wrong. */
+static const WeirValue *
+find_detailed (const WeirMap *row, WeirSpan name, WeirType type)
+{
+  int index = row != NULL ? weir_shape_find (row->shape, name) : -1;
+
+  return index >= 0 && weir_changes_needs_detail (&row->values[index], type) ? &row->values[index]
+                                                                             : NULL;
+}
+
+static void
+append_detail (GString *out, const char *name, const WeirValue *value)
+{
+  if (value == NULL)
+    return;
+  append_name (out, weir_span (name));
+  weir_changes_append_detail (out, value);
 }
 
 static void
@@ -116,8 +113,11 @@ append_column (GString *out, const WeirColumn *column, const WeirRecord *record)
 {
   WeirType type = choose_type (record, column->name, column->type);
   const char *name = type != WEIR_TYPE_ABSENT ? weir_type_get_name (type) : "any";
+  const WeirValue *now = find_detailed (record->row, weir_span (column->name), type);
+  const WeirValue *before = find_detailed (record->old, weir_span (column->name), type);
 
-  if (column->native_type == NULL && column->fill == NULL && column->flags == 0)
+  if (column->native_type == NULL && column->fill == NULL && column->flags == 0 && now == NULL
+      && before == NULL)
     {
       append_text (out, column->name, name);
       return;
@@ -128,6 +128,8 @@ append_column (GString *out, const WeirColumn *column, const WeirRecord *record)
   append_text (out, "fill", column->fill);
   append_flag (out, "not_null", (column->flags & WEIR_COLUMN_NOT_NULL) != 0);
   append_flag (out, "derived", (column->flags & WEIR_COLUMN_DERIVED) != 0);
+  append_detail (out, "row", now);
+  append_detail (out, "old", before);
   g_string_append_c (out, '}');
 }
 
@@ -139,16 +141,36 @@ append_hidden_types (GString *out, const WeirRecord *record, const WeirMap *row,
   for (gsize i = 0; row != NULL && i < row->count; i++)
     {
       WeirSpan name = row->shape->names[i];
-      WeirType type;
 
-      if (hidden_type (&row->values[i]) == WEIR_TYPE_ABSENT
+      if (weir_changes_find_hidden_type (&row->values[i]) == WEIR_TYPE_ABSENT
           || weir_shape_find (record->table->shape, name) >= 0
-          || hidden_type (lookup_unless_null (done, name.data)) != WEIR_TYPE_ABSENT
+          || weir_changes_find_hidden_type (lookup_unless_null (done, name.data))
+                 != WEIR_TYPE_ABSENT
           || strlen (name.data) != name.length)
         continue;
-      type = choose_type (record, name.data, WEIR_TYPE_ABSENT);
-      if (type != WEIR_TYPE_ABSENT)
-        append_text (out, name.data, weir_type_get_name (type));
+      if (choose_type (record, name.data, WEIR_TYPE_ABSENT) != WEIR_TYPE_ABSENT)
+        append_column (out, &(WeirColumn){ .name = name.data }, record);
+    }
+}
+
+/* The same for those that have details, and no entry yet. */
+static void
+append_details (GString *out, const WeirRecord *record, const WeirMap *row, const WeirMap *done)
+{
+  for (gsize i = 0; row != NULL && i < row->count; i++)
+    {
+      WeirSpan name = row->shape->names[i];
+
+      if (!weir_changes_needs_detail (&row->values[i], WEIR_TYPE_ABSENT)
+          || weir_shape_find (record->table->shape, name) >= 0
+          || find_detailed (done, name, WEIR_TYPE_ABSENT) != NULL
+          || strlen (name.data) != name.length
+          || choose_type (record, name.data, WEIR_TYPE_ABSENT) != WEIR_TYPE_ABSENT)
+        continue;
+      open_object (out, name);
+      append_detail (out, "row", find_detailed (record->row, name, WEIR_TYPE_ABSENT));
+      append_detail (out, "old", find_detailed (record->old, name, WEIR_TYPE_ABSENT));
+      g_string_append_c (out, '}');
     }
 }
 
@@ -172,6 +194,8 @@ append_types (GString *out, const WeirRecord *record)
     append_column (out, &record->table->columns[i], record);
   append_hidden_types (out, record, record->row, NULL);
   append_hidden_types (out, record, record->old, record->row);
+  append_details (out, record, record->row, NULL);
+  append_details (out, record, record->old, record->row);
   close_object (out, before);
 }
 

@@ -75,23 +75,30 @@ push_number (lua_State *L, const WeirValue *value)
     weir_lua_push_decimal (L, text);
 }
 
-/* From the last item, so that the first is the latest read, which an equal value is taken for. */
+static void push_any (lua_State *L, const WeirValue *value, const char *column, gboolean is_noted);
+
+/* From the last item, so that the first is the latest read, which an equal value is taken for.
+ * Beside items with a subtype, the others are noted too, or one could be taken for its equal. */
 static void
 push_list (lua_State *L, const WeirValue *list)
 {
+  gboolean has_subtypes = FALSE;
+
+  for (guint i = 0; i < list->length; i++)
+    has_subtypes |= list->as.items[i].subtype != WEIR_SUBTYPE_NONE;
   luaL_checkstack (L, 8, NULL);
   lua_createtable (L, (int) list->length, 0);
   for (guint i = list->length; i > 0; i--)
     {
-      weir_lua_push_value (L, &list->as.items[i - 1]);
+      push_any (L, &list->as.items[i - 1], NULL, has_subtypes);
       lua_rawseti (L, -2, i);
     }
   lua_rawgeti (L, LUA_REGISTRYINDEX, weir_lua_get (L)->list_metatable);
   lua_setmetatable (L, -2);
 }
 
-void
-weir_lua_push_field (lua_State *L, const WeirValue *value, const char *column)
+static void
+push_any (lua_State *L, const WeirValue *value, const char *column, gboolean is_noted)
 {
   gboolean loses_nothing = value->type == WEIR_TYPE_INTEGER || value->type <= WEIR_TYPE_BOOLEAN
                            || value->type == WEIR_TYPE_STRING || value->type >= WEIR_TYPE_LIST;
@@ -125,8 +132,14 @@ weir_lua_push_field (lua_State *L, const WeirValue *value, const char *column)
         text = weir_value_get_bytes (value, weir_lua_reserve (L, value->length / 2));
       lua_pushlstring (L, text.data, text.length);
     }
-  if (column != NULL || !loses_nothing)
+  if (is_noted || !loses_nothing)
     weir_lua_remember (L, value, text.data, column);
+}
+
+void
+weir_lua_push_field (lua_State *L, const WeirValue *value, const char *column)
+{
+  push_any (L, value, column, column != NULL || value->subtype != WEIR_SUBTYPE_NONE);
 }
 
 void
