@@ -17,6 +17,7 @@ fuzz_targets = {
   'expression': ['expression.c'],
   'field-path': ['field-path.c'],
   'json': ['json.c', 'decoder.c'],
+  'mongodb-bson': ['mongodb-bson.c'],
   'mysql-events': ['mysql-events.c'],
   'mysql-rows': ['mysql-rows.c'],
   'mysql-types': ['mysql-types.c'],
@@ -33,6 +34,7 @@ fuzz_targets = {
 foreach name, sources : fuzz_targets
   plugin_dep = name in ['copy-text', 'pgoutput'] ? postgres_decoder_dep : []
   plugin_dep = name.startswith('mysql-') ? mysql_decoder_dep : plugin_dep
+  plugin_dep = name.startswith('mongodb-') ? mongodb_decoder_dep : plugin_dep
   plugin_dep = name == 'sql-bookmark' ? sql_read_dep : plugin_dep
   plugin_dep = name == 'document-ledger' ? document_ledger_dep : plugin_dep
   plugin_dep = name.startswith('odbc-') ? odbc_parser_dep : plugin_dep
