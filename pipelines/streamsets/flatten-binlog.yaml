@@ -1,6 +1,6 @@
 # Makes plain rows of binary-log records in StreamSets' layout, with processors alone. That suits any
 # destination; for a SQL one, `change_log_format: mysql_binlog` does it in a line, and follows
-# changes of key too.
+# changes of key too. Here a column that the source adds is null in older rows until `weir snapshot`.
 origin:
   type: mysql_binlog
   url: ${MYSQL_URL:-mysql://weir@127.0.0.1/shop}
