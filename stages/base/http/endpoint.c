@@ -23,11 +23,6 @@ const WeirOption weir_http_options[] = {
   TEXT_OPTION (ca_file, 0, "A PEM file of the authorities to trust, in place of the system's."),
   TEXT_OPTION (certificate_file, 0, "A PEM file with the certificate to show to the server."),
   TEXT_OPTION (key_file, 0, "A PEM file with that certificate's key, unless its own file has it."),
-  { .name = "timeout",
-    .type = WEIR_OPTION_DURATION,
-    .default_value = "2m",
-    .offset = G_STRUCT_OFFSET (WeirHttpEndpoint, timeout),
-    .summary = "How long the server may stay silent before weir connects again; 0 is no limit." },
   { 0 },
 };
 

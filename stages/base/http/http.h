@@ -8,12 +8,12 @@
 typedef struct
 {
   const char *url;
-  gint64 timeout;
+  gint64 timeout; /* How long the server may stay silent. */
   const char *ca_file, *certificate_file, *key_file;
   const char *username, *password, *token, *api_key;
 } WeirHttpEndpoint;
 
-/* The members of a WEIR_OPTION_GROUP that fills one. */
+/* The members of a WEIR_OPTION_GROUP that fills one, but for the timeout. */
 extern const WeirOption weir_http_options[];
 
 typedef struct WeirHttpClient WeirHttpClient;
