@@ -3,9 +3,6 @@
 
 #include "bson-values.h"
 
-/* More than a server stores, and few enough for a line of `changes` to hold. */
-#define WEIR_BSON_MAX_DEPTH 220
-
 /* The only member of an extended value that holds, in base64, a document with the value itself. */
 #define WEIR_BSON_VERBATIM "$bson"
 

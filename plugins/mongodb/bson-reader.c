@@ -5,6 +5,9 @@
 /* The fields of most documents fit on the stack. */
 #define FEW_FIELDS 32
 
+/* More than a server stores, and few enough for a line of `changes` to hold. */
+#define MAX_DEPTH 220
+
 typedef struct
 {
   WeirArena *arena;
@@ -221,9 +224,9 @@ read_nested (Reader *reader, const bson_iter_t *iter, guint depth, WeirValue *va
   bson_iter_t inner;
   bson_t child;
 
-  if (depth >= WEIR_BSON_MAX_DEPTH)
+  if (depth >= MAX_DEPTH)
     return weir_fail_record (reader->error, "too_deep", "the document is nested more than %d deep",
-                             WEIR_BSON_MAX_DEPTH);
+                             MAX_DEPTH);
   if (!weir_bson_iter_get_document (iter, &child) || !bson_iter_init (&inner, &child))
     return fail_malformed (reader);
   if (BSON_ITER_HOLDS_ARRAY (iter))

@@ -24,6 +24,20 @@ gboolean weir_bson_append_value (bson_t *document, WeirSpan name, const WeirValu
 gboolean weir_bson_append_fields (bson_t *document, const WeirMap *map, WeirArena *arena,
                                   GError **error);
 
+/* Reads JSON so that each number keeps its value when it is written: one that a double would round
+ * is a decimal, and one that is too long even for that is code, which spells it. */
+gboolean weir_bson_parse_json (WeirSpan text, WeirArena *arena, WeirValue *value, GError **error);
+/* For a value that was just read, and is the caller's alone. */
+void weir_bson_edit_scalars (WeirValue *value, void (*edit) (WeirValue *scalar));
+
+typedef struct
+{
+  char text[12];
+} WeirBsonItemName;
+
+/* What an array calls its item number @index. */
+WeirBsonItemName weir_bson_name_item (guint index);
+
 /* For replies. @path may have dots. Each gives NULL, 0 or FALSE if there is no such thing. */
 const char *weir_bson_get_text (const bson_t *document, const char *path);
 gint64 weir_bson_get_integer (const bson_t *document, const char *path);

@@ -1,6 +1,10 @@
 #include "bson-private.h"
 
+#include <float.h>
 #include <math.h>
+
+/* What a server stores at most. Much more would make it refuse the whole command. */
+#define MAX_DEPTH 180
 
 typedef struct
 {
@@ -72,13 +76,69 @@ write_extended (Writer *writer, Place place, const WeirValue *parsed)
   return read != NULL && write_only_element (place, bson_get_data (read), read->len);
 }
 
+void
+weir_bson_edit_scalars (WeirValue *value, void (*edit) (WeirValue *scalar))
+{
+  if (value->type == WEIR_TYPE_LIST)
+    for (guint i = 0; i < value->length; i++)
+      weir_bson_edit_scalars ((WeirValue *) &value->as.items[i], edit);
+  else if (value->type == WEIR_TYPE_MAP)
+    for (gsize i = 0; i < value->as.map->count; i++)
+      weir_bson_edit_scalars ((WeirValue *) &value->as.map->values[i], edit);
+  else
+    edit (value);
+}
+
+static gboolean
+fits_double (const WeirValue *number)
+{
+  double real;
+  int order;
+
+  if (!weir_value_get_double (number, &real))
+    return FALSE;
+  if (number->length <= DBL_DIG && isnormal (real))
+    return TRUE;
+  return weir_decimal_compare (*number, weir_value_double (real), &order, NULL) && order == 0;
+}
+
+static gboolean
+read_decimal (const WeirValue *number, bson_decimal128_t *decimal)
+{
+  g_autofree char *text = g_strndup (number->as.text, number->length);
+
+  return bson_decimal128_from_string (text, decimal);
+}
+
+static void
+settle_number (WeirValue *value)
+{
+  bson_decimal128_t decimal;
+
+  if (value->type == WEIR_TYPE_DOUBLE && !fits_double (value))
+    value->type = WEIR_TYPE_DECIMAL;
+  if (value->type != WEIR_TYPE_DECIMAL || read_decimal (value, &decimal))
+    return;
+  value->type = WEIR_TYPE_STRING;
+  value->subtype = WEIR_SUBTYPE_CODE;
+}
+
+gboolean
+weir_bson_parse_json (WeirSpan text, WeirArena *arena, WeirValue *value, GError **error)
+{
+  if (!weir_json_parse (text, arena, value, error))
+    return FALSE;
+  weir_bson_edit_scalars (value, settle_number);
+  return TRUE;
+}
+
 static gboolean
 write_json (Writer *writer, Place place, const WeirValue *value)
 {
   WeirValue parsed;
 
-  if (!weir_json_parse ((WeirSpan){ value->as.text, value->length }, writer->arena, &parsed,
-                        writer->error))
+  if (!weir_bson_parse_json ((WeirSpan){ value->as.text, value->length }, writer->arena, &parsed,
+                             writer->error))
     return FALSE;
   if (value->subtype == WEIR_SUBTYPE_EXTENDED && write_extended (writer, place, &parsed))
     return TRUE;
@@ -149,11 +209,9 @@ write_string (Writer *writer, Place place, const WeirValue *value)
 static gboolean
 write_decimal (Writer *writer, Place place, const WeirValue *value)
 {
-  WeirSpan text = weir_value_get_text (value, writer->arena);
   bson_decimal128_t decimal;
 
-  if (!bson_decimal128_from_string (weir_arena_copy (writer->arena, text.data, text.length),
-                                    &decimal))
+  if (!read_decimal (value, &decimal))
     return write_text (writer, place, value);
   if (value->subtype == WEIR_SUBTYPE_NEGATIVE)
     decimal.high |= G_GUINT64_CONSTANT (1) << 63;
@@ -189,16 +247,27 @@ write_fields (Writer *writer, bson_t *document, const WeirMap *map)
   return TRUE;
 }
 
+WeirBsonItemName
+weir_bson_name_item (guint index)
+{
+  WeirBsonItemName name;
+  char digits[sizeof name.text];
+  const char *text;
+
+  bson_uint32_to_string (index, &text, digits, sizeof digits);
+  g_strlcpy (name.text, text, sizeof name.text);
+  return name;
+}
+
 static gboolean
 write_items (Writer *writer, bson_t *array, const WeirValue *list)
 {
   for (guint i = 0; i < list->length; i++)
     {
       WeirValue item = list->as.items[i];
-      Place place = { array };
-      char digits[16];
+      WeirBsonItemName name = weir_bson_name_item (i);
+      Place place = { array, name.text, (int) strlen (name.text) };
 
-      place.length = (int) bson_uint32_to_string (i, &place.name, digits, sizeof digits);
       item.type = MAX (item.type, WEIR_TYPE_NULL);
       if (!write_value (writer, place, &item))
         return FALSE;
@@ -212,7 +281,7 @@ write_nested (Writer *writer, Place place, const WeirValue *value)
   gboolean is_list = value->type == WEIR_TYPE_LIST, is_written;
   bson_t child;
 
-  if (writer->depth >= WEIR_BSON_MAX_DEPTH)
+  if (writer->depth >= MAX_DEPTH)
     return weir_fail_record (writer->error, "too_deep", "a value is nested too deeply for MongoDB");
   if (!(is_list ? bson_append_array_begin : bson_append_document_begin) (AT (place), &child))
     return FALSE;

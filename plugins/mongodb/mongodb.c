@@ -1,3 +1,3 @@
-#include "connection.h"
+#include "target/target.h"
 
-WEIR_PLUGIN_DEFINE (NULL)
+WEIR_PLUGIN_DEFINE (&weir_mongodb_store)

@@ -12,13 +12,15 @@ from collections import namedtuple
 from contextlib import suppress
 from decimal import Decimal
 
+from bson.decimal128 import Decimal128
+
 from harness import Project
 from probe import PLUGIN
 from ravendb_stand_in import RavenDb, encode
 
 # The stores with transactions of their own, and those that have them from the ledger.
 SQL_STORES = ["sqlite", "postgres"]
-LEDGER_STORES = ["ravendb"]
+LEDGER_STORES = ["mongodb", "ravendb"]
 STORES = SQL_STORES + LEDGER_STORES
 
 
@@ -44,6 +46,28 @@ class SqlStore:
     def attachments(self, id):
         rows = self.select("id, name, content_type, content", "weir_attachments")
         return {name: (type, bytes(data)) for owner, name, type, data in rows if owner == id}
+
+
+class MongoStore:
+    kind = "mongodb"
+
+    def __init__(self, database):
+        self.database = database
+        self.url = database.url
+
+    def read(self, value):
+        if isinstance(value, dict):
+            return {name: self.read(each) for name, each in value.items()}
+        if isinstance(value, list):
+            return [self.read(each) for each in value]
+        return Decimal(str(value)) if isinstance(value, (float, Decimal128)) else value
+
+    def documents(self, collection):
+        return {each.pop("_id"): each for each in self.read(self.database.documents(collection))}
+
+    def attachments(self, id):
+        found = self.database["weir_attachments"].find({"document": id})
+        return {each["name"]: (each["content_type"], each["content"]) for each in found}
 
 
 class RavenStore:
@@ -77,6 +101,8 @@ def open_store(request, kind):
     """The adapter for an empty store of one of STORES, from the fixtures that it needs."""
     if kind in SQL_STORES:
         return SqlStore(request.getfixturevalue(kind))
+    if kind == "mongodb":
+        return MongoStore(request.getfixturevalue(kind))
     if kind == "ravendb":
         server = RavenDb()
         request.addfinalizer(server.close)
