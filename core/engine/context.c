@@ -440,3 +440,10 @@ weir_context_appends (const WeirContext *context)
 {
   return context->config->crud.mode == WEIR_MODE_APPEND;
 }
+
+gboolean
+weir_context_applies_truncates (const WeirContext *context)
+{
+  return context->config->crud.on_truncate == WEIR_TRUNCATE_APPLY
+         && !weir_context_appends (context);
+}

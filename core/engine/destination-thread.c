@@ -34,21 +34,48 @@ note_covers (Writer *writer, const WeirCheckpoint *marks)
     }
 }
 
+gboolean
+weir_context_is_covered (const WeirContext *context, const WeirRecord *record)
+{
+  const WeirTransaction *transaction = record->transaction;
+  const char *copy = record->source->table->copy_partition;
+  const WeirMark *mark = NULL;
+
+  if (copy != NULL && transaction->partition != NULL && strcmp (copy, transaction->partition) != 0)
+    mark = weir_checkpoint_lookup (context->marks, copy);
+  return mark != NULL && weir_span_compare (transaction->position, mark->covers) <= 0;
+}
+
+gboolean
+weir_context_has_committed (const WeirContext *context)
+{
+  return !context->has_uncommitted;
+}
+
+gboolean
+weir_context_save_notes (WeirContext *context, const WeirNote *notes, guint count, GError **error)
+{
+  return weir_state_save_notes (context->engine->state, context->config->id, notes, count,
+                                context->saved_state, error);
+}
+
+gboolean
+weir_context_find_note (WeirContext *context, const WeirRecord *record, WeirSpan name,
+                        WeirArena *arena, WeirSpan *value, GError **error)
+{
+  return weir_state_find_note (context->engine->state, context->config->id, record->transaction,
+                               name, arena, value, error);
+}
+
 /* @mark is that of the record's partition. */
 static gboolean
 has_already (const Writer *writer, const WeirRecord *record, const WeirMark *mark)
 {
-  const WeirTransaction *transaction = record->transaction;
-  const char *copy = record->source->table->copy_partition;
+  WeirSpan position = record->transaction->position;
 
-  if (mark != NULL && weir_span_compare (transaction->position, mark->position) <= 0)
-    return TRUE;
-  if (copy == NULL || weir_span_compare (transaction->position, writer->covered) > 0
-      || g_strcmp0 (copy, transaction->partition) == 0)
-    return FALSE;
-
-  mark = weir_checkpoint_lookup (writer->context->marks, copy);
-  return mark != NULL && weir_span_compare (transaction->position, mark->covers) <= 0;
+  return (mark != NULL && weir_span_compare (position, mark->position) <= 0)
+         || (weir_span_compare (position, writer->covered) <= 0
+             && weir_context_is_covered (writer->context, record));
 }
 
 /* Adds the parcel's records that are new to the destination, and takes its marks. */
@@ -139,6 +166,7 @@ write_queued (Writer *writer, GError **error)
   if (batch->count == 0)
     return weir_context_store_errors (context, error);
 
+  context->has_uncommitted = writer->first_write != 0;
   if (writer->first_write == 0 && batch->records[0]->transaction->time != 0)
     note_behind_since (context, batch->records[0]->transaction->time);
   if (writer->first_write == 0)

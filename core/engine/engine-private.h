@@ -48,6 +48,7 @@ struct WeirContext
   gboolean has_finished;
   WeirCheckpoint *marks; /* A destination's: stored, or about to be. */
   char *saved_state;
+  gboolean has_uncommitted; /* Writes before the one under way. */
   WeirQueue *queue;
 
   /* Under the engine's lock. */

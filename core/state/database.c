@@ -25,6 +25,12 @@ static const char schema[] =
     "CREATE INDEX errors_by_stage ON errors (stage, run);"
     "PRAGMA user_version = " G_STRINGIFY (WEIR_STATE_VERSION);
 
+/* Files of this version may lack these, and a weir that does not know them can ignore them. */
+static const char additions[] =
+    "CREATE TABLE IF NOT EXISTS notes (destination TEXT, partition TEXT, position BLOB, name BLOB,"
+    "  value BLOB, PRIMARY KEY (destination, partition, name, position));"
+    "CREATE INDEX IF NOT EXISTS notes_by_position ON notes (destination, partition, position)";
+
 static gboolean
 check (WeirState *state, int result)
 {
@@ -252,13 +258,21 @@ weir_state_open_to_request (const char *folder, GError **error)
              : NULL;
 }
 
+static gboolean
+add_tables (WeirState *state, GError **error)
+{
+  weir_database_begin (state, WEIR_DATABASE_WRITE);
+  execute (state, additions);
+  return weir_database_end (state, error);
+}
+
 WeirState *
 weir_state_open (const char *folder, GError **error)
 {
   g_autoptr (WeirState) state = state_new (folder);
 
   return make_folder (folder, error) && take_lock (state, folder, error)
-                 && connect_to (state, state->path, error)
+                 && connect_to (state, state->path, error) && add_tables (state, error)
              ? g_steal_pointer (&state)
              : NULL;
 }

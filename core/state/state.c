@@ -40,8 +40,50 @@ weir_state_save_marks (WeirState *state, const char *destination, const WeirChec
       weir_database_run (state, "REPLACE INTO marks VALUES (?, ?, ?, ?, ?, ?, ?)", "tttbbtt",
                          destination, mark->partition, mark->source, mark->position, mark->covers,
                          mark->state, mark->label);
+      weir_database_run (
+          state, "DELETE FROM notes WHERE destination = ? AND partition = ? AND position <= ?",
+          "ttb", destination, mark->partition, mark->position);
     }
   weir_database_run (state, "REPLACE INTO destinations VALUES (?, ?)", "tt", destination, saved);
+  return weir_database_end (state, error);
+}
+
+gboolean
+weir_state_save_notes (WeirState *state, const char *destination, const WeirNote *notes,
+                       guint count, const char *saved, GError **error)
+{
+  weir_database_begin (state, WEIR_DATABASE_WRITE_DURABLY);
+  for (guint i = 0; i < count; i++)
+    {
+      const WeirTransaction *transaction = weir_record_get_transaction (notes[i].record);
+
+      if (transaction->partition != NULL)
+        weir_database_run (state, "REPLACE INTO notes VALUES (?, ?, ?, ?, ?)", "ttbbb", destination,
+                           transaction->partition, transaction->position, notes[i].name,
+                           notes[i].value);
+    }
+  weir_database_run (state, "REPLACE INTO destinations VALUES (?, ?)", "tt", destination, saved);
+  return weir_database_end (state, error);
+}
+
+gboolean
+weir_state_find_note (WeirState *state, const char *destination, const WeirTransaction *transaction,
+                      WeirSpan name, WeirArena *arena, WeirSpan *value, GError **error)
+{
+  sqlite3_stmt *rows;
+
+  *value = (WeirSpan){ 0 };
+  weir_database_begin (state, WEIR_DATABASE_READ);
+  rows = weir_database_query (state,
+                              "SELECT value FROM notes WHERE destination = ? AND partition = ? AND "
+                              "name = ? AND position >= ? ORDER BY position",
+                              "ttbb", destination, transaction->partition, name,
+                              transaction->position);
+  if (weir_database_step (state, rows))
+    {
+      *value = weir_database_bytes (rows, 0);
+      value->data = weir_arena_copy (arena, value->length > 0 ? value->data : "", value->length);
+    }
   return weir_database_end (state, error);
 }
 
@@ -55,6 +97,7 @@ weir_state_reset (WeirState *state, GError **error)
   weir_database_begin (state, WEIR_DATABASE_WRITE_DURABLY);
   weir_database_run (state, "DELETE FROM marks", "");
   weir_database_run (state, "DELETE FROM destinations", "");
+  weir_database_run (state, "DELETE FROM notes", "");
   weir_database_run (state, "DELETE FROM figures", "");
   weir_database_run (state, "DELETE FROM requests", "");
   return weir_database_end (state, error);

@@ -2,7 +2,7 @@
  * error store, and progress for `weir status`. Any thread may call these. */
 #pragma once
 
-#include <weir/checkpoint.h>
+#include <weir/context.h>
 #include <weir/error.h>
 
 #define WEIR_STATE_VERSION 1
@@ -26,7 +26,14 @@ gboolean weir_state_load_marks (WeirState *state, const char *destination, WeirC
 gboolean weir_state_save_marks (WeirState *state, const char *destination,
                                 const WeirCheckpoint *moved, const char *saved, GError **error);
 
-/* Forgets marks, progress and requests. Error records stay. */
+/* See weir_context_save_notes(). Saving a mark drops the notes up to it. */
+gboolean weir_state_save_notes (WeirState *state, const char *destination, const WeirNote *notes,
+                                guint count, const char *saved, GError **error);
+gboolean weir_state_find_note (WeirState *state, const char *destination,
+                               const WeirTransaction *transaction, WeirSpan name, WeirArena *arena,
+                               WeirSpan *value, GError **error);
+
+/* Forgets marks, notes, progress and requests. Error records stay. */
 gboolean weir_state_reset (WeirState *state, GError **error);
 
 /* A figure for `weir status`. One with no @text is a count, and adds to the one stored. */

@@ -123,6 +123,26 @@ gboolean weir_context_resolve (WeirContext *context, const WeirRecord *record, W
 const char *weir_context_get_saved_state (const WeirContext *context);
 void weir_context_set_saved_state (WeirContext *context, const char *state);
 
+/* What one without `recover` must know if @record comes again after a crash. */
+typedef struct
+{
+  const WeirRecord *record;
+  WeirSpan name, value;
+} WeirNote;
+
+/* Makes the saved state and @notes durable now. A note lasts until its record is committed. */
+gboolean weir_context_save_notes (WeirContext *context, const WeirNote *notes, guint count,
+                                  GError **error);
+/* The first note called @name of this record's transaction or a later one. If there is none, the
+ * data of @value is NULL. */
+gboolean weir_context_find_note (WeirContext *context, const WeirRecord *record, WeirSpan name,
+                                 WeirArena *arena, WeirSpan *value, GError **error);
+/* In `write`: whether no earlier write is waiting for a commit. */
+gboolean weir_context_has_committed (const WeirContext *context);
+/* In `write`: whether the last copy of its table already had this change. A transactional
+ * destination never sees such a record. */
+gboolean weir_context_is_covered (const WeirContext *context, const WeirRecord *record);
+
 /* Before the first write: the field that the user calls @text, a name or a path. A path such as
  * /Data/id is followed through `change_log_format`. Returns: (transfer full) */
 WeirFieldPath *weir_context_find_field (WeirContext *context, const char *text, GError **error);
@@ -134,5 +154,7 @@ void weir_context_count_conflicts (WeirContext *context, guint count);
 void weir_context_count_dead_letter (WeirContext *context, const WeirRecord *record);
 /* `mode: append`. Every record then arrives as an insert. */
 gboolean weir_context_appends (const WeirContext *context);
+/* Whether `on_truncate` and `mode` let the destination empty a table. */
+gboolean weir_context_applies_truncates (const WeirContext *context);
 
 G_END_DECLS
