@@ -23,7 +23,7 @@ typedef enum
 {
   WEIR_KEYED_DOCUMENTS, /* A key has one row, which changes rewrite. */
   /* A key gathers rows. There are only CREATE, DELETE and CLEAR, in source order; a key may occur
-   * many times in a request, and nothing conflicts or is retried. */
+   * many times in a request, nothing conflicts, and only a whole request may be retried. */
   WEIR_KEYED_ENTRIES,
   WEIR_KEYED_MESSAGES, /* The same, but every record is a CREATE with no key, a truncate too. */
 } WeirKeyedKind;
@@ -39,10 +39,12 @@ typedef struct
   WeirExpression *routing; /* Whatever else it takes to find a document. */
   const char *own_key;     /* The key of a row that has this field and no other key: "_id". */
 
+  WeirFieldPath *value; /* Only this is written, as the one field of the item's row. */
+
   gboolean upsert_replaces;   /* Code 4 is a REPLACE if the row is complete, rather than a MERGE. */
   gboolean update_inserts;    /* Code 3 is a MERGE. */
   gboolean replace_needs_row; /* Code 7 is a REWRITE, rather than a REPLACE. */
-  gboolean cannot_clear;      /* Nothing tells a table's documents from others. */
+  gboolean has_no_targets;    /* An id alone finds a document, and the item's name is empty. */
   gconstpointer data;         /* The system's own. */
 } WeirKeyedOutlet;
 
@@ -79,8 +81,9 @@ typedef struct
   const WeirRecord *record;           /* The last of those that the item stands for. */
   const char *space, *name, *routing; /* Only @name is never NULL. */
 
-  /* The values of `scope` and the key's columns, in that order, none of them null. With the
-   * outlet's @id it is empty. A CREATE may have no key at all; then the system makes one up. */
+  /* The values of `scope` and the key's columns, in that order, none of them null. A nested field
+   * goes by its path, as "/a/b". With the outlet's @id it is empty. A CREATE may have no key at
+   * all; then the system makes one up. */
   const WeirMap *key;
   /* The same as one text: a single value as it is, and several joined by colons, with a backslash
    * before each colon and backslash in them. Its data is NULL if there is no key. For a CLEAR, it
@@ -107,6 +110,7 @@ typedef struct
 {
   const char *target_noun; /* For messages: "index". */
   gboolean has_typed_keys; /* The number 1 and the string "1" are different keys. */
+  guint max_items;         /* In a request. 0 sets no limit but `request_size`. */
 
   /* Applies the items, in any order, as no two have one key; they may be for several targets.
    * @arena is for scratch and for a FETCH's @base. It fails as a whole with a passing error, such
@@ -118,10 +122,6 @@ typedef struct
    * tells that it is the table's, rather than the outlet's @name. */
   const char *(*spell_name) (const char *name, gboolean is_default, WeirArena *arena,
                              GError **error);
-  /* Optional: replaces @row with the part of it that the outlet writes, or with NULL if that is
-   * absent. It fails with a record error. */
-  gboolean (*pick) (const WeirKeyedOutlet *outlet, const WeirMap **row, WeirArena *arena,
-                    GError **error);
 } WeirKeyedSystem;
 
 typedef struct WeirKeyedWriter WeirKeyedWriter;

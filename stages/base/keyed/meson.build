@@ -1,1 +1,9 @@
-keyed_dep = declare_dependency(include_directories: '.', dependencies: portable_dep)
+keyed_dep = declare_dependency(
+  include_directories: '.',
+  link_with: static_library('keyed',
+    'binding.c', 'explain.c', 'feeds.c', 'moves.c', 'rounds.c', 'writer.c',
+    dependencies: portable_dep,
+    gnu_symbol_visibility: 'hidden',
+  ),
+  dependencies: portable_dep,
+)

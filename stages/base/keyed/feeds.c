@@ -1,0 +1,204 @@
+/* Which source tables feed each target, and so whether it may be emptied for one of them. */
+#include "keyed-private.h"
+
+#define STATE_VERSION 1
+
+static const char *
+read_text (const WeirValue *object, const char *name, WeirArena *arena)
+{
+  const WeirValue *value =
+      object->type == WEIR_TYPE_MAP ? weir_map_lookup (object->as.map, name) : NULL;
+  WeirSpan text = value != NULL ? weir_value_get_text (value, arena) : (WeirSpan){ "" };
+
+  return weir_arena_copy (arena, text.data, text.length);
+}
+
+gboolean
+weir_keyed_load_feeds (WeirKeyedWriter *writer, GError **error)
+{
+  const char *text = weir_context_get_saved_state (writer->context);
+  WeirArena *arena = writer->lasting;
+  const WeirValue *feeds = NULL;
+  WeirValue state;
+
+  if (text == NULL)
+    return TRUE;
+  if (weir_json_parse ((WeirSpan){ text, strlen (text) }, arena, &state, NULL)
+      && strcmp (read_text (&state, "version", arena), G_STRINGIFY (STATE_VERSION)) == 0)
+    feeds = weir_map_lookup (state.as.map, "feeds");
+  if (feeds == NULL || feeds->type != WEIR_TYPE_LIST)
+    {
+      weir_fail (error, WEIR_ERROR_FATAL, "cannot read the stored state of this destination");
+      return weir_hint (error, "If it had another type, give it another id. Otherwise use the "
+                               "release of weir that wrote it, or start over with `weir reset`.");
+    }
+
+  for (const WeirValue *each = feeds->as.items; each < feeds->as.items + feeds->length; each++)
+    {
+      WeirKeyedFeed feed = { read_text (each, "target", arena), read_text (each, "scope", arena),
+                             read_text (each, "source", arena), read_text (each, "table", arena),
+                             strcmp (read_text (each, "stale", arena), "true") == 0 };
+
+      g_ptr_array_add (writer->feeds, weir_keyed_keep (arena, &feed, sizeof feed));
+    }
+  return TRUE;
+}
+
+static void
+append_member (GString *out, const char *name, const char *text)
+{
+  g_string_append_printf (out, "\"%s\":", name);
+  weir_json_append_string (out, (WeirSpan){ text, strlen (text) });
+  g_string_append_c (out, ',');
+}
+
+static void
+set_state (const WeirKeyedWriter *writer)
+{
+  g_autoptr (GString) state = g_string_new (NULL);
+
+  g_string_printf (state, "{\"version\":%d,\"feeds\":[", STATE_VERSION);
+  for (guint i = 0; i < writer->feeds->len; i++)
+    {
+      const WeirKeyedFeed *feed = writer->feeds->pdata[i];
+
+      g_string_append (state, i > 0 ? ",{" : "{");
+      append_member (state, "target", feed->target);
+      append_member (state, "scope", feed->scope);
+      append_member (state, "source", feed->source);
+      append_member (state, "table", feed->table);
+      g_string_append_printf (state, "\"stale\":%s}", feed->is_stale ? "true" : "false");
+    }
+  weir_context_set_saved_state (writer->context, g_string_append (state, "]}")->str);
+}
+
+gboolean
+weir_keyed_save (WeirKeyedWriter *writer, GError **error)
+{
+  GArray *notes = writer->notes;
+
+  if (writer->has_new_state)
+    set_state (writer);
+  if ((writer->has_new_state || notes->len > 0)
+      && !weir_context_save_notes (writer->context, (const WeirNote *) notes->data, notes->len,
+                                   error))
+    return FALSE;
+  writer->has_new_state = FALSE;
+  g_array_set_size (notes, 0);
+  return TRUE;
+}
+
+static gboolean
+has_same_source (const WeirKeyedFeed *a, const WeirKeyedFeed *b)
+{
+  return strcmp (a->source, b->source) == 0 && strcmp (a->table, b->table) == 0;
+}
+
+/* Returns FALSE if the feed is new. */
+static gboolean
+find_feed (WeirKeyedWriter *writer, WeirKeyedRoute *route)
+{
+  WeirArena *arena = writer->lasting;
+  g_autofree char *source = weir_table_describe (route->source);
+  g_autofree char *table = weir_table_describe (route->table);
+  WeirKeyedFeed wanted = {
+    .target = weir_arena_printf (arena, "%s\n%s", route->space != NULL ? route->space : "",
+                                 route->name != NULL ? route->name : ""),
+    .scope = route->scope_id,
+    .source = weir_arena_strdup (arena, source),
+    .table = weir_arena_strdup (arena, table),
+  };
+
+  for (guint i = 0; i < writer->feeds->len; i++)
+    {
+      route->feed = writer->feeds->pdata[i];
+      if (has_same_source (route->feed, &wanted) && strcmp (route->feed->target, wanted.target) == 0
+          && strcmp (route->feed->scope, wanted.scope) == 0)
+        return TRUE;
+    }
+  route->feed = weir_keyed_keep (arena, &wanted, sizeof wanted);
+  g_ptr_array_add (writer->feeds, route->feed);
+  writer->has_new_state = TRUE;
+  return FALSE;
+}
+
+/* The source's other targets may get no row of this copy, and so never be cleared. */
+static void
+begin_copy (WeirKeyedWriter *writer, WeirKeyedFeed *feed, WeirSpan position, gboolean is_stale)
+{
+  feed->copy = (WeirSpan){ weir_arena_copy (writer->lasting, position.data, position.length),
+                           position.length };
+  feed->is_stale = is_stale;
+  for (guint i = 0; i < writer->feeds->len; i++)
+    {
+      WeirKeyedFeed *other = writer->feeds->pdata[i];
+
+      other->is_stale |= strcmp (other->source, feed->source) == 0
+                         && weir_span_compare (other->copy, position) != 0;
+    }
+  writer->has_new_state = TRUE;
+}
+
+gboolean
+weir_keyed_is_in_copy (const WeirRecord *record)
+{
+  const char *copy = weir_record_get_source_table (record)->copy_partition;
+
+  return copy != NULL && g_strcmp0 (copy, weir_record_get_transaction (record)->partition) == 0;
+}
+
+/* An origin sends no truncate before a first copy, though it may be the second try at one. */
+gboolean
+weir_keyed_note_feed (WeirKeyedWriter *writer, WeirKeyedRoute *route, const WeirRecord *record)
+{
+  const WeirTransaction *transaction = weir_record_get_transaction (record);
+  gboolean has_rows = route->feed != NULL || find_feed (writer, route), clears;
+
+  if (!weir_keyed_is_in_copy (record)
+      || weir_span_compare (route->feed->copy, transaction->position) == 0)
+    return FALSE;
+
+  clears = has_rows && weir_context_applies_truncates (writer->context)
+           && weir_keyed_allow_clear (writer, route, NULL);
+  begin_copy (writer, route->feed, transaction->position, has_rows && !clears);
+  return clears;
+}
+
+static const WeirKeyedFeed *
+find_rival (const WeirKeyedWriter *writer, const WeirKeyedFeed *feed)
+{
+  for (guint i = 0; i < writer->feeds->len; i++)
+    {
+      const WeirKeyedFeed *other = writer->feeds->pdata[i];
+
+      if (strcmp (other->target, feed->target) == 0 && !has_same_source (other, feed)
+          && (g_str_has_prefix (other->scope, feed->scope)
+              || g_str_has_prefix (feed->scope, other->scope)))
+        return other;
+    }
+  return NULL;
+}
+
+gboolean
+weir_keyed_allow_clear (const WeirKeyedWriter *writer, const WeirKeyedRoute *route, GError **error)
+{
+  const WeirKeyedFeed *rival = route->feed != NULL ? find_rival (writer, route->feed) : NULL;
+  g_autofree char *source = weir_table_describe (route->table);
+  g_autofree char *target = NULL;
+
+  if (route->is_by_row || route->outlet->has_no_targets)
+    {
+      weir_fail (error, WEIR_ERROR_FATAL, "cannot truncate \"%s\": each row chooses its own %s",
+                 source, route->is_by_row ? writer->system->target_noun : "key");
+      return weir_hint (error, "Delete its rows yourself, and set \"on_truncate: ignore\".");
+    }
+  if (rival == NULL)
+    return TRUE;
+
+  target = weir_keyed_describe (
+      writer, &(WeirKeyedItem){ .space = route->space, .name = route->name }, FALSE);
+  weir_fail (error, WEIR_ERROR_FATAL, "cannot truncate \"%s\": %s also has rows from \"%s\"",
+             source, target, strcmp (rival->table, source) != 0 ? rival->table : rival->source);
+  return weir_hint (error, "Delete its rows yourself, and set \"on_truncate: ignore\". Rows that "
+                           "are written under a \"scope\" can be told apart.");
+}

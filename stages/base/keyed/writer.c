@@ -1,0 +1,183 @@
+/* The options, and a batch's way through the writer. */
+#include "keyed-private.h"
+
+/* Planned at a time. Each fetch brings a whole document into memory. */
+#define MAX_STEPS 20000
+#define MAX_FETCHES 128
+
+const WeirOption weir_keyed_options[] = {
+  { .name = "key",
+    .type = WEIR_OPTION_STRING,
+    .flags = WEIR_OPTION_LIST,
+    .offset = G_STRUCT_OFFSET (WeirKeyedConfig, key),
+    .summary = "The fields that identify a row, by name or path. By default, the record's key." },
+  { .name = "scope",
+    .type = WEIR_OPTION_EXPRESSION,
+    .flags = WEIR_OPTION_MAP,
+    .offset = G_STRUCT_OFFSET (WeirKeyedConfig, scope),
+    .summary = "Fields that name this source's rows in a shared target. Each row and its key get "
+               "them, and a truncate deletes only such rows." },
+  { .name = "request_size",
+    .type = WEIR_OPTION_SIZE,
+    .default_value = "4MiB",
+    .offset = G_STRUCT_OFFSET (WeirKeyedConfig, request_size),
+    .summary = "About how much is sent at a time. A larger row goes alone." },
+  { .name = "timeout",
+    .type = WEIR_OPTION_DURATION,
+    .default_value = "60s",
+    .offset = G_STRUCT_OFFSET (WeirKeyedConfig, timeout),
+    .summary = "How long the server may stay silent or busy before weir connects again." },
+  { 0 },
+};
+
+static void
+report (WeirContext *context, const char *option, GError **problem)
+{
+  if (*problem != NULL)
+    weir_context_report (context, option, *problem);
+  g_clear_error (problem);
+}
+
+void
+weir_keyed_check (WeirContext *context, const WeirKeyedConfig *config)
+{
+  GError *problem = NULL;
+
+  for (guint i = 0; i < config->key->len; i++)
+    {
+      g_autoptr (WeirFieldPath) path =
+          weir_context_find_field (context, config->key->pdata[i], &problem);
+
+      report (context, "key", &problem);
+    }
+  for (guint i = 0; i < config->scope->len; i++)
+    {
+      const WeirOptionEntry *entry = config->scope->pdata[i];
+
+      if ((weir_expression_get_reads (entry->value) & ~WEIR_READS_TABLE) == 0)
+        continue;
+      weir_fail (&problem, WEIR_ERROR_INVALID,
+                 "the scope of \"%s\" differs from record to record, so a truncate cannot name it",
+                 entry->key);
+      weir_hint (&problem, "Use a constant, a parameter, meta.schema or meta.table.");
+      report (context, "scope", &problem);
+    }
+  if (config->timeout <= 0)
+    weir_fail (&problem, WEIR_ERROR_INVALID, "the timeout must be more than 0s");
+  report (context, "timeout", &problem);
+}
+
+WeirKeyedWriter *
+weir_keyed_writer_new (WeirContext *context, const WeirKeyedSystem *system,
+                       const WeirKeyedConfig *config, const WeirKeyedOutlet *outlets,
+                       guint n_outlets, GError **error)
+{
+  g_autoptr (WeirKeyedWriter) writer = g_new (WeirKeyedWriter, 1);
+
+  *writer = (WeirKeyedWriter){
+    .context = context,
+    .system = system,
+    .config = config,
+    .outlets = g_memdup2 (outlets, n_outlets * sizeof *outlets),
+    .n_outlets = n_outlets,
+    .lasting = weir_arena_new (),
+    .routes = g_hash_table_new_full (NULL, NULL, NULL, weir_keyed_free_routes),
+    .scratch = g_string_new (NULL),
+    .feeds = g_ptr_array_new (),
+    .notes = g_array_new (FALSE, FALSE, sizeof (WeirNote)),
+    .move_place = g_string_new (NULL),
+    .arena = weir_arena_new (),
+    .chains = g_ptr_array_new (),
+    .chains_by_address = weir_keyed_chain_table_new (),
+    .rejected = g_hash_table_new (NULL, NULL),
+  };
+  return weir_keyed_load_feeds (writer, error) ? g_steal_pointer (&writer) : NULL;
+}
+
+void
+weir_keyed_writer_free (WeirKeyedWriter *writer)
+{
+  g_hash_table_unref (writer->rejected);
+  g_hash_table_unref (writer->chains_by_address);
+  g_ptr_array_unref (writer->chains);
+  weir_arena_unref (writer->arena);
+  g_string_free (writer->move_place, TRUE);
+  g_free (writer->patched);
+  g_array_unref (writer->notes);
+  g_ptr_array_unref (writer->feeds);
+  g_string_free (writer->scratch, TRUE);
+  g_hash_table_unref (writer->routes);
+  weir_arena_unref (writer->lasting);
+  g_free (writer->outlets);
+  g_free (writer);
+}
+
+static gboolean
+clear (WeirKeyedWriter *writer, const WeirKeyedRoute *route, const WeirRecord *record,
+       GError **error)
+{
+  WeirKeyedChange change = { 0 };
+
+  if (!weir_keyed_flush (writer, error))
+    return FALSE;
+  change.step = weir_keyed_bind_clear (route, record, writer->arena);
+  return weir_keyed_plan (writer, &change, error) && weir_keyed_flush (writer, error);
+}
+
+static gboolean
+take (WeirKeyedWriter *writer, const WeirKeyedOutlet *outlet, const WeirRecord *record,
+      GError **error)
+{
+  WeirEvent event = weir_record_get_event (record);
+  WeirKeyedRoute *route = weir_keyed_find_route (writer, outlet, record, error);
+  WeirKeyedChange change;
+
+  if (route == NULL)
+    return FALSE;
+  if (outlet->kind != WEIR_KEYED_MESSAGES)
+    {
+      if (weir_keyed_note_feed (writer, route, record) && !clear (writer, route, record, error))
+        return FALSE;
+
+      /* Over stale rows, the changes since the first copy began bring the deletes. */
+      if (!route->feed->is_stale && weir_context_is_covered (writer->context, record))
+        return TRUE;
+      if (event == WEIR_EVENT_TRUNCATE)
+        return weir_keyed_allow_clear (writer, route, error)
+               && clear (writer, route, record, error);
+    }
+  return event == WEIR_EVENT_TABLE
+         || (weir_keyed_bind (writer, route, record, writer->arena, &change, error)
+             && weir_keyed_plan (writer, &change, error));
+}
+
+gboolean
+weir_keyed_write (WeirKeyedWriter *writer, const WeirBatch *batch, GError **error)
+{
+  const WeirRecord *const *records = weir_batch_get_records (batch);
+  guint count = weir_batch_get_count (batch);
+
+  g_hash_table_remove_all (writer->rejected);
+  if (weir_context_has_committed (writer->context))
+    g_clear_pointer (&writer->patched, g_free);
+
+  for (guint i = 0; i < count; i++)
+    {
+      weir_batch_prefetch (batch, i);
+      if (weir_record_get_event (records[i]) == WEIR_EVENT_TABLE
+          && !weir_keyed_is_in_copy (records[i]))
+        continue;
+      for (guint j = 0; j < writer->n_outlets; j++)
+        {
+          g_autoptr (GError) cause = NULL;
+
+          if (!take (writer, &writer->outlets[j], records[i], &cause)
+              && !weir_keyed_reject (writer, records[i], cause, error))
+            return FALSE;
+        }
+      if ((writer->n_steps >= MAX_STEPS || writer->n_fetches >= MAX_FETCHES)
+          && !weir_keyed_flush (writer, error))
+        return FALSE;
+    }
+  return weir_keyed_flush (writer, error);
+}
