@@ -7,6 +7,7 @@ from harness import PostgresServer, Project, SqliteDatabase
 from mongo_server import MongoServer
 from mysql_server import MysqlServer, PortableMysqlDatabase, find_mysql
 from odbc import through_odbc
+from redis_server import RedisServer
 
 
 # MySQL is slow to make tables, so as a `target` it leaves the other files to MariaDB.
@@ -131,6 +132,19 @@ def mongodb(mongo_server, project):
 def mongo_source(mongo_server, project):
     """Another on the same server, to replicate from."""
     yield from fresh_database(mongo_server, project)
+
+
+@pytest.fixture(scope="session")
+def redis_server():
+    server = RedisServer()
+    yield server
+    server.close()
+
+
+@pytest.fixture
+def redis(redis_server):
+    redis_server.client.flushall()
+    return redis_server
 
 
 @pytest.fixture

@@ -1,0 +1,72 @@
+"""The destinations that keep documents by key, each as test_keyed.py sees it."""
+
+import json
+
+from changes import load
+
+
+def as_text(row):
+    """What every system can tell of a row: the text of each field that is not null."""
+    return {name: str(value) for name, value in row.items() if value is not None}
+
+
+def in_order(rows):
+    return sorted(map(as_text, rows), key=lambda row: sorted(row.items()))
+
+
+class KeyedTarget:
+    """An adapter is made of the fixture that it names, which holds no documents."""
+
+    fixture: str
+    type: str
+    name_option: str  # The one that names a table's target.
+    options = {}  # That the destination needs beside its `url`.
+
+    def __init__(self, server):
+        self.server, self.url = server, server.url
+
+    def read(self, name):
+        """The target's documents, without any id that is the system's own. A decimal keeps its
+        digits, and a missing target has none."""
+        raise NotImplementedError
+
+    def rows(self, name="items"):
+        return in_order(self.read(name))
+
+    def destination(self, **options):
+        return {"id": "out", "type": self.type, "url": self.url, **self.options, **options}
+
+    def load(self, project, lines, **options):
+        return load(project, self, lines, type=self.type, **{**self.options, **options})
+
+
+class RedisHashes(KeyedTarget):
+    fixture, type, name_option = "redis", "redis", "prefix"
+
+    def read(self, name):
+        reads = self.server.client.pipeline(transaction=False)
+        for key in self.server.client.keys(f"{name}:*"):
+            self.ask(reads, key)
+        return [self.parse(each) for each in reads.execute() if each]
+
+    def ask(self, reads, key):
+        reads.hgetall(key)
+
+    def parse(self, reply):
+        return reply
+
+
+class RedisStrings(RedisHashes):
+    options = {"data_type": "string"}
+
+    def ask(self, reads, key):
+        reads.get(key)
+
+    def parse(self, reply):
+        return json.loads(reply, parse_float=str)
+
+
+ADAPTERS = {
+    "redis": RedisHashes,
+    "redis-strings": RedisStrings,
+}

@@ -1,0 +1,285 @@
+"""What the destinations that keep documents by key have in common."""
+
+import random
+
+import pytest
+
+from changes import change, error_codes, from_postgres, truncate
+from keyed import ADAPTERS, in_order
+from shop import KEYS, Shop
+
+TEXT = ("string", "text")
+
+
+@pytest.fixture(params=ADAPTERS)
+def keyed(request):
+    adapter = ADAPTERS[request.param]
+    return adapter(request.getfixturevalue(adapter.fixture))
+
+
+def logged(op, old=None, table="items", **row):
+    """A change to a table of these three columns."""
+    line = from_postgres(change(op, old, table, **row), id=("integer", "integer"), a=TEXT, b=TEXT)
+    return {**line, "key": ["id"]}
+
+
+def snapshot(**row):
+    line = logged("upsert", **row)
+    return {**line, "source": {**line["source"], "snapshot": True}}
+
+
+def test_changes_apply_in_order_and_leave_absent_fields(project, keyed):
+    keyed.load(project, [logged("insert", id=id, a="a", b="b") for id in (1, 2, 3, 4)])
+    counts = keyed.load(
+        project,
+        [
+            logged("update", id=1, a="new"),
+            logged("update", id=2, a=None),
+            logged("delete", id=3),
+            logged("delete", id=4),
+            logged("insert", id=4, a="again", b=None),
+            snapshot(id=5, a="a", b="b"),
+            logged("insert", id=6, a="a", b="b"),
+            logged("update", id=6, b="new"),
+            logged("insert", id=7, a="a", b="b"),
+            logged("delete", id=7),
+        ],
+    )
+
+    assert keyed.rows() == in_order(
+        [
+            {"id": 1, "a": "new", "b": "b"},
+            {"id": 2, "b": "b"},
+            {"id": 4, "a": "again"},
+            {"id": 5, "a": "a", "b": "b"},
+            {"id": 6, "a": "a", "b": "new"},
+        ]
+    )
+    assert counts.get("conflicts", 0) == 0
+
+
+CONFLICTS = [
+    logged("insert", id=1, a="second", b=None),
+    logged("update", id=2, a="whole", b="row"),
+    logged("delete", id=3),
+    logged("update", id=4, a="part"),
+]
+
+
+def test_conflicts_converge(project, keyed):
+    keyed.load(project, [logged("insert", id=1, a="first", b="b")])
+    counts = keyed.load(project, CONFLICTS, status=3)
+
+    assert keyed.rows() == in_order([{"id": 1, "a": "second"}, {"id": 2, "a": "whole", "b": "row"}])
+    assert counts["conflicts"] == 3
+    assert [(each["row"]["id"], each["error"]["code"]) for each in project.errors()] == [
+        (4, "missing_row")
+    ]
+
+
+def test_conflicts_are_errors_on_request(project, keyed):
+    rows = [{"id": id, "a": "first", "b": "b"} for id in (1, 5)]
+    keyed.load(project, [logged("insert", **row) for row in rows])
+    more = [
+        logged("update", id=1, b="later"),
+        logged("update", id=4, a="part again"),
+        logged("update", {"id": 5}, id=1, a="onto", b="another"),
+        logged("update", {"id": 8}, id=9, a="from", b="nowhere"),
+    ]
+    keyed.load(project, CONFLICTS + more, status=3, on_conflict="error")
+
+    assert keyed.rows() == in_order([{**rows[0], "b": "later"}, rows[1]])
+    assert sorted(error_codes(project)) == ["duplicate_key"] * 2 + ["missing_row"] * 5
+
+
+@pytest.mark.parametrize("on_conflict", ["converge", "error"])
+def test_absent_fields_move_with_their_row(project, keyed, on_conflict):
+    keyed.load(project, [logged("insert", id=id, a="a", b=f"of {id}") for id in (1, 2, 3)])
+    swap = [
+        logged("update", {"id": old}, id=new, a="moved") for old, new in ((1, 9), (2, 1), (9, 2))
+    ]
+    rest = [logged("update", {"id": 3}, id=4, a=None), logged("insert", id=3, a="new", b="new")]
+    keyed.load(project, swap + rest, on_conflict=on_conflict)
+
+    assert keyed.rows() == in_order(
+        [
+            {"id": 1, "a": "moved", "b": "of 2"},
+            {"id": 2, "a": "moved", "b": "of 1"},
+            {"id": 3, "a": "new", "b": "new"},
+            {"id": 4, "b": "of 3"},
+        ]
+    )
+
+
+def test_keys_of_several_fields_never_meet(project, keyed):
+    pairs = [("a:b", "c"), ("a", "b:c"), ("a\\", ":c"), ("a\\:", "c"), ("", "*"), ("/..", '"\r\n$')]
+    rows = [{"a": a, "b": b} for a, b in pairs]
+    lines = [change("insert", **row) for row in rows] + [change("delete", **rows[0])]
+    keyed.load(project, lines, key=["a", "b"], on_conflict="error")
+
+    assert keyed.rows() == in_order(rows[1:])
+
+
+def test_record_without_its_key_is_an_error(project, keyed):
+    lines = [logged("insert", id=None, a="a"), logged("delete", a="a"), change("update", id=1)]
+    keyed.load(project, lines, status=3)
+
+    assert (keyed.rows(), error_codes(project)) == ([], ["missing_key"] * 3)
+
+
+def test_append_keeps_every_record(project, keyed):
+    lines = [logged(op, id=1, a=op) for op in ("insert", "update", "delete")]
+    keyed.load(project, [*lines, truncate()], mode="append", key=["id", "a"])
+
+    assert keyed.rows() == in_order(line["row"] for line in lines)
+
+
+def test_truncate_falls_between_the_rows_and_spares_other_tables(project, keyed):
+    first, second = ({"id": id, "a": "a", "b": "b"} for id in (1, 2))
+    lines = [
+        truncate("unseen"),
+        logged("insert", **first),
+        logged("insert", table="items2", **first),
+        truncate(),
+        logged("insert", **second),
+    ]
+    keyed.load(project, lines)
+    keyed.load(project, [truncate()], on_truncate="ignore")
+
+    assert (keyed.rows(), keyed.rows("items2")) == (in_order([second]), in_order([first]))
+
+
+@pytest.mark.parametrize(
+    "name, complaint", [("both", 'also has rows from "west"'), ("${row.a}", "chooses its own")]
+)
+def test_truncate_stops_rather_than_delete_other_rows(project, keyed, name, complaint):
+    options = {keyed.name_option: name}
+    rows = {"east": {"id": 1, "a": "both"}, "west": {"id": 2, "a": "both"}}
+    keyed.load(project, [logged("insert", table=t, **row) for t, row in rows.items()], **options)
+    keyed.load(project, [truncate("east")], status=1, **options)
+
+    assert complaint in project.run(status=1).stderr
+    assert keyed.rows("both") == in_order(rows.values())
+
+
+def test_scope_tells_the_sources_of_one_target_apart(project, keyed):
+    lines = [logged("insert", table=table, id=1, a="a", b="b") for table in ("e", "e:1", "e*")]
+    lines += [truncate("e"), logged("update", {"id": 1}, table="e*", id=2)]
+    keyed.load(project, lines, scope={"site": "${meta.table}"}, **{keyed.name_option: "both"})
+
+    assert keyed.rows("both") == in_order(
+        {"site": site, "id": id, "a": "a", "b": "b"} for site, id in (("e:1", 1), ("e*", 2))
+    )
+
+
+def test_row_follows_its_route(project, keyed):
+    lines = [
+        logged("insert", id=1, a="open", b="b"),
+        logged("update", {"id": 1, "a": "open"}, id=1, a="shut"),
+    ]
+    keyed.load(project, lines, **{keyed.name_option: "${row.a}"})
+
+    assert keyed.rows("open") == []
+    assert keyed.rows("shut") == in_order([{"id": 1, "a": "shut", "b": "b"}])
+
+
+def test_preview_says_what_would_be_done(project, keyed):
+    lines = [logged("update", id=1, a="x"), logged("update", {"id": 1}, id=2), truncate()]
+    project.write_lines("in.jsonl", lines)
+    project.pipeline(
+        origin={"type": "file", "path": "in.jsonl", "format": "changes"},
+        destinations=[keyed.destination()],
+    )
+    shown = project.weir("preview", "p.yaml").stdout
+
+    for words in ('update key "1" in', '{"id":1,"a":"x"}', 'move key "1"', "delete all rows of"):
+        assert words in shown
+    assert keyed.rows() == []
+
+
+def make_history(chance, rows, count):
+    """Changes to a few keys, with `b` left out as a large value is. They are applied to `rows`."""
+    for number in range(count):
+        id, other, text = chance.randrange(8), chance.randrange(8), f"{count}.{number} text"
+        if id not in rows:
+            rows[id] = {"id": id, "a": text, "b": text}
+            yield logged("insert", **rows[id])
+        elif (luck := chance.random()) < 0.15:
+            yield logged("delete", id=rows.pop(id)["id"])
+        elif luck < 0.16:
+            rows.clear()
+            yield truncate()
+        else:
+            new = {"id": id if other in rows else other, "a": text}
+            new |= {"b": text} if luck > 0.9 else {}
+            rows[new["id"]] = rows.pop(id) | new
+            yield logged("update", {"id": id} if new["id"] != id else None, **new)
+
+
+def test_replay_after_a_crash_converges(project, keyed):
+    """A run stops with nothing committed at a record that has no key. The truncate before that
+    has all that is earlier written."""
+    chance, rows = random.Random(1), {}
+    for number in range(4):
+        name = f"{number}.jsonl"
+        lines = list(make_history(chance, rows, 10 + number))
+        for crash in ("early", "late"):
+            lines += [truncate("other"), change("delete", table=crash, id=1)]
+            lines += make_history(chance, rows, len(lines))
+        project.write_lines(name, lines)
+
+        for crashes in (["late"], ["early"], []):
+            tables = ["items", "other", *crashes]
+            project.pipeline(
+                origin={"type": "file", "path": name, "format": "changes"},
+                destinations=[keyed.destination(tables=tables, on_record_error="stop")],
+            )
+            log = project.run(status=len(crashes)).stderr
+            assert all(f'a record of "{crash}"' in log for crash in crashes), log
+        assert keyed.rows() == in_order(rows.values())
+
+
+@pytest.mark.parametrize("on_truncate", ["apply", "ignore"])
+def test_copy_that_is_taken_again_leaves_no_deleted_row(project, source, keyed, on_truncate):
+    """The first stops at its last row, which fails a precondition."""
+    source.execute(
+        """CREATE TABLE items (id int PRIMARY KEY, code int, a text);
+        ALTER TABLE items ALTER a SET STORAGE EXTERNAL;
+        INSERT INTO items SELECT i, nullif(i, 300), repeat(md5(i::text), 100)
+          FROM generate_series(1, 300) i"""
+    )
+
+    def run(status, **options):
+        project.pipeline(
+            memory_limit="1MiB",
+            origin={"type": "postgres_cdc", "url": source.url},
+            destinations=[
+                keyed.destination(on_truncate=on_truncate, on_record_error="stop", **options)
+            ],
+        )
+        project.run("--once", status=status)
+
+    run(1, preconditions=["${row.code != null}"])
+    assert len(keyed.rows()) > 10
+    source.execute(
+        """UPDATE items SET code = 0 WHERE id = 3; DELETE FROM items WHERE id IN (1, 3);
+        UPDATE items SET id = 1000 WHERE id = 2; INSERT INTO items VALUES (2, 2, 'new')"""
+    )
+    run(0)
+
+    names = ("id", "code", "a")
+    assert keyed.rows() == in_order(dict(zip(names, row)) for row in source.query("TABLE items"))
+
+
+@pytest.mark.unsanitized
+def test_shop_converges_across_kills(project, source, keyed):
+    shop = Shop(source, seed=3, line_identity="DEFAULT")
+    project.pipeline(
+        origin={"type": "postgres_cdc", "url": source.url}, destinations=[keyed.destination()]
+    )
+    shop.trade_under_kills(project, lambda: keyed.rows("orders"))
+
+    assert shop.transactions > 50
+    for table in KEYS:
+        assert keyed.rows(table) == in_order(shop.rows(table).values()), table
+    assert project.errors() == []
