@@ -286,11 +286,12 @@ read_key (const WeirKeyedRoute *route, const WeirRecord *record, const WeirMap *
   return TRUE;
 }
 
-/* Its first two parts are the target's. */
+/* Without the routing: two that differ may lead to one document, so their steps keep their order.
+ */
 static GString *
 start_address (GString *address, const WeirKeyedItem *item)
 {
-  const char *parts[] = { item->space, item->name, item->routing };
+  const char *parts[] = { item->space, item->name };
 
   g_string_truncate (address, 0);
   for (gsize i = 0; i < G_N_ELEMENTS (parts); i++)
@@ -448,8 +449,9 @@ weir_keyed_bind (WeirKeyedWriter *writer, const WeirKeyedRoute *route, const Wei
                     step, error))
     return FALSE;
 
-  change->changes_key =
-      change->changes_key && weir_span_compare (step->address, change->removal.address) != 0;
+  change->changes_key = change->changes_key
+                        && (weir_span_compare (step->address, change->removal.address) != 0
+                            || g_strcmp0 (item->routing, change->removal.item.routing) != 0);
   return step->address.length > 0 || accept_keyless (writer, item, error);
 }
 

@@ -216,8 +216,8 @@ plan_move (WeirKeyedWriter *writer, const WeirKeyedChange *change, GError **erro
     add_fetch (writer, move, &change->removal);
 
   /* A copy that is newer than the move has the row under its new key, and perhaps another under
-   * the old one. */
-  if (note.length == 0
+   * the old one. A probe by another routing alone might find the old document itself. */
+  if (note.length == 0 && weir_span_compare (change->step.address, change->removal.address) != 0
       && (may_conflict (&change->step) || weir_context_is_covered (writer->context, record)))
     move->probe = add_fetch (writer, move, &change->step);
 

@@ -129,7 +129,8 @@ fold (WeirKeyedItem *item, const WeirKeyedStep *first, const WeirKeyedStep *step
   gboolean exists = item->action != WEIR_KEYED_DELETE;
 
   if (step->is_waiting || step->is_over || step->item.outlet != item->outlet
-      || action == WEIR_KEYED_FETCH || item->action == WEIR_KEYED_FETCH)
+      || g_strcmp0 (step->item.routing, item->routing) != 0 || action == WEIR_KEYED_FETCH
+      || item->action == WEIR_KEYED_FETCH)
     return FALSE;
 
   if (exists && (action == WEIR_KEYED_UPDATE || action == WEIR_KEYED_MERGE))
