@@ -7,6 +7,7 @@ from harness import PostgresServer, Project, SqliteDatabase
 from mongo_server import MongoServer
 from mysql_server import MysqlServer, PortableMysqlDatabase, find_mysql
 from odbc import through_odbc
+from opensearch_server import OpenSearchServer
 from redis_server import RedisServer
 
 
@@ -145,6 +146,21 @@ def redis_server():
 def redis(redis_server):
     redis_server.client.flushall()
     return redis_server
+
+
+@pytest.fixture(scope="session")
+def opensearch_server():
+    server = OpenSearchServer(**{"http.max_content_length": "1mb"})
+    yield server
+    server.close()
+
+
+@pytest.fixture
+def opensearch(opensearch_server, project):
+    """A server with no index. Starting is slow, so its tests are in xdist_group("opensearch")."""
+    yield opensearch_server
+    project.close()
+    opensearch_server.clear()
 
 
 @pytest.fixture

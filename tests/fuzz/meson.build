@@ -14,6 +14,7 @@ fuzz_targets = {
   'copy-text': ['copy-text.c'],
   'csv': ['csv.c', 'decoder.c'],
   'document-ledger': ['document-ledger.c'],
+  'elasticsearch': ['elasticsearch.c'],
   'expression': ['expression.c'],
   'field-path': ['field-path.c'],
   'json': ['json.c', 'decoder.c'],
@@ -39,6 +40,7 @@ foreach name, sources : fuzz_targets
   plugin_dep = name == 'document-ledger' ? document_ledger_dep : plugin_dep
   plugin_dep = name.startswith('odbc-') ? odbc_parser_dep : plugin_dep
   plugin_dep = name == 'ravendb' ? ravendb_codec_dep : plugin_dep
+  plugin_dep = name == 'elasticsearch' ? elasticsearch_codec_dep : plugin_dep
   test('fuzz/' + name,
     executable('fuzz-' + name, sources,
       dependencies: [weir_private_dep, plugin_dep, sql_interface_dep, fuzz_driver_dep],

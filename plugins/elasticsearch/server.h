@@ -1,0 +1,19 @@
+/* The requests that carry out items. */
+#pragma once
+
+#include "codec.h"
+
+typedef struct
+{
+  WeirHttpClient *client;
+  gsize request_size;
+} WeirSearchServer;
+
+/* As WeirKeyedSystem's `send`, for anything but a CLEAR. */
+gboolean weir_search_send (const WeirSearchServer *server, WeirKeyedItem *items, guint count,
+                           WeirArena *arena, GError **error);
+/* The same for that. It leaves the index and its mapping. */
+gboolean weir_search_clear (const WeirSearchServer *server, WeirKeyedItem *item, GError **error);
+
+/* weir_http_fail(), with the server's own words. */
+gboolean weir_search_fail (WeirHttpClient *client, const WeirHttpReply *reply, GError **error);
