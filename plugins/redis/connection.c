@@ -5,7 +5,7 @@
 #include <sys/socket.h>
 
 #define DEFAULT_PORT 6379
-#define URL_HINT "Write redis://[[USER]:PASSWORD@]HOST[:PORT][/DATABASE]."
+#define URL_HINT "Write redis://HOST[:PORT][/DATABASE], with any [USER]:PASSWORD@ before the host."
 #define CLUSTER_HINT "weir does not write to Redis Cluster. Use a single server."
 #define LOGIN_HINT "Check the user and the password in the URL. " URL_HINT
 

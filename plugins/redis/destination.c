@@ -91,6 +91,8 @@ static const WeirKeyedSystem redis_system = {
 static const char *
 find_mistake (const WeirRedisMapping *mapping)
 {
+  if (mapping->value != NULL && weir_field_path_get_depth (mapping->value) == 0)
+    return "\"value\" names one field; for the whole row, leave it out";
   if (mapping->type == WEIR_REDIS_PUBLISH)
     return mapping->prefix != NULL || mapping->redis_key != NULL || mapping->ttl > 0
                ? "a message has a \"channel\", and no \"prefix\", \"redis_key\" or \"ttl\""

@@ -239,6 +239,36 @@ def test_replay_after_a_crash_converges(project, keyed):
         assert keyed.rows() == in_order(rows.values())
 
 
+def follow(project, source, keyed, status, **options):
+    project.pipeline(
+        memory_limit="1MiB",
+        origin={"type": "postgres_cdc", "url": source.url},
+        destinations=[keyed.destination(on_record_error="stop", **options)],
+    )
+    return project.run("--once", status=status).stderr
+
+
+def test_transaction_that_makes_one_move_twice_is_replayed(project, source, keyed):
+    source.execute(
+        """CREATE TABLE items (id int PRIMARY KEY, a text); CREATE TABLE other (id int UNIQUE);
+        ALTER TABLE items ALTER a SET STORAGE EXTERNAL; ALTER TABLE other REPLICA IDENTITY FULL;
+        INSERT INTO items VALUES (1, repeat('first', 600))"""
+    )
+    follow(project, source, keyed, 0, key="id")
+    source.execute(
+        """BEGIN; UPDATE items SET id = 2; UPDATE items SET id = 3;
+        INSERT INTO items VALUES (1, repeat('second', 600)); UPDATE items SET id = 2 WHERE id = 1;
+        INSERT INTO items VALUES (1, 'third');
+        TRUNCATE other; INSERT INTO other VALUES (NULL); COMMIT"""
+    )
+    expected = in_order({"id": id, "a": a} for id, a in source.query("TABLE items"))
+
+    assert 'no value for "id"' in follow(project, source, keyed, 1, key="id")
+    assert keyed.rows() == expected
+    follow(project, source, keyed, 0, key="id", tables=["items"])
+    assert keyed.rows() == expected
+
+
 @pytest.mark.parametrize("on_truncate", ["apply", "ignore"])
 def test_copy_that_is_taken_again_leaves_no_deleted_row(project, source, keyed, on_truncate):
     """The first stops at its last row, which fails a precondition."""
@@ -248,24 +278,14 @@ def test_copy_that_is_taken_again_leaves_no_deleted_row(project, source, keyed, 
         INSERT INTO items SELECT i, nullif(i, 300), repeat(md5(i::text), 100)
           FROM generate_series(1, 300) i"""
     )
-
-    def run(status, **options):
-        project.pipeline(
-            memory_limit="1MiB",
-            origin={"type": "postgres_cdc", "url": source.url},
-            destinations=[
-                keyed.destination(on_truncate=on_truncate, on_record_error="stop", **options)
-            ],
-        )
-        project.run("--once", status=status)
-
-    run(1, preconditions=["${row.code != null}"])
+    guard = "${row.code != null}"
+    follow(project, source, keyed, 1, on_truncate=on_truncate, preconditions=[guard])
     assert len(keyed.rows()) > 10
     source.execute(
         """UPDATE items SET code = 0 WHERE id = 3; DELETE FROM items WHERE id IN (1, 3);
         UPDATE items SET id = 1000 WHERE id = 2; INSERT INTO items VALUES (2, 2, 'new')"""
     )
-    run(0)
+    follow(project, source, keyed, 0, on_truncate=on_truncate)
 
     names = ("id", "code", "a")
     assert keyed.rows() == in_order(dict(zip(names, row)) for row in source.query("TABLE items"))

@@ -142,6 +142,14 @@ needs_base (const WeirKeyedItem *item)
   return !item->is_whole && (item->action == WEIR_KEYED_UPDATE || item->action == WEIR_KEYED_MERGE);
 }
 
+/* The one field that the outlet writes is absent. */
+static gboolean
+is_idle (const WeirKeyedStep *step)
+{
+  return step->item.outlet->value != NULL && !step->is_complete
+         && step->item.action != WEIR_KEYED_DELETE && step->item.action != WEIR_KEYED_CLEAR;
+}
+
 static gboolean
 conclude (WeirKeyedWriter *writer, const WeirKeyedMove *move, GError **error)
 {
@@ -157,6 +165,7 @@ conclude (WeirKeyedWriter *writer, const WeirKeyedMove *move, GError **error)
     }
 
   /* What is left is a change to the row under the new key. */
+  write->is_over = is_idle (write);
   if (!may_conflict (write))
     return TRUE;
   removal->is_over = write->is_over = TRUE;
@@ -244,8 +253,7 @@ weir_keyed_plan (WeirKeyedWriter *writer, const WeirKeyedChange *change, GError 
       add_step (writer, &change->removal)->converges = TRUE;
       weir_keyed_add_step (writer, step)->item.action = WEIR_KEYED_REPLACE;
     }
-  else if (step->item.outlet->value == NULL || step->is_complete
-           || step->item.action == WEIR_KEYED_DELETE || step->item.action == WEIR_KEYED_CLEAR)
+  else if (!is_idle (step))
     add_step (writer, step);
   return TRUE;
 }
