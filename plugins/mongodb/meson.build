@@ -12,6 +12,7 @@ endif
 mongodb_sources = files('connection.c', 'errors.c', 'mongodb.c', 'stream.c')
 # These do no I/O, so that the unit tests and the fuzz targets can link them.
 mongodb_decoder_sources = files('bson-dates.c', 'bson-reader.c', 'bson-writer.c')
+subdir('origin')
 subdir('target')
 
 mongodb_decoder_deps = [weir_dep, bson_dep, cc.find_library('m')]

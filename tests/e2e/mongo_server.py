@@ -50,11 +50,12 @@ class MongoServer:
     """A new replica set of one member, or else a standalone server. `arguments` go to mongod, and
     `client_options` to pymongo."""
 
-    def __init__(self, *arguments, replicates=True, **client_options):
+    def __init__(self, *arguments, replicates=True, oplog_size=512, **client_options):
         self.program = find_mongodb()
         self.folder = Path(tempfile.mkdtemp(prefix="weir-mongodb-"))
         self.port = find_free_port()
-        self.arguments = [*arguments, *(["--replSet=rs0", "--oplogSize=512"] if replicates else [])]
+        replication = ["--replSet=rs0", f"--oplogSize={oplog_size}"] if replicates else []
+        self.arguments = [*arguments, *replication]
         self.client_options = client_options
         self.process = self.client = None
         self.made = 0

@@ -1,0 +1,15 @@
+mongodb_decoder_sources += files('events.c')
+mongodb_sources += files(
+  'change-stream.c',
+  'changes.c',
+  'commands.c',
+  'cursor.c',
+  'images.c',
+  'ledger.c',
+  'log.c',
+  'oplog.c',
+  'origin.c',
+  'records.c',
+  'snapshot.c',
+  'source.c',
+)
