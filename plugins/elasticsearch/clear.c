@@ -189,3 +189,22 @@ weir_search_clear (const WeirSearchServer *server, WeirKeyedItem *item, GError *
   g_free (clearing.scroll_id);
   return succeeded;
 }
+
+gboolean
+weir_search_has_rows (const WeirSearchServer *server, const WeirKeyedItem *clear,
+                      gboolean *has_rows, WeirArena *arena, GError **error)
+{
+  Clearing clearing = { server, &(WeirKeyedItem){ .name = clear->name } };
+  WeirHttpRequest refresh = { "POST", WEIR_HTTP_LIST (clear->name, "_refresh") };
+  WeirHttpRequest count = { "POST", WEIR_HTTP_LIST (clear->name, "_count") };
+  const WeirValue *found;
+  gint64 number = 0;
+  WeirValue body;
+
+  if (!ask (&clearing, &refresh, arena, &body, error)
+      || !ask (&clearing, &count, arena, &body, error))
+    return FALSE;
+  found = weir_http_find (&body, "count", WEIR_TYPE_INTEGER);
+  *has_rows = found != NULL && weir_value_get_integer (found, &number) && number > 0;
+  return TRUE;
+}

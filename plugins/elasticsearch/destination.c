@@ -47,9 +47,19 @@ send_items (WeirContext *context, WeirKeyedItem *items, guint count, WeirArena *
              : weir_search_send (&state->server, items, count, arena, error);
 }
 
+static gboolean
+has_rows (WeirContext *context, const WeirKeyedItem *clear, gboolean *has, WeirArena *arena,
+          GError **error)
+{
+  const State *state = weir_context_get_state (context);
+
+  return weir_search_has_rows (&state->server, clear, has, arena, error);
+}
+
 static const WeirKeyedSystem search_system = {
   .target_noun = "index",
   .send = send_items,
+  .has_rows = has_rows,
   .spell_name = weir_search_spell_index,
 };
 

@@ -15,5 +15,9 @@ gboolean weir_search_send (const WeirSearchServer *server, WeirKeyedItem *items,
 /* The same for that. It leaves the index and its mapping. */
 gboolean weir_search_clear (const WeirSearchServer *server, WeirKeyedItem *item, GError **error);
 
+/* As WeirKeyedSystem's `has_rows`, but of any scope. */
+gboolean weir_search_has_rows (const WeirSearchServer *server, const WeirKeyedItem *clear,
+                               gboolean *has_rows, WeirArena *arena, GError **error);
+
 /* weir_http_fail(), with the server's own words. */
 gboolean weir_search_fail (WeirHttpClient *client, const WeirHttpReply *reply, GError **error);

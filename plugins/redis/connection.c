@@ -70,6 +70,13 @@ weir_redis_fail (const WeirRedis *redis, const redisReply *reply, GError **error
   return refusals[i].hint != NULL && weir_hint (error, "%s", refusals[i].hint);
 }
 
+gboolean
+weir_redis_fail_on_answer (const WeirRedis *redis, GError **error)
+{
+  return weir_fail (error, WEIR_ERROR_FATAL, "the server at %s does not answer as Redis does",
+                    redis->address);
+}
+
 static const char *
 get_database (GUri *uri)
 {
@@ -206,8 +213,7 @@ weir_redis_read (WeirRedis *redis, GError **error)
         break;
     }
   if (redis->redis->err == REDIS_ERR_PROTOCOL)
-    weir_fail (error, WEIR_ERROR_FATAL, "the server at %s does not answer as Redis does",
-               redis->address);
+    weir_redis_fail_on_answer (redis, error);
   else
     fail_on_socket (redis, redis->redis->errstr, error);
   return NULL;

@@ -41,3 +41,5 @@ redisReply *weir_redis_expect (WeirRedis *redis, GError **error);
 gboolean weir_redis_is_busy (const redisReply *reply);
 /* Fails with what an error reply means: a record error only for a key of another type. */
 gboolean weir_redis_fail (const WeirRedis *redis, const redisReply *reply, GError **error);
+/* For a reply that has the wrong form. */
+gboolean weir_redis_fail_on_answer (const WeirRedis *redis, GError **error);

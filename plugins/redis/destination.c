@@ -85,6 +85,7 @@ static const WeirKeyedSystem redis_system = {
   .target_noun = "prefix",
   .max_items = MAX_ITEMS,
   .send = weir_redis_send,
+  .has_rows = weir_redis_has_rows,
   .spell_name = spell_name,
 };
 

@@ -4,7 +4,7 @@ if not hiredis_dep.found()
 endif
 
 plugins += shared_module('redis',
-  'commands.c', 'connection.c', 'destination.c', 'send.c',
+  'commands.c', 'connection.c', 'destination.c', 'prefix.c', 'send.c',
   dependencies: [keyed_dep, hiredis_dep],
   kwargs: plugin_defaults,
 )

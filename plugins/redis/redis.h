@@ -32,6 +32,7 @@ typedef struct
   const WeirFormatDescriptor *changes;
   gpointer encoder; /* Of @changes, for messages. */
   GString *scratch;
+  gboolean was_empty; /* The database, before a copy. */
 } WeirRedisStage;
 
 /* commands.c */
@@ -45,6 +46,13 @@ WeirSpan weir_redis_make_base (const redisReply *reply, GString *scratch, WeirAr
  * that is overwritten, and for a delete, the first is DEL. It fails with a record error. */
 gboolean weir_redis_append_item (WeirRedisStage *stage, const WeirKeyedItem *item, WeirSpan key,
                                  WeirArena *arena, guint *count, GError **error);
+
+/* prefix.c */
+
+gboolean weir_redis_clear (WeirRedisStage *stage, WeirKeyedItem *clear, WeirArena *arena,
+                           GError **error);
+gboolean weir_redis_has_rows (WeirContext *context, const WeirKeyedItem *clear, gboolean *has_rows,
+                              WeirArena *arena, GError **error);
 
 /* send.c */
 

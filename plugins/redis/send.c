@@ -5,7 +5,6 @@
 
 /* The server reads so much while more is being made. */
 #define PIECE_SIZE ((gsize) 32 * 1024)
-#define SCAN_COUNT "1000"
 
 typedef struct
 {
@@ -180,13 +179,6 @@ take_results (Request *request, redisReply *const *results, GError **error)
 }
 
 static gboolean
-fail_on_shape (const WeirRedis *redis, const char *command, GError **error)
-{
-  return weir_fail (error, WEIR_ERROR_FATAL, "the server at %s does not answer %s as Redis does",
-                    redis->address, command);
-}
-
-static gboolean
 execute (Request *request, guint n_commands, GError **error)
 {
   g_autoptr (redisReply) opened = weir_redis_expect (request->redis, error);
@@ -209,7 +201,7 @@ execute (Request *request, guint n_commands, GError **error)
   if (results->type == REDIS_REPLY_ERROR)
     return request->busy != NULL || take_refusal (request, results, NULL, error);
   if (results->type != REDIS_REPLY_ARRAY || results->elements != n_commands)
-    return fail_on_shape (request->redis, "EXEC", error);
+    return weir_redis_fail_on_answer (request->redis, error);
   return take_results (request, results->element, error);
 }
 
@@ -232,67 +224,6 @@ write_items (Request *request, GError **error)
   return execute (request, n_commands, error);
 }
 
-static const char *
-make_pattern (WeirSpan prefix, GString *pattern)
-{
-  g_string_truncate (pattern, 0);
-  for (gsize i = 0; i < prefix.length; i++)
-    g_string_append_c (g_string_append_c (pattern, '\\'), prefix.data[i]);
-  return g_string_append_c (pattern, '*')->str;
-}
-
-/* A page of SCAN, whose keys are deleted. Sets @cursor to the next. */
-static gboolean
-delete_page (WeirRedis *redis, const char *pattern, const char **cursor, WeirArena *arena,
-             GError **error)
-{
-  const char *const arguments[] = { *cursor, "MATCH", pattern, "COUNT", SCAN_COUNT };
-  g_autoptr (redisReply) page = NULL, deleted = NULL;
-  const redisReply *keys;
-
-  weir_redis_begin (redis->out, "SCAN", G_N_ELEMENTS (arguments));
-  for (gsize i = 0; i < G_N_ELEMENTS (arguments); i++)
-    weir_redis_add_text (redis->out, arguments[i]);
-  page = weir_redis_expect (redis, error);
-  if (page == NULL)
-    return FALSE;
-  if (page->elements != 2 || page->element[0]->type != REDIS_REPLY_STRING)
-    return fail_on_shape (redis, "SCAN", error);
-
-  *cursor = weir_arena_strdup (arena, page->element[0]->str);
-  keys = page->element[1];
-  if (keys->elements == 0)
-    return TRUE;
-  weir_redis_begin (redis->out, "DEL", keys->elements);
-  for (gsize i = 0; i < keys->elements; i++)
-    weir_redis_add (redis->out, (WeirSpan){ keys->element[i]->str, keys->element[i]->len });
-  deleted = weir_redis_expect (redis, error);
-  return deleted != NULL;
-}
-
-static gboolean
-clear (WeirRedisStage *stage, WeirKeyedItem *item, WeirArena *arena, GError **error)
-{
-  const char *pattern = make_pattern (weir_redis_make_key (item, arena), stage->scratch);
-  const char *cursor = "0";
-  g_autoptr (redisReply) deleted = NULL;
-
-  do
-    if (!delete_page (stage->connection, pattern, &cursor, arena, error))
-      return FALSE;
-  while (strcmp (cursor, "0") != 0);
-
-  /* Rows with no key are gathered under the prefix itself. */
-  item->outcome = WEIR_KEYED_DONE;
-  if (item->outlet->kind != WEIR_KEYED_ENTRIES || item->key->count > 0
-      || weir_record_get_table (item->record)->n_key > 0)
-    return TRUE;
-  weir_redis_begin (stage->connection->out, "DEL", 1);
-  weir_redis_add_text (stage->connection->out, item->name);
-  deleted = weir_redis_expect (stage->connection, error);
-  return deleted != NULL;
-}
-
 gboolean
 weir_redis_send (WeirContext *context, WeirKeyedItem *items, guint count, WeirArena *arena,
                  GError **error)
@@ -304,7 +235,7 @@ weir_redis_send (WeirContext *context, WeirKeyedItem *items, guint count, WeirAr
   gboolean succeeded;
 
   if (items[0].action == WEIR_KEYED_CLEAR)
-    return clear (stage, items, arena, error);
+    return weir_redis_clear (stage, items, arena, error);
 
   succeeded = look (&request, error) && (request.busy != NULL || write_items (&request, error));
   for (guint i = 0; request.busy != NULL && i < count; i++)

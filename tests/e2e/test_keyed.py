@@ -269,26 +269,39 @@ def test_transaction_that_makes_one_move_twice_is_replayed(project, source, keye
     assert keyed.rows() == expected
 
 
-@pytest.mark.parametrize("on_truncate", ["apply", "ignore"])
-def test_copy_that_is_taken_again_leaves_no_deleted_row(project, source, keyed, on_truncate):
-    """The first stops at its last row, which fails a precondition."""
+def copy_twice(project, source, keyed, changes):
+    """The first try stops at its last row. Returns the source's rows."""
     source.execute(
         """CREATE TABLE items (id int PRIMARY KEY, code int, a text);
         ALTER TABLE items ALTER a SET STORAGE EXTERNAL;
         INSERT INTO items SELECT i, nullif(i, 300), repeat(md5(i::text), 100)
           FROM generate_series(1, 300) i"""
     )
-    guard = "${row.code != null}"
-    follow(project, source, keyed, 1, on_truncate=on_truncate, preconditions=[guard])
+    follow(project, source, keyed, 1, preconditions=["${row.code != null}"])
     assert len(keyed.rows()) > 10
     source.execute(
-        """UPDATE items SET code = 0 WHERE id = 3; DELETE FROM items WHERE id IN (1, 3);
-        UPDATE items SET id = 1000 WHERE id = 2; INSERT INTO items VALUES (2, 2, 'new')"""
+        f"""UPDATE items SET code = 0 WHERE id = 3; DELETE FROM items WHERE id IN (1, 3);
+        {changes}; INSERT INTO items VALUES (2, 2, 'new')"""
     )
-    follow(project, source, keyed, 0, on_truncate=on_truncate)
+    follow(project, source, keyed, 0)
+    return [dict(zip(("id", "code", "a"), row)) for row in source.query("TABLE items")]
 
-    names = ("id", "code", "a")
-    assert keyed.rows() == in_order(dict(zip(names, row)) for row in source.query("TABLE items"))
+
+def test_copy_that_is_taken_again_leaves_no_deleted_row(project, source, keyed):
+    rows = copy_twice(project, source, keyed, "UPDATE items SET id = 1 WHERE id = 2")
+
+    assert keyed.rows() == in_order(rows)
+
+
+def test_copy_that_is_taken_again_spares_rows_that_were_there_before(project, source, keyed):
+    theirs = {"id": -1, "a": "theirs"}
+    keyed.load(project, [change("insert", **theirs)], key="id")
+    project.weir("reset", "p.yaml")
+    rows = copy_twice(project, source, keyed, "UPDATE items SET id = 1000 WHERE id = 2")
+    assert keyed.rows() == in_order([*rows, theirs])
+
+    project.weir("snapshot", "p.yaml", "items")
+    assert keyed.rows() == in_order(rows)
 
 
 @pytest.mark.unsanitized

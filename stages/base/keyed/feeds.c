@@ -35,9 +35,12 @@ weir_keyed_load_feeds (WeirKeyedWriter *writer, GError **error)
 
   for (const WeirValue *each = feeds->as.items; each < feeds->as.items + feeds->length; each++)
     {
-      WeirKeyedFeed feed = { read_text (each, "target", arena), read_text (each, "scope", arena),
-                             read_text (each, "source", arena), read_text (each, "table", arena),
-                             strcmp (read_text (each, "stale", arena), "true") == 0 };
+      WeirKeyedFeed feed = { read_text (each, "target", arena),
+                             read_text (each, "scope", arena),
+                             read_text (each, "source", arena),
+                             read_text (each, "table", arena),
+                             strcmp (read_text (each, "stale", arena), "true") == 0,
+                             strcmp (read_text (each, "guest", arena), "true") == 0 };
 
       g_ptr_array_add (writer->feeds, weir_keyed_keep (arena, &feed, sizeof feed));
     }
@@ -67,7 +70,8 @@ set_state (const WeirKeyedWriter *writer)
       append_member (state, "scope", feed->scope);
       append_member (state, "source", feed->source);
       append_member (state, "table", feed->table);
-      g_string_append_printf (state, "\"stale\":%s}", feed->is_stale ? "true" : "false");
+      g_string_append_printf (state, "\"stale\":%s,\"guest\":%s}",
+                              feed->is_stale ? "true" : "false", feed->is_guest ? "true" : "false");
     }
   weir_context_set_saved_state (writer->context, g_string_append (state, "]}")->str);
 }
@@ -147,21 +151,43 @@ weir_keyed_is_in_copy (const WeirRecord *record)
   return copy != NULL && g_strcmp0 (copy, weir_record_get_transaction (record)->partition) == 0;
 }
 
-/* An origin sends no truncate before a first copy, though it may be the second try at one. */
-gboolean
-weir_keyed_note_feed (WeirKeyedWriter *writer, WeirKeyedRoute *route, const WeirRecord *record)
+/* A user who may only write is refused the answer, and can copy all the same. */
+static gboolean
+look_for_rows (WeirKeyedWriter *writer, const WeirKeyedRoute *route, const WeirRecord *record,
+               GError **error)
 {
-  const WeirTransaction *transaction = weir_record_get_transaction (record);
-  gboolean has_rows = route->feed != NULL || find_feed (writer, route), clears;
+  WeirKeyedStep clear = weir_keyed_bind_clear (route, record, writer->arena);
 
-  if (!weir_keyed_is_in_copy (record)
-      || weir_span_compare (route->feed->copy, transaction->position) == 0)
-    return FALSE;
+  if (writer->system->has_rows (writer->context, &clear.item, &route->feed->is_guest, writer->arena,
+                                error))
+    return TRUE;
+  route->feed->is_guest = TRUE;
+  if (g_error_matches (*error, WEIR_ERROR, WEIR_ERROR_FATAL))
+    g_clear_error (error);
+  return *error == NULL;
+}
 
-  clears = has_rows && weir_context_applies_truncates (writer->context)
-           && weir_keyed_allow_clear (writer, route, NULL);
-  begin_copy (writer, route->feed, transaction->position, has_rows && !clears);
-  return clears;
+/* An origin sends no truncate before a first copy, though it may be the second try at one. Nobody
+ * has asked for rows to be deleted then, so only weir's own are. */
+gboolean
+weir_keyed_note_feed (WeirKeyedWriter *writer, WeirKeyedRoute *route, const WeirRecord *record,
+                      gboolean *clears, GError **error)
+{
+  WeirSpan position = weir_record_get_transaction (record)->position;
+  gboolean has_fed = route->feed != NULL || find_feed (writer, route), may_clear;
+
+  *clears = FALSE;
+  if (!weir_keyed_is_in_copy (record) || weir_span_compare (route->feed->copy, position) == 0)
+    return TRUE;
+
+  may_clear = weir_context_applies_truncates (writer->context)
+              && weir_keyed_allow_clear (writer, route, NULL);
+  *clears = has_fed && may_clear && !route->feed->is_guest;
+  begin_copy (writer, route->feed, position, has_fed);
+  if (has_fed)
+    return TRUE;
+  route->feed->is_guest = !may_clear || writer->system->has_rows == NULL;
+  return route->feed->is_guest || look_for_rows (writer, route, record, error);
 }
 
 static const WeirKeyedFeed *

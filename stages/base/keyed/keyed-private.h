@@ -12,6 +12,7 @@ typedef struct
   const char *target, *scope;
   const char *source, *table; /* As the origin named it, and as it reached the stage. */
   gboolean is_stale;          /* The source's last copy was written over older rows. */
+  gboolean is_guest;          /* The target may have had rows before the first copy. */
   WeirSpan copy;              /* The position of the last copy that this run has seen. */
 } WeirKeyedFeed;
 
@@ -118,10 +119,10 @@ char *weir_keyed_describe (const WeirKeyedWriter *writer, const WeirKeyedItem *i
 /* feeds.c */
 gboolean weir_keyed_load_feeds (WeirKeyedWriter *writer, GError **error);
 gboolean weir_keyed_is_in_copy (const WeirRecord *record);
-/* Notes the route's feed. Returns TRUE if @record starts a copy that must first clear the target.
+/* Notes the route's feed. Sets @clears if @record starts a copy that must first empty the target.
  */
 gboolean weir_keyed_note_feed (WeirKeyedWriter *writer, WeirKeyedRoute *route,
-                               const WeirRecord *record);
+                               const WeirRecord *record, gboolean *clears, GError **error);
 /* Fails for good unless a clear would delete only this route's rows. */
 gboolean weir_keyed_allow_clear (const WeirKeyedWriter *writer, const WeirKeyedRoute *route,
                                  GError **error);

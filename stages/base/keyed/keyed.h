@@ -118,6 +118,10 @@ typedef struct
   gboolean (*send) (WeirContext *context, WeirKeyedItem *items, guint count, WeirArena *arena,
                     GError **error);
 
+  /* Optional: whether @clear, a CLEAR, would delete anything. It is asked before a table's first
+   * copy: a second try at that empties the target only if it is known to have been empty. */
+  gboolean (*has_rows) (WeirContext *context, const WeirKeyedItem *clear, gboolean *has_rows,
+                        WeirArena *arena, GError **error);
   /* Optional: a target's name as the system needs it, or NULL with a record error. @is_default
    * tells that it is the table's, rather than the outlet's @name. */
   const char *(*spell_name) (const char *name, gboolean is_default, WeirArena *arena,

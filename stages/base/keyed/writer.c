@@ -121,7 +121,14 @@ clear (WeirKeyedWriter *writer, const WeirKeyedRoute *route, const WeirRecord *r
   if (!weir_keyed_flush (writer, error))
     return FALSE;
   change.step = weir_keyed_bind_clear (route, record, writer->arena);
-  return weir_keyed_plan (writer, &change, error) && weir_keyed_flush (writer, error);
+  if (!weir_keyed_plan (writer, &change, error) || !weir_keyed_flush (writer, error))
+    return FALSE;
+  if (weir_keyed_is_in_copy (record))
+    {
+      route->feed->is_stale = route->feed->is_guest = FALSE;
+      writer->has_new_state = TRUE;
+    }
+  return TRUE;
 }
 
 static gboolean
@@ -136,7 +143,10 @@ take (WeirKeyedWriter *writer, const WeirKeyedOutlet *outlet, const WeirRecord *
     return FALSE;
   if (outlet->kind != WEIR_KEYED_MESSAGES)
     {
-      if (weir_keyed_note_feed (writer, route, record) && !clear (writer, route, record, error))
+      gboolean clears;
+
+      if (!weir_keyed_note_feed (writer, route, record, &clears, error)
+          || (clears && !clear (writer, route, record, error)))
         return FALSE;
 
       /* Over stale rows, the changes since the first copy began bring the deletes. */
