@@ -16,6 +16,7 @@ ENVIRONMENT = {
     "TARGET_URL": "postgres://weir@127.0.0.1/target",
     "POSTGRES_URL": "postgres://weir@127.0.0.1/shop",
     "MYSQL_URL": "mysql://weir@127.0.0.1/shop",
+    "MONGODB_URL": "mongodb://weir@127.0.0.1/shop",
 }
 PAGES = sorted([*ROOT.glob("README.md"), *ROOT.glob("docs/*.md")])
 PIPELINES = [

@@ -19,6 +19,7 @@ fuzz_targets = {
   'field-path': ['field-path.c'],
   'json': ['json.c', 'decoder.c'],
   'mongodb-bson': ['mongodb-bson.c'],
+  'mongodb-events': ['mongodb-events.c'],
   'mysql-events': ['mysql-events.c'],
   'mysql-rows': ['mysql-rows.c'],
   'mysql-types': ['mysql-types.c'],
