@@ -84,18 +84,21 @@ weir_search_check_item (const WeirKeyedItem *item, WeirArena *arena, GError **er
 
 /* --- Updates that the server would get wrong --- */
 
+/* Whether Java might spell it otherwise as a double: it uses an exponent below 0.001 and from ten
+ * million, and drops zeros at the end. */
 static gboolean
-outgrows_double (const WeirValue *decimal)
+is_respelt (const WeirValue *number)
 {
-  guint digits = 0;
+  char text[DBL_DIG + 2] = "";
+  gsize whole;
 
-  for (guint i = 0; i < decimal->length; i++)
-    {
-      if (g_ascii_tolower (decimal->as.text[i]) == 'e')
-        return TRUE;
-      digits += g_ascii_isdigit (decimal->as.text[i]) ? 1 : 0;
-    }
-  return digits > DBL_DIG;
+  if (number->length >= sizeof text)
+    return TRUE;
+  memcpy (text, number->as.text, number->length);
+  whole = strcspn (text, ".");
+  return strpbrk (text, "eE") != NULL
+         || (whole < number->length
+             && (whole > 7 || strstr (text, "0.000") != NULL || g_str_has_suffix (text, "0")));
 }
 
 /* The server's own update merges an object into the one that is there. And it rounds each number
@@ -107,7 +110,8 @@ is_delicate (const WeirValue *value)
     if (is_delicate (&value->as.items[i]))
       return TRUE;
   return value->type == WEIR_TYPE_MAP || value->type == WEIR_TYPE_JSON
-         || (value->type == WEIR_TYPE_DECIMAL && outgrows_double (value));
+         || ((value->type == WEIR_TYPE_DECIMAL || value->type == WEIR_TYPE_DOUBLE)
+             && value->encoding == WEIR_ENCODING_TEXT && is_respelt (value));
 }
 
 static gboolean

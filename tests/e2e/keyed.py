@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from changes import load
 
 
@@ -21,6 +23,7 @@ class KeyedTarget:
     type: str
     name_option: str  # The one that names a table's target.
     options = {}  # That the destination needs beside its `url`.
+    marks = []  # For each of its tests.
 
     def __init__(self, server):
         self.server, self.url = server, server.url
@@ -66,7 +69,16 @@ class RedisStrings(RedisHashes):
         return json.loads(reply, parse_float=str)
 
 
+class OpenSearch(KeyedTarget):
+    fixture, type, name_option = "opensearch", "elasticsearch", "index"
+    marks = [pytest.mark.xdist_group("opensearch")]
+
+    def read(self, name):
+        return self.server.documents(name, parse_float=str).values()
+
+
 ADAPTERS = {
+    "opensearch": OpenSearch,
     "redis": RedisHashes,
     "redis-strings": RedisStrings,
 }

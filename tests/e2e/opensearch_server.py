@@ -83,14 +83,18 @@ class OpenSearchServer:
     def hits(self, index, **reading):
         """Every document of an index, or none if there is no such index."""
         index = quote(index, safe="")
-        self.call("POST", f"/{index}/_refresh?ignore_unavailable")
-        target = f"/{index}/_search?ignore_unavailable&scroll=1m&size=10000&sort=_doc"
-        page = self.call("GET", target, **reading)
+        if self.send("GET", f"/{index}/_alias")[0] == 404:
+            return
+        self.call(
+            "GET", f"/_cluster/health/{index}?wait_for_status=yellow&wait_for_active_shards=1"
+        )
+        self.call("POST", f"/{index}/_refresh")
+        page = self.call("GET", f"/{index}/_search?scroll=1m&size=10000&sort=_doc", **reading)
         while page["hits"]["hits"]:
             yield from page["hits"]["hits"]
             scroll = {"scroll": "1m", "scroll_id": page["_scroll_id"]}
             page = self.call("POST", "/_search/scroll", scroll, **reading)
-        self.send("DELETE", "/_search/scroll/_all")
+        self.call("DELETE", "/_search/scroll", {"scroll_id": page["_scroll_id"]})
 
     def documents(self, index, **reading):
         return {hit["_id"]: hit["_source"] for hit in self.hits(index, **reading)}

@@ -221,6 +221,19 @@ def test_such_an_update_keeps_what_another_writes_meanwhile(project, opensearch,
     assert opensearch.documents("items") == {"1": {"theirs": 2, "id": 1, "tags": {"a": 1}}}
 
 
+def test_an_update_keeps_the_digits_of_decimals(project, opensearch):
+    numbers = "1.10 -9.99 0.001 0.0001 1234567.5 12345678.5 0.1234567890123456789 1e3 7".split()
+    lines = [f'{{"id": "{n}", "n": {n}}}\n' for n in numbers]
+    project.write("items.jsonl", "".join(lines))
+    stage = {"type": "opensearch", "url": opensearch.url, "key": "id", "default_operation": "merge"}
+    project.pipeline(origin={"type": "file", "path": "items.jsonl"}, destinations=[stage])
+
+    project.run()
+
+    found = opensearch.documents("items", parse_float=str, parse_int=str)
+    assert found == {n: {"id": n, "n": n} for n in numbers}
+
+
 def test_postgres_values_arrive_searchable_and_keep_their_digits(project, source, opensearch):
     big = Decimal("12345678901234567890.123456789")
     source.execute(

@@ -11,7 +11,7 @@ from shop import KEYS, Shop
 TEXT = ("string", "text")
 
 
-@pytest.fixture(params=ADAPTERS)
+@pytest.fixture(params=[pytest.param(name, marks=each.marks) for name, each in ADAPTERS.items()])
 def keyed(request):
     adapter = ADAPTERS[request.param]
     return adapter(request.getfixturevalue(adapter.fixture))

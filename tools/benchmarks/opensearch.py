@@ -8,7 +8,7 @@ from . import orders
 from .workload import ROOT, BenchError, Measurement, Workload, digest_rows
 
 sys.path.append(str(ROOT / "tests/e2e"))
-from opensearch_server import OpenSearchServer  # type: ignore[import]  # noqa: E402
+from opensearch_server import PREFIX, OpenSearchServer  # type: ignore[import]  # noqa: E402
 
 # About 5 MB.
 ROWS_PER_REQUEST = 20_000
@@ -21,6 +21,8 @@ class BulkLoad(Workload):
     peers = programs = ["curl"]
 
     def prepare(self) -> None:
+        if not PREFIX.exists():
+            raise BenchError(f"{self.name}: set WEIR_SERVERS to where tools/check put the servers")
         self.server = OpenSearchServer(java="-Xms1g -Xmx1g")
         self.cleanup.callback(self.server.close)
         encode = json.JSONEncoder(separators=(",", ":")).encode
