@@ -2,39 +2,6 @@
 #include "keyed-private.h"
 #include "portable.h"
 
-static const WeirShape *
-join_shapes (const WeirMap *under, const WeirMap *over, WeirArena *arena)
-{
-  const WeirSpan *added = weir_shape_get_names (over->shape);
-  WeirSpan *names = weir_arena_alloc (arena, (under->count + over->count) * sizeof *names);
-  guint count = (guint) under->count;
-
-  memcpy (names, weir_shape_get_names (under->shape), count * sizeof *names);
-  for (gsize i = 0; i < over->count; i++)
-    if (weir_shape_find (under->shape, added[i]) < 0)
-      names[count++] = added[i];
-  return count > under->count ? weir_shape_get (arena, names, count) : under->shape;
-}
-
-const WeirMap *
-weir_keyed_overlay (const WeirMap *under, const WeirMap *over, WeirArena *arena)
-{
-  WeirMap *row;
-
-  if (under->count == 0 || over->count == 0)
-    return under->count == 0 ? over : under;
-  row = weir_map_new (arena,
-                      under->shape == over->shape ? over->shape : join_shapes (under, over, arena));
-  memcpy (row->values, under->values, under->count * sizeof (WeirValue));
-  for (gsize i = 0; i < over->count; i++)
-    if (over->values[i].type != WEIR_TYPE_ABSENT)
-      row->values[row->shape == over->shape
-                      ? (int) i
-                      : weir_shape_find (row->shape, weir_shape_get_names (over->shape)[i])] =
-          over->values[i];
-  return row;
-}
-
 static WeirSpan
 span_of (const char *text)
 {
@@ -224,46 +191,6 @@ weir_keyed_free_routes (gpointer routes)
     g_ptr_array_unref (route->key);
 }
 
-static const WeirMap *
-read_arrays (const WeirTable *table, const WeirMap *row, WeirArena *arena)
-{
-  WeirMap *copy = weir_map_copy (arena, row);
-
-  for (gsize i = 0; i < row->count; i++)
-    {
-      const WeirColumn *column =
-          row->shape == table->shape
-              ? &table->columns[i]
-              : weir_table_find_column (table, weir_shape_get_names (row->shape)[i].data);
-
-      if (weir_portable_is_array (table, column))
-        copy->values[i] = weir_portable_read_array (column, row->values[i], TRUE, arena);
-    }
-  return copy;
-}
-
-/* A row that kept another value there would escape its table's truncate. */
-static gboolean
-add_scope (const WeirMap *scope, const WeirMap **row, WeirArena *arena, GError **error)
-{
-  for (gsize i = 0; i < scope->count; i++)
-    {
-      const char *name = weir_shape_get_names (scope->shape)[i].data;
-      const WeirValue *own = weir_map_lookup (*row, name);
-
-      if (own == NULL || own->type == WEIR_TYPE_NULL
-          || weir_span_compare (weir_value_get_text (own, arena),
-                                weir_value_get_text (&scope->values[i], arena))
-                 == 0)
-        continue;
-      weir_fail_record (error, "out_of_scope",
-                        "field \"%s\" of the record is not what \"scope\" makes it", name);
-      return weir_hint (error, "Give the scope's field another name.");
-    }
-  *row = weir_keyed_overlay (*row, scope, arena);
-  return TRUE;
-}
-
 static gboolean
 read_key (const WeirKeyedRoute *route, const WeirRecord *record, const WeirMap *row,
           WeirArena *arena, WeirKeyedItem *item, GError **error)
@@ -374,30 +301,6 @@ choose_action (const WeirKeyedOutlet *outlet, WeirOperation operation, gboolean 
              : WEIR_KEYED_MERGE;
 }
 
-/* Sets the row that is written. */
-static gboolean
-fill (const WeirKeyedRoute *route, WeirKeyedStep *step, WeirArena *arena, GError **error)
-{
-  WeirKeyedItem *item = &step->item;
-  WeirMap *picked;
-
-  item->row = weir_record_get_row (item->record);
-  step->is_complete = weir_row_find_unsent (item->row, route->table) == NULL;
-  item->is_whole = step->is_complete && route->table->system != NULL && route->table->n_columns > 0;
-  if (route->has_arrays)
-    item->row = read_arrays (route->table, item->row, arena);
-  if (!add_scope (route->scope, &item->row, arena, error))
-    return FALSE;
-  if (route->outlet->value == NULL)
-    return TRUE;
-
-  picked = weir_map_new (arena, weir_shape_get (NULL, &(WeirSpan){ "value", strlen ("value") }, 1));
-  picked->values[0] = weir_field_path_get (route->outlet->value, item->row);
-  item->row = picked;
-  item->is_whole = step->is_complete = picked->values[0].type != WEIR_TYPE_ABSENT;
-  return TRUE;
-}
-
 static gboolean
 accept_keyless (const WeirKeyedWriter *writer, WeirKeyedItem *item, GError **error)
 {
@@ -428,7 +331,7 @@ weir_keyed_bind (WeirKeyedWriter *writer, const WeirKeyedRoute *route, const Wei
     .item = { .outlet = route->outlet, .record = record, .key = weir_map_empty () },
     .converges = weir_context_converges (writer->context, record),
   };
-  if (!fill (route, step, arena, error))
+  if (!weir_keyed_fill_row (route, step, arena, error))
     return FALSE;
   item->action =
       choose_action (route->outlet, weir_record_get_operation (record), step->is_complete);

@@ -111,6 +111,11 @@ gboolean weir_keyed_bind (WeirKeyedWriter *writer, const WeirKeyedRoute *route,
 WeirKeyedStep weir_keyed_bind_clear (const WeirKeyedRoute *route, const WeirRecord *record,
                                      WeirArena *arena);
 
+/* rows.c */
+/* Sets the step's row, and how complete it is. It fails with a record error. */
+gboolean weir_keyed_fill_row (const WeirKeyedRoute *route, WeirKeyedStep *step, WeirArena *arena,
+                              GError **error);
+
 /* explain.c */
 /* `index "orders"`, or with @with_key `"7" in index "orders"`. Returns: (transfer full) */
 char *weir_keyed_describe (const WeirKeyedWriter *writer, const WeirKeyedItem *item,

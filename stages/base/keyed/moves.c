@@ -235,7 +235,7 @@ plan_move (WeirKeyedWriter *writer, const WeirKeyedChange *change, GError **erro
   move->removal->is_waiting = move->write->is_waiting = TRUE;
   if (note.length == 0)
     return TRUE;
-  move->finding = *note.data;
+  move->finding = (guint8) *note.data;
   move->base = (WeirSpan){ note.data + 1, note.length - 1 };
   return conclude (writer, move, error);
 }

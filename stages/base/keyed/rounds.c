@@ -401,8 +401,9 @@ weir_keyed_flush (WeirKeyedWriter *writer, GError **error)
 
   while (succeeded && drop_finished (writer->chains))
     {
-      g_autoptr (WeirArena) arena = request.arena = weir_arena_new ();
+      g_autoptr (WeirArena) arena = weir_arena_new ();
 
+      request.arena = arena;
       succeeded = run_round (writer, &request, &retry, error)
                   && (!retry.is_needed || back_off (writer, &retry, error));
     }

@@ -48,7 +48,8 @@ weir_keyed_check (WeirContext *context, const WeirKeyedConfig *config)
       g_autoptr (WeirFieldPath) path =
           weir_context_find_field (context, config->key->pdata[i], &problem);
 
-      report (context, "key", &problem);
+      if (path == NULL)
+        report (context, "key", &problem);
     }
   for (guint i = 0; i < config->scope->len; i++)
     {
