@@ -22,6 +22,9 @@ weir_odbc_map_type (int sql_type, const char *name)
     return WEIR_TYPE_STRING;
   if (g_ascii_strcasecmp (name, "timestamptz") == 0)
     return WEIR_TYPE_ZONED_TIMESTAMP;
+  /* Half of its values are too large for an integer. */
+  if (g_ascii_strcasecmp (name, "bigint unsigned") == 0)
+    return WEIR_TYPE_DECIMAL;
 
   switch (sql_type)
     {

@@ -13,6 +13,8 @@ import pytest
 
 from harness import SERVERS, find_free_port, wait_until
 
+SYSTEM_DATABASES = {"information_schema", "mysql", "performance_schema", "sys"}
+
 
 def find_mysql(release):
     """The server program of "mariadb", or of a MySQL release that tools/check installed."""
@@ -80,7 +82,7 @@ class MysqlServer:
         self.socket = self.folder / "socket"
         self.port = find_free_port()
         self.process = None
-        self.made = 0
+        self.made, self.in_use = 0, set()
         self.admin = MysqlDatabase(self, "")
         self.common = ["--no-defaults", f"--datadir={self.folder / 'data'}"]
         # A server that starts removes what look like its temporary tables.
@@ -143,10 +145,18 @@ class MysqlServer:
         self.made += 1
         database = MysqlDatabase(self, f"db{self.made}")
         self.admin.execute(f"CREATE DATABASE {database.name}")
+        self.in_use.add(database.name)
         return database
 
     def drop_database(self, database):
-        self.admin.execute(f"SET foreign_key_checks = 0; DROP DATABASE IF EXISTS {database.name}")
+        """With those that weir made for other schemas, unless a test still has one of its own."""
+        self.in_use.discard(database.name)
+        names = {database.name}
+        if not self.in_use:
+            names |= {name for name, in self.admin.query("SHOW DATABASES")} - SYSTEM_DATABASES
+        for name in names:
+            quoted = name.replace("`", "``")
+            self.admin.execute(f"SET foreign_key_checks = 0; DROP DATABASE IF EXISTS `{quoted}`")
 
     def close(self):
         self.stop()
