@@ -9,8 +9,10 @@
 #define STRINGS(arena, ...)                                                                        \
   weir_list_from_strings (arena, (const char *const[]){ __VA_ARGS__, NULL })
 
-static WeirValue describe_object (WeirArena *arena, const GArray *slots, const WeirMember *others,
-                                  gsize n_others, const char *const *required_others);
+/* @recursive collects the options that are among their own members, which need a definition. */
+static WeirValue describe_object (WeirArena *arena, GPtrArray *recursive, const GArray *slots,
+                                  const WeirMember *others, gsize n_others,
+                                  const char *const *required_others);
 
 static WeirValue
 either (WeirArena *arena, WeirValue a, WeirValue b)
@@ -71,12 +73,38 @@ map_of (WeirArena *arena, WeirValue item)
                       { "additionalProperties", item });
 }
 
-/* Wherever the value is not free text, a parameter may stand for it. */
 static WeirValue
-describe_value (WeirArena *arena, const WeirOption *option)
+refer_to (WeirArena *arena, const char *definition)
+{
+  return WEIR_OBJECT (
+      arena,
+      { "$ref", weir_value_string (weir_arena_printf (arena, "#/definitions/%s", definition)) });
+}
+
+static const char *
+name_definition (WeirArena *arena, GPtrArray *recursive, const WeirOption *option)
+{
+  guint index = recursive->len;
+
+  if (!g_ptr_array_find (recursive, option, &index))
+    g_ptr_array_add (recursive, (gpointer) option);
+  return weir_arena_printf (arena, "%s-%u", option->name, index);
+}
+
+static WeirValue
+describe_members (WeirArena *arena, GPtrArray *recursive, const WeirOption *option)
 {
   g_autoptr (GArray) members = weir_option_slots_new (option->members);
+  WeirValue object = describe_object (arena, recursive, members, NULL, 0, NULL);
 
+  return (option->flags & WEIR_OPTION_SHORT_FORM) != 0 ? either (arena, object, any_scalar (arena))
+                                                       : object;
+}
+
+/* Wherever the value is not free text, a parameter may stand for it. */
+static WeirValue
+describe_value (WeirArena *arena, GPtrArray *recursive, const WeirOption *option)
+{
   switch (option->type)
     {
     case WEIR_OPTION_BOOLEAN:
@@ -96,17 +124,19 @@ describe_value (WeirArena *arena, const WeirOption *option)
     case WEIR_OPTION_FIELD:
       return matching (arena, "^[/\\[]|\\$\\{");
     case WEIR_OPTION_OBJECT:
-      return describe_object (arena, members, NULL, 0, NULL);
+      return weir_option_is_recursive (option)
+                 ? refer_to (arena, name_definition (arena, recursive, option))
+                 : describe_members (arena, recursive, option);
     default:
       return any_scalar (arena);
     }
 }
 
 static WeirValue
-describe_option (WeirArena *arena, const WeirOptionSlot *slot)
+describe_option (WeirArena *arena, GPtrArray *recursive, const WeirOptionSlot *slot)
 {
   const WeirOption *option = slot->option;
-  WeirValue value = describe_value (arena, option);
+  WeirValue value = describe_value (arena, recursive, option);
   WeirValue fallback = weir_value_optional (slot->default_value);
 
   if ((option->flags & WEIR_OPTION_LIST) != 0)
@@ -127,8 +157,8 @@ describe_option (WeirArena *arena, const WeirOptionSlot *slot)
 }
 
 static WeirValue
-describe_object (WeirArena *arena, const GArray *slots, const WeirMember *others, gsize n_others,
-                 const char *const *required_others)
+describe_object (WeirArena *arena, GPtrArray *recursive, const GArray *slots,
+                 const WeirMember *others, gsize n_others, const char *const *required_others)
 {
   g_autoptr (GArray) properties = g_array_new (FALSE, FALSE, sizeof (WeirMember));
   g_autoptr (GPtrArray) required = g_ptr_array_new ();
@@ -139,7 +169,7 @@ describe_object (WeirArena *arena, const GArray *slots, const WeirMember *others
   for (guint i = 0; i < slots->len; i++)
     {
       const WeirOptionSlot *slot = &g_array_index (slots, WeirOptionSlot, i);
-      WeirMember property = { slot->option->name, describe_option (arena, slot) };
+      WeirMember property = { slot->option->name, describe_option (arena, recursive, slot) };
 
       g_array_append_val (properties, property);
       if ((slot->option->flags & WEIR_OPTION_REQUIRED) != 0 && slot->default_value == NULL)
@@ -170,7 +200,7 @@ with_type_among (WeirArena *arena, GPtrArray *names, guint first, WeirValue case
 
 /* With if and then, an editor reports the mistakes of the one type that was chosen. */
 static WeirValue
-describe_kind (WeirArena *arena, const char *kind)
+describe_kind (WeirArena *arena, GPtrArray *recursive, const char *kind)
 {
   g_autoptr (GPtrArray) stages = weir_registry_list (kind, sizeof (WeirStageDescriptor));
   g_autoptr (GPtrArray) names = g_ptr_array_new ();
@@ -189,8 +219,9 @@ describe_kind (WeirArena *arena, const char *kind)
       for (const char *const *alias = stage->head.aliases; alias != NULL && *alias != NULL; alias++)
         g_ptr_array_add (names, (gpointer) *alias);
       condition = with_type_among (arena, names, first, ABSENT);
-      one_case = WEIR_OBJECT (arena, { "if", condition },
-                              { "then", describe_object (arena, slots, &type, 1, NULL) });
+      one_case =
+          WEIR_OBJECT (arena, { "if", condition },
+                       { "then", describe_object (arena, recursive, slots, &type, 1, NULL) });
       g_array_append_val (cases, one_case);
     }
   return with_type_among (arena, names, 0,
@@ -198,15 +229,27 @@ describe_kind (WeirArena *arena, const char *kind)
 }
 
 static WeirValue
-refer_to (WeirArena *arena, const char *kind)
+define_all (WeirArena *arena, GPtrArray *recursive)
 {
-  return WEIR_OBJECT (
-      arena, { "$ref", weir_value_string (weir_arena_printf (arena, "#/definitions/%s", kind)) });
+  static const char *const kinds[] = { WEIR_KIND_ORIGIN, WEIR_KIND_PROCESSOR,
+                                       WEIR_KIND_DESTINATION };
+  g_autoptr (GArray) all = g_array_new (FALSE, FALSE, sizeof (WeirMember));
+
+  for (gsize i = 0; i < G_N_ELEMENTS (kinds); i++)
+    g_array_append_vals (all, &(WeirMember){ kinds[i], describe_kind (arena, recursive, kinds[i]) },
+                         1);
+  for (guint i = 0; i < recursive->len; i++)
+    g_array_append_vals (all,
+                         &(WeirMember){ name_definition (arena, recursive, recursive->pdata[i]),
+                                        describe_members (arena, recursive, recursive->pdata[i]) },
+                         1);
+  return weir_object_from_array (arena, all);
 }
 
 WeirValue
 weir_json_schema_build (WeirArena *arena)
 {
+  g_autoptr (GPtrArray) recursive = g_ptr_array_new ();
   g_autoptr (GArray) slots = weir_option_slots_new (weir_pipeline_options);
   const WeirMember sections[] = {
     { "parameters", or_null (arena, map_of (arena, any_scalar (arena))) },
@@ -217,7 +260,7 @@ weir_json_schema_build (WeirArena *arena)
     { "errors",
       or_null (arena, one_or_many (arena, refer_to (arena, WEIR_KIND_DESTINATION), FALSE)) },
   };
-  const WeirMap *body = describe_object (arena, slots, sections, G_N_ELEMENTS (sections),
+  const WeirMap *body = describe_object (arena, recursive, slots, sections, G_N_ELEMENTS (sections),
                                          (const char *const[]){ "origin", "destinations", NULL })
                             .as.map;
 
@@ -227,8 +270,5 @@ weir_json_schema_build (WeirArena *arena)
       { "properties", *weir_map_lookup (body, "properties") },
       { "required", *weir_map_lookup (body, "required") },
       { "additionalProperties", weir_value_boolean (FALSE) },
-      { "definitions",
-        WEIR_OBJECT (arena, { WEIR_KIND_ORIGIN, describe_kind (arena, WEIR_KIND_ORIGIN) },
-                     { WEIR_KIND_PROCESSOR, describe_kind (arena, WEIR_KIND_PROCESSOR) },
-                     { WEIR_KIND_DESTINATION, describe_kind (arena, WEIR_KIND_DESTINATION) }) });
+      { "definitions", define_all (arena, recursive) });
 }

@@ -5,6 +5,9 @@
 
 #include <weir/format.h>
 
+/* Aliases let a small file stand for very many. */
+#define MAX_OBJECTS 100000
+
 typedef struct
 {
   const char *suffix;
@@ -58,6 +61,17 @@ weir_option_slots_new (const WeirOption *options)
 
   weir_option_slots_add (slots, options, 0, NULL);
   return slots;
+}
+
+gboolean
+weir_option_is_recursive (const WeirOption *option)
+{
+  g_autoptr (GArray) members = weir_option_slots_new (option->members);
+
+  for (guint i = 0; i < members->len; i++)
+    if (g_array_index (members, WeirOptionSlot, i).option == option)
+      return TRUE;
+  return FALSE;
 }
 
 static void
@@ -172,8 +186,30 @@ static gpointer
 read_object (WeirOptionReader *reader, const WeirYaml *node, const WeirOption *option)
 {
   g_autoptr (GArray) slots = weir_option_slots_new (option->members);
-  gpointer object = own (reader, g_malloc0 (option->size), g_free);
+  gpointer object;
+  WeirYaml long_form;
 
+  if (++reader->n_objects == MAX_OBJECTS)
+    weir_diagnostics_add (reader->diagnostics, node->place, "Nest fewer aliases in each other.",
+                          "the file stands for more than %d mappings", MAX_OBJECTS);
+  if (reader->n_objects >= MAX_OBJECTS)
+    return NULL;
+
+  if ((option->flags & WEIR_OPTION_SHORT_FORM) != 0 && node->kind == WEIR_YAML_SCALAR)
+    {
+      const WeirYaml key = { .place = node->place, .text = option->members->name };
+      const WeirYaml **pair = weir_arena_alloc (reader->arena, 2 * sizeof (gpointer));
+
+      pair[0] = (const WeirYaml *) weir_arena_copy (reader->arena, &key, sizeof key);
+      pair[1] = node;
+      long_form = (WeirYaml){ .kind = WEIR_YAML_MAPPING,
+                              .place = node->place,
+                              .count = 1,
+                              .keys = pair,
+                              .values = pair + 1 };
+      node = &long_form;
+    }
+  object = own (reader, g_malloc0 (option->size), g_free);
   weir_option_reader_fill (reader, node, slots, object,
                            weir_arena_printf (reader->arena, "\"%s\"", option->name), NULL);
   return object;

@@ -20,6 +20,9 @@ void weir_option_slots_add (GArray *slots, const WeirOption *options, gsize offs
                             const char *const *defaults);
 GArray *weir_option_slots_new (const WeirOption *options);
 
+/* Whether it is among its own members. */
+gboolean weir_option_is_recursive (const WeirOption *option);
+
 /* It owns all that it puts into structs. */
 typedef struct
 {
@@ -27,6 +30,7 @@ typedef struct
   WeirParameters parameters;
   WeirArena *arena;
   GArray *owned;
+  guint n_objects;
   gboolean keeps_unset; /* A text that names a parameter with no value stays as it is written. */
   gboolean keeps_unset_urls; /* The same, for URLs alone. */
 } WeirOptionReader;

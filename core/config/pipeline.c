@@ -119,12 +119,24 @@ weir_stage_get_slots (const WeirStageDescriptor *descriptor, gboolean shared)
   return slots;
 }
 
+/* As far along @path as the file goes. A bare item is item 0 of its list. */
 static WeirPlace
-locate (const WeirYaml *mapping, const char *option)
+locate (const WeirYaml *node, const char *path)
 {
-  const WeirYaml *value = option != NULL ? weir_yaml_lookup (mapping, option) : NULL;
+  g_auto (GStrv) steps = g_strsplit (path != NULL ? path : "", ".", -1);
 
-  return (value != NULL ? value : mapping)->place;
+  for (guint i = 0; steps[i] != NULL; i++)
+    {
+      const WeirYaml *next = weir_yaml_lookup (node, steps[i]);
+      guint64 index;
+
+      if (g_ascii_string_to_unsigned (steps[i], 10, 0, G_MAXUINT, &index, NULL))
+        next = node->kind == WEIR_YAML_SEQUENCE && index < node->count ? node->values[index] : node;
+      if (next == NULL)
+        break;
+      node = next;
+    }
+  return node->place;
 }
 
 WeirPlace

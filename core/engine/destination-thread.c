@@ -35,15 +35,21 @@ note_covers (Writer *writer, const WeirCheckpoint *marks)
 }
 
 gboolean
+weir_context_has_later_copy (const WeirContext *context, const char *copy_partition,
+                             const WeirRecord *record)
+{
+  const WeirMark *mark = weir_checkpoint_lookup (context->marks, copy_partition);
+
+  return mark != NULL && record->transaction->partition != NULL && !weir_record_is_in_copy (record)
+         && weir_span_compare (record->transaction->position, mark->covers) <= 0;
+}
+
+gboolean
 weir_context_is_covered (const WeirContext *context, const WeirRecord *record)
 {
-  const WeirTransaction *transaction = record->transaction;
   const char *copy = record->source->table->copy_partition;
-  const WeirMark *mark = NULL;
 
-  if (copy != NULL && transaction->partition != NULL && strcmp (copy, transaction->partition) != 0)
-    mark = weir_checkpoint_lookup (context->marks, copy);
-  return mark != NULL && weir_span_compare (transaction->position, mark->covers) <= 0;
+  return copy != NULL && weir_context_has_later_copy (context, copy, record);
 }
 
 gboolean

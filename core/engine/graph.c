@@ -212,6 +212,38 @@ weir_graph_find_table (const WeirEngine *engine, const char *glob, GError **erro
   return find_table (engine, engine->source_tables, glob, error);
 }
 
+gboolean
+weir_context_find_table (const WeirContext *context, const GPtrArray *tables, const char *glob,
+                         GError **error)
+{
+  return find_table (context->engine, tables, glob, error);
+}
+
+static char *
+name_column (const WeirTable *table, const char *column)
+{
+  g_autofree char *name = weir_table_describe (table), *lower = g_ascii_strdown (column, -1);
+
+  return g_strconcat (name, "\n", lower, NULL);
+}
+
+void
+weir_context_declare_unsent (WeirContext *context, const WeirTable *table, const char *column,
+                             const char *remedy)
+{
+  g_hash_table_insert (context->engine->delete_remedies, name_column (table, column),
+                       (gpointer) g_intern_string (remedy));
+}
+
+const char *
+weir_context_find_delete_remedy (const WeirContext *context, const WeirTable *table,
+                                 const char *column)
+{
+  g_autofree char *name = name_column (table, column);
+
+  return g_hash_table_lookup (context->engine->delete_remedies, name);
+}
+
 static void
 add_distinct (GPtrArray *tables, const GPtrArray *more)
 {
@@ -289,10 +321,16 @@ weir_graph_check_tables (WeirEngine *engine, WeirDiagnostics *diagnostics)
       WeirContext *context = engine->stages->pdata[i];
       const GPtrArray *names = context->config->tables;
       g_autoptr (GPtrArray) tables = list_tables_in (context, given);
+      const WeirTablesInterface *judge =
+          tables != NULL && !context->config->has_mistakes
+              ? weir_context_find_interface (context, WEIR_INTERFACE_TABLES)
+              : NULL;
       GPtrArray *out;
 
       if (tables == NULL)
         continue;
+      if (judge != NULL)
+        judge->check (context, tables);
       for (guint j = 0; names != NULL && j < names->len; j++)
         {
           g_autoptr (GError) error = NULL;

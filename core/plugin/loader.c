@@ -61,7 +61,8 @@ check_file (const char *path, GError **error)
 
 /* The core writes at each option's offset, so a forgotten size would corrupt the heap. */
 static gboolean
-check_options (const char *stage, const WeirOption *option, gsize size, GError **error)
+check_options (const char *stage, const WeirOption *owner, const WeirOption *option, gsize size,
+               GError **error)
 {
   for (; option != NULL && (option->name != NULL || option->type == WEIR_OPTION_GROUP); option++)
     {
@@ -73,7 +74,9 @@ check_options (const char *stage, const WeirOption *option, gsize size, GError *
                      option->name != NULL ? option->name : "(group)", stage);
           return weir_hint (error, "Set the stage's \"config_size\", and each object's \"size\".");
         }
-      if (!check_options (stage, option->members, room, error))
+      if (option != owner
+          && !check_options (stage, option->type == WEIR_OPTION_OBJECT ? option : owner,
+                             option->members, room, error))
         return FALSE;
     }
   return TRUE;
@@ -123,7 +126,7 @@ check_descriptor (const WeirDescriptor *head, GError **error)
       if (G_STRUCT_MEMBER (gpointer, head, stage_kinds[i].offset) == NULL)
         return weir_fail (error, WEIR_ERROR_INVALID, "%s \"%s\" has no \"%s\" callback", head->kind,
                           head->name, stage_kinds[i].callback);
-      return check_options (head->name, stage->options, stage->config_size, error);
+      return check_options (head->name, NULL, stage->options, stage->config_size, error);
     }
   return TRUE;
 }

@@ -141,6 +141,12 @@ weir_arena_alloc (WeirArena *arena, gsize size)
   return memory;
 }
 
+gsize
+weir_arena_get_used (const WeirArena *arena)
+{
+  return weir_arena_count_bytes (arena);
+}
+
 char *
 weir_arena_copy (WeirArena *arena, gconstpointer data, gsize size)
 {

@@ -62,7 +62,7 @@ weir_batch_is_full (const WeirBatch *batch)
   /* Some slack lets most transactions end in the batch that they began in. The changes that a
    * copy covers must come in a later batch than its mark, to be skipped. */
   return batch->ends_a_copy
-         || weir_arena_get_used (batch->arena)
+         || weir_arena_count_bytes (batch->arena)
                 >= batch->target_size * (batch->open != NULL ? 2 : 1);
 }
 

@@ -136,6 +136,15 @@ weir_record_get_source_table (const WeirRecord *record)
   return record->source->table;
 }
 
+gboolean
+weir_record_is_in_copy (const WeirRecord *record)
+{
+  const char *partition = record->source->table->copy_partition;
+
+  return partition != NULL
+         && g_strcmp0 (partition, weir_record_get_transaction (record)->partition) == 0;
+}
+
 WeirOperation
 weir_record_get_operation (const WeirRecord *record)
 {

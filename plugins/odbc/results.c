@@ -76,6 +76,7 @@ describe (WeirOdbcJob *job, SQLHSTMT statement, SQLUSMALLINT number, GError **er
 {
   char label[1024] = "", type_name[256] = "", table[1024] = "";
   SQLSMALLINT sql_type = 0, length, digits, is_nullable;
+  SQLLEN is_unsigned = SQL_FALSE;
   SQLULEN size;
 
   if (!weir_odbc_check (job->connection, statement,
@@ -85,12 +86,14 @@ describe (WeirOdbcJob *job, SQLHSTMT statement, SQLUSMALLINT number, GError **er
     return FALSE;
   SQLColAttribute (statement, number, SQL_DESC_TYPE_NAME, type_name, sizeof type_name, &length,
                    NULL);
+  if (sql_type == SQL_BIGINT && job->connection->source.family == WEIR_ODBC_MYSQL)
+    SQLColAttribute (statement, number, SQL_DESC_UNSIGNED, NULL, 0, NULL, &is_unsigned);
   if (job->wants_tables)
     SQLColAttribute (statement, number, SQL_DESC_BASE_TABLE_NAME, table, sizeof table, &length,
                      NULL);
   job->columns[number - 1] = (WeirOdbcColumn){
     { .name = weir_arena_strdup (job->arena, label),
-      .type = weir_odbc_map_type (sql_type, type_name) },
+      .type = is_unsigned ? WEIR_TYPE_DECIMAL : weir_odbc_map_type (sql_type, type_name) },
     .table = *table != '\0' ? weir_arena_strdup (job->arena, table) : NULL,
     .type_name = weir_arena_strdup (job->arena, type_name),
     .is_single = sql_type == SQL_REAL,

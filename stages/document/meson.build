@@ -1,5 +1,5 @@
 plugins += shared_module('document',
   'document.c', 'sql-store.c', 'sql-tables.c',
-  dependencies: [document_store_dep, sql_dep],
+  dependencies: [document_dep, sql_dep],
   kwargs: plugin_defaults,
 )

@@ -252,3 +252,13 @@ class TestWaits:
         running.wait()
         totals = 'SELECT count(*), count(DISTINCT id) FROM "generated"'
         assert server.query(totals) == [(100, 100)]
+
+
+def test_unsigned_bigint_of_a_query_keeps_its_upper_half(project, mariadb, sqlite):
+    mariadb.execute(f"CREATE TABLE t (n bigint unsigned); INSERT INTO t VALUES (1), ({2**64 - 1})")
+    origin = {"type": "sql_query", "url": through_odbc(mariadb).url, "query": "SELECT n FROM t"}
+    project.pipeline(
+        origin={**origin, "table": "t"}, destinations=[{"type": "sql", "url": sqlite.url}]
+    )
+    project.run("--once")
+    assert sorted(int(n) for n, in sqlite.query("SELECT n FROM t")) == [1, 2**64 - 1]

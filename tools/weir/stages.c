@@ -27,6 +27,8 @@ describe_type (const WeirOption *option, WeirArena *arena)
       for (guint i = 1; i < choices.length; i++)
         type = weir_arena_printf (arena, "%s, %s", type, choices.as.items[i].as.text);
     }
+  if ((option->flags & WEIR_OPTION_SHORT_FORM) != 0)
+    type = weir_arena_printf (arena, "%s, or only its %s", type, option->members->name);
   if ((option->flags & WEIR_OPTION_SECRET) != 0)
     type = weir_arena_printf (arena, "secret %s", type);
   if ((option->flags & WEIR_OPTION_LIST) != 0)
@@ -87,9 +89,9 @@ print_option (const WeirOptionSlot *slot, const char *name, WeirArena *arena)
   print_wrapped (summary->str, 6);
 }
 
-/* @prefix is NULL but for the members of a nested option. */
+/* @owner and @prefix are NULL but for the members of a nested option. */
 static void
-print_options (const GArray *slots, const char *prefix, WeirArena *arena)
+print_options (const GArray *slots, const WeirOption *owner, const char *prefix, WeirArena *arena)
 {
   if (slots->len > 0 && prefix == NULL)
     fputs (as_markdown ? "\n| option | type | default | meaning |\n|-|-|-|-|\n" : "\n", stdout);
@@ -103,7 +105,8 @@ print_options (const GArray *slots, const char *prefix, WeirArena *arena)
       g_autoptr (GArray) members = weir_option_slots_new (slot->option->members);
 
       print_option (slot, name, arena);
-      print_options (members, name, arena);
+      if (slot->option != owner)
+        print_options (members, slot->option, name, arena);
     }
 }
 
@@ -131,11 +134,11 @@ print_stage (const WeirStageDescriptor *stage, WeirArena *arena)
     puts (text->str);
   else
     print_wrapped (text->str, 2);
-  print_options (slots, NULL, arena);
+  print_options (slots, NULL, NULL, arena);
 }
 
 static WeirValue
-options_to_value (const GArray *slots, WeirArena *arena)
+options_to_value (const GArray *slots, const WeirOption *owner, WeirArena *arena)
 {
   WeirValue *items = weir_arena_alloc (arena, slots->len * sizeof *items);
 
@@ -145,16 +148,17 @@ options_to_value (const GArray *slots, WeirArena *arena)
       const WeirOption *option = slot->option;
       g_autoptr (GArray) members = weir_option_slots_new (option->members);
 
-      items[i] = WEIR_OBJECT (
-          arena, { "name", weir_value_string (option->name) },
-          { "type", weir_value_string (option->type == WEIR_OPTION_CHOICE
-                                           ? type_names[option->type]
-                                           : describe_type (option, arena)) },
-          { "choices", weir_list_from_strings (arena, option->choices) },
-          { "required", weir_value_boolean (is_required (slot)) },
-          { "default", weir_value_optional (slot->default_value) },
-          { "summary", weir_value_optional (option->summary) },
-          { "options", members->len > 0 ? options_to_value (members, arena) : (WeirValue){ 0 } });
+      items[i] = WEIR_OBJECT (arena, { "name", weir_value_string (option->name) },
+                              { "type", weir_value_string (option->type == WEIR_OPTION_CHOICE
+                                                               ? type_names[option->type]
+                                                               : describe_type (option, arena)) },
+                              { "choices", weir_list_from_strings (arena, option->choices) },
+                              { "required", weir_value_boolean (is_required (slot)) },
+                              { "default", weir_value_optional (slot->default_value) },
+                              { "summary", weir_value_optional (option->summary) },
+                              { "options", members->len > 0 && option != owner
+                                               ? options_to_value (members, option, arena)
+                                               : (WeirValue){ 0 } });
     }
   return weir_value_list (items, slots->len);
 }
@@ -172,7 +176,7 @@ stage_to_value (const WeirStageDescriptor *stage, WeirArena *arena)
       { "aliases", weir_list_from_strings (arena, stage->head.aliases) },
       { "summary", weir_value_optional (stage->summary) },
       { "operations", weir_list_from_strings (arena, (const char *const *) operations) },
-      { "options", options_to_value (slots, arena) });
+      { "options", options_to_value (slots, NULL, arena) });
 }
 
 static void
@@ -195,7 +199,7 @@ print_page_start (WeirArena *arena)
       g_autoptr (GArray) slots = weir_option_slots_new (shared[i].options);
 
       printf ("\n## %s\n", shared[i].title);
-      print_options (slots, NULL, arena);
+      print_options (slots, NULL, NULL, arena);
     }
 }
 

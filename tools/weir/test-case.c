@@ -24,8 +24,14 @@ count_members (const WeirValue *map)
   return map->type == WEIR_TYPE_MAP ? map->as.map->count : 0;
 }
 
+static const char *
+name_kind (gboolean are_documents, const char *name)
+{
+  return !are_documents ? "table" : strchr (name, '/') != NULL ? "document" : "collection";
+}
+
 /* ID/TABLE is one destination's table, and a plain name that of any. Returns whether @name may be
- * this one's, and takes the id off. */
+ * this one's, and takes the id off. A document's id has a slash of its own, so ID:NAME it is. */
 static gboolean
 is_for (const Case *run, const WeirStandIn *stand_in, const char **name)
 {
@@ -35,7 +41,8 @@ is_for (const Case *run, const WeirStandIn *stand_in, const char **name)
     {
       const char *id = g_array_index (all, WeirStandIn, i).id;
 
-      if (strncmp (*name, id, strlen (id)) != 0 || (*name)[strlen (id)] != '/')
+      if (strncmp (*name, id, strlen (id)) != 0
+          || (*name)[strlen (id)] != (stand_in->interface->holds_documents ? ':' : '/'))
         continue;
       *name += strlen (id) + 1;
       return id == stand_in->id;
@@ -46,9 +53,10 @@ is_for (const Case *run, const WeirStandIn *stand_in, const char **name)
 static gboolean
 set_scene (Case *run, const WeirStandIn *stand_in, const GPtrArray *records, GError **error)
 {
-  const WeirValue *given = &run->test->given_tables;
+  gboolean holds_documents = stand_in->interface->holds_documents;
+  const WeirValue *given = holds_documents ? &run->test->given_documents : &run->test->given_tables;
 
-  if (run->test->given_sql != NULL
+  if (run->test->given_sql != NULL && !holds_documents
       && !stand_in->interface->execute (stand_in->context, run->test->given_sql, error))
     return FALSE;
   for (gsize i = 0; i < count_members (given); i++)
@@ -83,8 +91,8 @@ dump (Case *run, GError **error)
 
 /* A table that no destination has is empty. */
 static void
-check_table (Case *run, const WeirValue *dumps, const char *name, const WeirValue *expected,
-             const char *when)
+check_table (Case *run, const WeirValue *dumps, gboolean are_documents, const char *name,
+             const WeirValue *expected, const char *when)
 {
   const GArray *all = weir_trial_get_stand_ins (run->trial);
   g_autoptr (GPtrArray) known = g_ptr_array_new ();
@@ -98,30 +106,37 @@ check_table (Case *run, const WeirValue *dumps, const char *name, const WeirValu
       WeirValue rows =
           is_for (run, stand_in, &own) ? weir_view_get (&dumps[i], own) : (WeirValue){ 0 };
 
+      if (stand_in->interface->holds_documents != are_documents)
+        continue;
       for (gsize j = 0; j < count_members (&dumps[i]); j++)
         g_ptr_array_add (known, (gpointer) get_name (&dumps[i], j));
       if (rows.type != WEIR_TYPE_LIST)
         continue;
       is_found = TRUE;
-      weir_diff_append (
-          run->failures,
-          weir_arena_printf (run->arena, "table \"%s\" of %s%s", own, stand_in->id, when),
-          WEIR_DIFF_ROWS, expected, &rows);
+      weir_diff_append (run->failures,
+                        weir_arena_printf (run->arena, "%s \"%s\" of %s%s",
+                                           name_kind (are_documents, own), own, stand_in->id, when),
+                        WEIR_DIFF_ROWS, expected, &rows);
     }
   if (is_found || expected->length == 0)
     return;
-  hint = known->len > 0 ? weir_suggest_hint (name, known, "The tables are")
-                        : g_strdup ("No table was made.");
-  g_string_append_printf (run->failures, "there is no table \"%s\"%s. %s\n", name, when, hint);
+  hint = known->len > 0
+             ? weir_suggest_hint (name, known, are_documents ? "There are" : "The tables are")
+             : g_strdup_printf ("No %s was made.", name_kind (are_documents, name));
+  g_string_append_printf (run->failures, "there is no %s \"%s\"%s. %s\n",
+                          name_kind (are_documents, name), name, when, hint);
 }
 
 static gboolean
 check_tables (Case *run, const char *when, GError **error)
 {
-  const WeirValue *expected = &run->test->tables, *dumps = dump (run, error);
+  const WeirValue *tables = &run->test->tables, *documents = &run->test->documents,
+                  *dumps = dump (run, error);
 
-  for (gsize i = 0; dumps != NULL && i < count_members (expected); i++)
-    check_table (run, dumps, get_name (expected, i), &expected->as.map->values[i], when);
+  for (gsize i = 0; dumps != NULL && i < count_members (tables); i++)
+    check_table (run, dumps, FALSE, get_name (tables, i), &tables->as.map->values[i], when);
+  for (gsize i = 0; dumps != NULL && i < count_members (documents); i++)
+    check_table (run, dumps, TRUE, get_name (documents, i), &documents->as.map->values[i], when);
   return dumps != NULL;
 }
 
@@ -134,12 +149,17 @@ check_unchanged (Case *run, const WeirValue *before, const WeirValue *after)
     for (gsize j = 0; j < count_members (&after[i]); j++)
       {
         const char *name = get_name (&after[i], j);
+        const WeirStandIn *stand_in = &g_array_index (all, WeirStandIn, i);
         WeirValue rows = weir_view_get (&before[i], name);
 
+        /* Its collection shows the change. */
+        if (stand_in->interface->holds_documents && strchr (name, '/') != NULL)
+          continue;
         weir_diff_append (run->failures,
                           weir_arena_printf (run->arena,
-                                             "the second delivery changed table \"%s\" of %s", name,
-                                             g_array_index (all, WeirStandIn, i).id),
+                                             "the second delivery changed %s \"%s\" of %s",
+                                             name_kind (stand_in->interface->holds_documents, name),
+                                             name, stand_in->id),
                           WEIR_DIFF_ROWS, &rows, &after[i].as.map->values[j]);
       }
 }
@@ -227,7 +247,7 @@ deliver_again (Case *run, const GPtrArray *records, GError **error)
 
   if (before == NULL || !weir_trial_feed (run->trial, records, error))
     return FALSE;
-  if (run->test->tables.type != WEIR_TYPE_ABSENT)
+  if (run->test->tables.type != WEIR_TYPE_ABSENT || run->test->documents.type != WEIR_TYPE_ABSENT)
     return check_tables (run, " after the second delivery", error);
   after = dump (run, error);
   if (after != NULL)
@@ -236,18 +256,35 @@ deliver_again (Case *run, const GPtrArray *records, GError **error)
 }
 
 static gboolean
+check_subject (const WeirTest *test, const GArray *stand_ins, GError **error)
+{
+  gboolean lacks_documents =
+      test->documents.type != WEIR_TYPE_ABSENT || test->given_documents.type != WEIR_TYPE_ABSENT;
+  gboolean lacks_tables = test->tables.type != WEIR_TYPE_ABSENT
+                          || test->given_tables.type != WEIR_TYPE_ABSENT || test->given_sql != NULL
+                          || (test->redeliver && stand_ins->len == 0);
+
+  for (guint i = 0; i < stand_ins->len; i++)
+    *(g_array_index (stand_ins, WeirStandIn, i).interface->holds_documents ? &lacks_documents
+                                                                           : &lacks_tables) = FALSE;
+  if (!lacks_documents && !lacks_tables)
+    return TRUE;
+  weir_fail (error, WEIR_ERROR_INVALID, "the test is about %s, but no destination has any",
+             lacks_tables ? "tables" : "documents");
+  return weir_hint (error, "Expect \"%s\" instead.",
+                    stand_ins->len == 0 ? "records"
+                    : lacks_tables      ? "documents"
+                                        : "tables");
+}
+
+static gboolean
 deliver (Case *run, const GPtrArray *records, GError **error)
 {
   const WeirTest *test = run->test;
   const GArray *stand_ins = weir_trial_get_stand_ins (run->trial);
 
-  if (stand_ins->len == 0
-      && (test->tables.type != WEIR_TYPE_ABSENT || test->given_tables.type != WEIR_TYPE_ABSENT
-          || test->given_sql != NULL || test->redeliver))
-    {
-      weir_fail (error, WEIR_ERROR_INVALID, "the test is about tables, but no destination has any");
-      return weir_hint (error, "Expect \"records\" instead.");
-    }
+  if (!check_subject (test, stand_ins, error))
+    return FALSE;
   for (guint i = 0; i < stand_ins->len; i++)
     if (!set_scene (run, &g_array_index (stand_ins, WeirStandIn, i), records, error))
       return FALSE;

@@ -145,6 +145,37 @@ read_named_items (Loader *loader, const WeirYaml *parent, const char *name, cons
   return weir_object_from_array (loader->arena, members);
 }
 
+/* An id has a document, or null for none. A collection's name has a list. */
+static WeirValue
+read_documents (Loader *loader, const WeirYaml *parent, gboolean has_collections)
+{
+  const WeirYaml *node = weir_yaml_lookup (parent, "documents");
+  g_autoptr (GArray) members = g_array_new (FALSE, FALSE, sizeof (WeirMember));
+
+  if (!expect_kind (loader, node, WEIR_YAML_MAPPING, "\"documents\""))
+    return (WeirValue){ 0 };
+  for (guint i = 0; i < node->count; i++)
+    {
+      const WeirYaml *value = node->values[i];
+      const WeirYaml one = { WEIR_YAML_SEQUENCE, .count = !weir_yaml_is_null (value),
+                             .values = &value };
+      gboolean is_list = value->kind == WEIR_YAML_SEQUENCE && has_collections;
+
+      if (!is_list && strchr (node->keys[i]->text, '/') == NULL)
+        weir_diagnostics_add (
+            loader->file->diagnostics, node->keys[i]->place,
+            has_collections ? "Write an id such as Orders/1, or list the collection's documents."
+                            : "Write an id such as Orders/1.",
+            "\"%s\" is not a document's id", node->keys[i]->text);
+      g_array_append_vals (
+          members,
+          &(WeirMember){ node->keys[i]->text,
+                         read_items (loader, is_list ? value : &one, "document", NULL) },
+          1);
+    }
+  return weir_object_from_array (loader->arena, members);
+}
+
 static WeirRecord *
 make_record (const WeirValue *change, WeirArena *arena, GError **error)
 {
@@ -204,13 +235,15 @@ read_expectations (Loader *loader, WeirTest *test)
 
   if ((node == NULL || (node->kind == WEIR_YAML_MAPPING && node->count == 0)) && !test->redeliver)
     weir_diagnostics_add (loader->file->diagnostics, test->node->place,
-                          "Under \"expect\", give tables, records, errors or stops.",
+                          "Under \"expect\", give tables, documents, records, errors or stops.",
                           "the test expects nothing");
   test->errors = weir_value_list (NULL, 0);
   if (node == NULL)
     return;
-  fill (loader, node, expect_options, test, "\"expect\"", KEYS ("tables", "records", "errors"));
+  fill (loader, node, expect_options, test, "\"expect\"",
+        KEYS ("tables", "documents", "records", "errors"));
   test->tables = read_named_items (loader, node, "tables", "row", NULL);
+  test->documents = read_documents (loader, node, TRUE);
   test->records =
       read_named_items (loader, node, "records", "expected record", KEYS (RECORD_MEMBERS));
   test->errors = read_items (loader, weir_yaml_lookup (node, "errors"), "expected error",
@@ -234,7 +267,8 @@ read_test (Loader *loader, const WeirYaml *node)
     test->name = weir_arena_printf (loader->arena, "test %u", loader->file->tests->len);
   if (given != NULL)
     {
-      fill (loader, given, given_options, test, "\"given\"", KEYS ("tables"));
+      fill (loader, given, given_options, test, "\"given\"", KEYS ("tables", "documents"));
+      test->given_documents = read_documents (loader, given, FALSE);
       test->given_tables = read_named_items (loader, given, "tables", "row", NULL);
     }
   read_input (loader, test);

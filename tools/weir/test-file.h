@@ -14,8 +14,9 @@ typedef struct
   WeirValue input;       /* A list of changes, as maps. */
 
   const char *given_sql;
-  WeirValue given_tables; /* This and the next two map names to lists of maps; or are absent. */
-  WeirValue tables, records;
+  /* These map names to lists of maps, or are absent. See WeirStandInInterface for documents. */
+  WeirValue given_tables, given_documents;
+  WeirValue tables, documents, records;
   WeirValue errors; /* A list of maps. */
   const char *stops;
 } WeirTest;

@@ -62,12 +62,20 @@ gboolean weir_context_reject (WeirContext *context, const WeirRecord *record, co
 
 /* Whether to check servers too: `weir validate --connect`. */
 gboolean weir_context_may_connect (const WeirContext *context);
-/* Reports a mistake at the value of @option, or at the stage if that is NULL or was not given. */
+/* Reports a mistake at the value of @option, or at the stage if that is NULL or was not given. One
+ * that is nested has a path, such as "collections.0.key". */
 void weir_context_report (WeirContext *context, const char *option, const GError *problem);
 /* Replaces the descriptor's flags, where they depend on the options. */
 void weir_context_set_flags (WeirContext *context, WeirStageFlags flags);
 /* Gives a processor another output, which users call ID.NAME. Lanes are numbered from 1. */
 guint weir_context_add_lane (WeirContext *context, const char *name);
+
+/* Fails, with a suggestion, unless @glob matches one of @tables: see WEIR_INTERFACE_TABLES. */
+gboolean weir_context_find_table (const WeirContext *context, const GPtrArray *tables,
+                                  const char *glob, GError **error);
+/* What makes the source send this column of a deleted row; or NULL unless it is known not to. */
+const char *weir_context_find_delete_remedy (const WeirContext *context, const WeirTable *table,
+                                             const char *column);
 
 /* --- Origins --- */
 
@@ -83,6 +91,9 @@ void weir_context_set_source (WeirContext *context, const char *identity);
 /* In `open`, and in a `check` that may connect: a database origin names each table that it reads,
  * so that a misspelt name in another stage's `tables` is found. */
 void weir_context_declare_table (WeirContext *context, const char *schema, const char *name);
+/* In a `check` that may connect: deletes lack this column. @remedy is in full sentences. */
+void weir_context_declare_unsent (WeirContext *context, const WeirTable *table, const char *column,
+                                  const char *remedy);
 
 /* In `seek`: the marks that every destination has reached, leaving out those that have none yet. A
  * source that does not remember how far it was acknowledged resumes here for a new destination. */
@@ -146,6 +157,10 @@ gboolean weir_context_is_covered (const WeirContext *context, const WeirRecord *
 /* Before the first write: the field that the user calls @text, a name or a path. A path such as
  * /Data/id is followed through `change_log_format`. Returns: (transfer full) */
 WeirFieldPath *weir_context_find_field (WeirContext *context, const char *text, GError **error);
+/* Whether this destination's copy of a table shows a time later than @record's, as one that was
+ * taken after a restart may. @copy_partition is that table's. */
+gboolean weir_context_has_later_copy (const WeirContext *context, const char *copy_partition,
+                                      const WeirRecord *record);
 /* `on_conflict` for this record: TRUE to converge, FALSE to reject it. */
 gboolean weir_context_converges (const WeirContext *context, const WeirRecord *record);
 /* Counts conflicts that converged. */

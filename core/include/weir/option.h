@@ -34,6 +34,7 @@ typedef enum
   WEIR_OPTION_FIELD_KEYS = 1 << 4, /* The map's keys are field paths. */
   WEIR_OPTION_NOT_EMPTY = 1 << 5,  /* For a list whose absence means "all", as [] does not. */
   WEIR_OPTION_WILDCARDS = 1 << 6,  /* Its field paths may have wildcards. */
+  WEIR_OPTION_SHORT_FORM = 1 << 7, /* A single value stands for an object's first member. */
 } WeirOptionFlags;
 
 typedef struct
@@ -45,7 +46,7 @@ typedef struct
 
 typedef struct WeirOption WeirOption;
 
-/* A table ends with { 0 }. */
+/* A table ends with { 0 }. An object may be among its own members. */
 struct WeirOption
 {
   const char *name;

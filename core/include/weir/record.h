@@ -98,6 +98,8 @@ void weir_record_set_table (WeirRecord *record, const WeirTable *table);
 const WeirRecord *weir_record_get_source (const WeirRecord *record);
 /* The table that the origin gave the record, before any processor. */
 const WeirTable *weir_record_get_source_table (const WeirRecord *record);
+/* Whether it is part of that table's snapshot, as a row or as an event. */
+gboolean weir_record_is_in_copy (const WeirRecord *record);
 WeirOperation weir_record_get_operation (const WeirRecord *record);
 /* The same, or else what an older attribute such as oracle.cdc.operation names. */
 WeirOperation weir_record_find_operation (const WeirRecord *record, WeirArena *arena);

@@ -137,6 +137,16 @@ typedef struct
   void (*rename) (WeirContext *context, GPtrArray *tables);
 } WeirRenameInterface;
 
+/* For a stage whose options name tables. It is called like `check`, whenever a database origin has
+ * declared its own. */
+#define WEIR_INTERFACE_TABLES "tables"
+
+typedef struct
+{
+  /* @tables (WeirTable) are those that reach the stage. They have only their names. */
+  void (*check) (WeirContext *context, const GPtrArray *tables);
+} WeirTablesInterface;
+
 /* `weir preview`: what a destination would do with a record. The stage is opened first only if it
  * has a stand-in, but `close` follows. */
 #define WEIR_INTERFACE_EXPLAIN "explain"
@@ -161,6 +171,9 @@ typedef struct
                     GError **error);
   /* Sets @tables to a map from each table's name to such a list. */
   gboolean (*dump) (WeirContext *context, WeirArena *arena, WeirValue *tables, GError **error);
+  /* It then has no `execute`, and its tables are its collections. Each document is one too, with
+   * its id as the name and itself as the only row. */
+  gboolean holds_documents;
 } WeirStandInInterface;
 
 G_END_DECLS

@@ -15,6 +15,7 @@ typedef struct WeirArena WeirArena;
 WeirArena *weir_arena_new (void);
 void weir_arena_unref (WeirArena *arena);
 gpointer weir_arena_alloc (WeirArena *arena, gsize size);
+gsize weir_arena_get_used (const WeirArena *arena);
 /* Copies @size bytes and adds a NUL. */
 char *weir_arena_copy (WeirArena *arena, gconstpointer data, gsize size);
 /* Returns NULL for NULL. */

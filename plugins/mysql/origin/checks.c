@@ -332,3 +332,24 @@ weir_mysql_check_retention (const WeirMysqlSource *source, const WeirMysqlPoint 
   return weir_hint (error, WEIR_MYSQL_GAP_HINT
                     " To keep the log for longer, raise binlog_expire_logs_seconds.");
 }
+
+gboolean
+weir_mysql_declare_unsent (const WeirMysqlSource *source, GError **error)
+{
+  g_autoptr (MYSQL_RES) result = NULL;
+  MYSQL_ROW row;
+
+  if (source->capture.snapshot == WEIR_SNAPSHOT_ONLY)
+    return TRUE;
+  result = weir_mysql_query (
+      source->catalog,
+      "SELECT table_schema, table_name, column_name FROM information_schema.columns "
+      "WHERE @@global.binlog_row_image = 'MINIMAL' AND column_key <> 'PRI' "
+      "AND (table_schema, table_name) IN (SELECT table_schema, table_name "
+      "FROM information_schema.columns WHERE column_key = 'PRI')",
+      error);
+  while (result != NULL && (row = mysql_fetch_row (result)) != NULL)
+    weir_context_declare_unsent (source->context, &(WeirTable){ row[0], row[1] }, row[2],
+                                 "Set binlog_row_image to FULL on the source.");
+  return result != NULL;
+}

@@ -165,3 +165,26 @@ weir_pg_declare_tables (const WeirPgSource *source, const WeirPgSurvey *survey)
         weir_context_declare_table (source->context, table->schema, table->name);
     }
 }
+
+gboolean
+weir_pg_declare_unsent (const WeirPgSource *source, GError **error)
+{
+  g_autoptr (PGresult) rows = weir_pg_query (
+      source->catalog,
+      "SELECT nspname, root.relname, attname, format('Run this on the source: ALTER TABLE %s.%I "
+      "REPLICA IDENTITY FULL;', c.relnamespace::regnamespace, c.relname) "
+      "FROM pg_class c JOIN pg_class root ON root.oid = coalesce(pg_partition_root(c.oid)::oid, "
+      "c.oid)"
+      "  JOIN pg_namespace n ON n.oid = root.relnamespace"
+      "  JOIN pg_index ON indrelid = c.oid"
+      "    AND CASE c.relreplident WHEN 'd' THEN indisprimary WHEN 'i' THEN indisreplident END"
+      "  JOIN pg_attribute ON attrelid = c.oid AND attnum > 0 AND NOT attisdropped "
+      "WHERE c.relkind = 'r' AND nspname !~ '^pg_' AND attnum <> ALL (indkey[0:indnkeyatts - 1])",
+      NULL, error);
+
+  for (int i = 0; rows != NULL && i < PQntuples (rows); i++)
+    weir_context_declare_unsent (source->context,
+                                 &(WeirTable){ PQgetvalue (rows, i, 0), PQgetvalue (rows, i, 1) },
+                                 PQgetvalue (rows, i, 2), PQgetvalue (rows, i, 3));
+  return rows != NULL;
+}

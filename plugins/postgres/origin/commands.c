@@ -48,6 +48,9 @@ weir_pg_origin_check (WeirContext *context)
   if (!weir_pg_check_tables (survey, &error))
     weir_capture_report (context, "tables", &error);
   weir_pg_declare_tables (&source, survey);
+  if (source.config->capture.snapshot != WEIR_SNAPSHOT_ONLY
+      && !weir_pg_declare_unsent (&source, &error))
+    weir_capture_report (context, "url", &error);
 }
 
 static gboolean

@@ -14,12 +14,6 @@ is_null (lua_State *L, int index)
   return weir_lua_test_kind (L, index, weir_lua_null_kind) != NULL;
 }
 
-static gboolean
-is_container (lua_State *L, int index)
-{
-  return lua_istable (L, index) || weir_lua_test_kind (L, index, weir_lua_row_kind) != NULL;
-}
-
 static int
 module_coalesce (lua_State *L)
 {
@@ -51,8 +45,8 @@ static int
 module_type (lua_State *L)
 {
   luaL_checkany (L, 1);
-  if (is_container (L, 1))
-    lua_pushstring (L, lua_istable (L, 1) && weir_lua_is_list (L, 1) ? "list" : "map");
+  if (weir_lua_is_container (L, 1))
+    lua_pushstring (L, weir_lua_is_list (L, 1) ? "list" : "map");
   else if (weir_lua_test_kind (L, 1, weir_lua_decimal_kind) != NULL)
     lua_pushliteral (L, "decimal");
   else

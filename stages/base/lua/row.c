@@ -172,8 +172,11 @@ proxy_index (lua_State *L)
   slot = find_slot (L, proxy, name, &index);
   if (is_present (proxy, slot, index))
     {
+      const WeirLuaContainer *container = weir_lua_get (L)->container;
+
       push_member (L, proxy, slot, index);
-      return 1;
+      return container == NULL || !container->hides_nulls
+             || weir_lua_test_kind (L, -1, weir_lua_null_kind) == NULL;
     }
   if (proxy->table != NULL && (slot == NULL || slot->edit.source != NULL))
     note_unsent (L, proxy->table, slot != NULL ? slot->edit.source : name.data);
@@ -191,7 +194,11 @@ weir_lua_has (lua_State *L)
   name.data = luaL_checklstring (L, 2, &name.length);
   if (weir_lua_test_kind (L, 1, weir_lua_row_kind) == NULL)
     {
-      lua_pushboolean (L, !lua_isnil (L, 1) && lua_getfield (L, 1, name.data) != LUA_TNIL);
+      const WeirLuaContainer *container = weir_lua_test_container (L, 1);
+
+      lua_pushboolean (L, container != NULL
+                              ? container->has (L, 1, name)
+                              : !lua_isnil (L, 1) && lua_getfield (L, 1, name.data) != LUA_TNIL);
       return 1;
     }
   proxy = get_proxy (L, 1);

@@ -99,6 +99,8 @@ has_metamethod (lua_State *L, int index, const char *name)
 static lua_Integer
 get_length (lua_State *L)
 {
+  if (weir_lua_test_container (L, 1) != NULL)
+    return luaL_len (L, 1);
   luaL_checktype (L, 1, LUA_TTABLE);
   luaL_argcheck (L, !has_metamethod (L, 1, "__len"), 1, "the table has a __len");
   return (lua_Integer) lua_rawlen (L, 1);

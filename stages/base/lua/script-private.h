@@ -43,13 +43,14 @@ struct WeirLua
   WeirContext *context;
   const WeirLuaConfig *config;
   char *name, *text;
-  const char *const *handler_names;
+  const char *const *handler_names; /* NULL for a chunk. */
   struct
   {
     int reference, line;
   } * handlers;
   WeirLuaFunc prepare;
   gpointer prepare_data;
+  const WeirLuaContainer *container;
   GHashTable *hints, *moves, *zones;
   gboolean is_loading;
 
@@ -81,6 +82,15 @@ weir_lua_test_kind (lua_State *L, int index, const char *kind)
   const char **block = lua_touserdata (L, index);
 
   return block != NULL && lua_rawlen (L, index) >= sizeof *block && *block == kind ? block : NULL;
+}
+
+/* The stage's own kind of container, if the value at @index is one. */
+static inline const WeirLuaContainer *
+weir_lua_test_container (lua_State *L, int index)
+{
+  const WeirLuaContainer *kind = weir_lua_get (L)->container;
+
+  return kind != NULL && weir_lua_test_kind (L, index, (const char *) kind) != NULL ? kind : NULL;
 }
 
 extern const char weir_lua_null_kind[], weir_lua_row_kind[], weir_lua_decimal_kind[];
@@ -146,7 +156,6 @@ void weir_lua_push_field (lua_State *L, const WeirValue *value, const char *colu
 void weir_lua_convert (lua_State *L, int index, guint depth, WeirLuaEdit *edit);
 void weir_lua_read_table (lua_State *L, int index, guint depth, WeirLuaRow *row);
 gboolean weir_lua_is_list (lua_State *L, int index);
-WeirSpan weir_lua_check_name (lua_State *L, int index);
 
 typedef struct
 {
@@ -169,4 +178,3 @@ int weir_lua_has (lua_State *L);
 void weir_lua_open_module (lua_State *L);
 void weir_lua_open_decimal (lua_State *L);
 void weir_lua_open_time (lua_State *L);
-int weir_lua_encode_json (lua_State *L);

@@ -4,15 +4,7 @@
 #define MAX_MESSAGE 2000
 #define MAX_IDLE_SCRATCH ((gsize) 256 * 1024)
 
-const WeirOption weir_lua_options[] = {
-  { .name = "script",
-    .type = WEIR_OPTION_SCRIPT,
-    .offset = G_STRUCT_OFFSET (WeirLuaConfig, script),
-    .summary = "The text of a Lua script." },
-  { .name = "script_file",
-    .type = WEIR_OPTION_STRING,
-    .offset = G_STRUCT_OFFSET (WeirLuaConfig, script_file),
-    .summary = "A file that holds the script instead." },
+const WeirOption weir_lua_limit_options[] = {
   { .name = "max_steps",
     .type = WEIR_OPTION_INTEGER,
     .default_value = "1000000",
@@ -26,6 +18,19 @@ const WeirOption weir_lua_options[] = {
   { 0 },
 };
 
+const WeirOption weir_lua_options[] = {
+  { .name = "script",
+    .type = WEIR_OPTION_SCRIPT,
+    .offset = G_STRUCT_OFFSET (WeirLuaConfig, script),
+    .summary = "The text of a Lua script." },
+  { .name = "script_file",
+    .type = WEIR_OPTION_STRING,
+    .offset = G_STRUCT_OFFSET (WeirLuaConfig, script_file),
+    .summary = "A file that holds the script instead." },
+  { .type = WEIR_OPTION_GROUP, .members = weir_lua_limit_options },
+  { 0 },
+};
+
 const char *
 weir_lua_config_get_option (const WeirLuaConfig *config)
 {
@@ -36,6 +41,12 @@ const char *
 weir_lua_get_text (const WeirLua *script)
 {
   return script->text;
+}
+
+gpointer
+weir_lua_get_data (lua_State *L)
+{
+  return weir_lua_get (L)->prepare_data;
 }
 
 gboolean
@@ -262,6 +273,11 @@ load (lua_State *L, gpointer data)
                         lua_pushfstring (L, "=%s", script->name), "t")
       != LUA_OK)
     lua_error (L);
+  if (script->handler_names == NULL)
+    {
+      script->handlers[0].reference = luaL_ref (L, LUA_REGISTRYINDEX);
+      return;
+    }
   script->is_loading = TRUE;
   lua_call (L, 0, 0);
   script->is_loading = FALSE;
@@ -342,24 +358,46 @@ read_text (WeirLua *script, GError **error)
   return TRUE;
 }
 
-WeirLua *
-weir_lua_new (WeirContext *context, const WeirLuaConfig *config, const char *const *handlers,
-              WeirLuaFunc prepare, gpointer data, GError **error)
+static WeirLua *
+script_new (WeirContext *context, const WeirLuaConfig *config, guint n_handlers,
+            WeirLuaFunc prepare, gpointer data)
 {
-  g_autoptr (WeirLua) script = g_new0 (WeirLua, 1);
+  WeirLua *script = g_new0 (WeirLua, 1);
 
   script->context = context;
   script->config = config;
-  script->handler_names = handlers;
-  script->handlers = g_malloc0_n (g_strv_length ((char **) handlers), sizeof *script->handlers);
+  script->handlers = g_malloc0_n (n_handlers, sizeof *script->handlers);
   script->prepare = prepare;
   script->prepare_data = data;
   script->scratch = weir_arena_new ();
   script->call_number = 1;
   script->zones =
       g_hash_table_new_full (g_str_hash, g_str_equal, g_free, (GDestroyNotify) g_time_zone_unref);
+  return script;
+}
+
+WeirLua *
+weir_lua_new (WeirContext *context, const WeirLuaConfig *config, const char *const *handlers,
+              WeirLuaFunc prepare, gpointer data, GError **error)
+{
+  g_autoptr (WeirLua) script =
+      script_new (context, config, g_strv_length ((char **) handlers), prepare, data);
+
+  script->handler_names = handlers;
   if (!read_text (script, error))
     return NULL;
+  weir_lua_find_hints (script);
+  return start (script, error) ? g_steal_pointer (&script) : NULL;
+}
+
+WeirLua *
+weir_lua_new_chunk (WeirContext *context, const WeirLuaConfig *limits, const char *name,
+                    const char *text, WeirLuaFunc prepare, gpointer data, GError **error)
+{
+  g_autoptr (WeirLua) script = script_new (context, limits, 1, prepare, data);
+
+  script->name = g_strdup (strlen (name) < LUA_IDSIZE ? name : "script");
+  script->text = g_strdup (text);
   weir_lua_find_hints (script);
   return start (script, error) ? g_steal_pointer (&script) : NULL;
 }

@@ -15,6 +15,8 @@ typedef struct
 } WeirLuaConfig;
 
 extern const WeirOption weir_lua_options[];
+/* Only the limits. */
+extern const WeirOption weir_lua_limit_options[];
 
 typedef struct WeirLua WeirLua;
 typedef void (*WeirLuaFunc) (lua_State *L, gpointer data);
@@ -29,10 +31,15 @@ const char *weir_lua_config_get_option (const WeirLuaConfig *config);
 WeirLua *weir_lua_new (WeirContext *context, const WeirLuaConfig *config,
                        const char *const *handlers, WeirLuaFunc prepare, gpointer data,
                        GError **error);
+/* A script that is not run but is itself handler 0. @name stands before its line numbers. */
+WeirLua *weir_lua_new_chunk (WeirContext *context, const WeirLuaConfig *limits, const char *name,
+                             const char *text, WeirLuaFunc prepare, gpointer data, GError **error);
 void weir_lua_free (WeirLua *script);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (WeirLua, weir_lua_free)
 
 const char *weir_lua_get_text (const WeirLua *script);
+/* What `prepare` gets. */
+gpointer weir_lua_get_data (lua_State *L);
 /* @handler is an index into `handlers`. */
 gboolean weir_lua_has_handler (const WeirLua *script, guint handler);
 void weir_lua_push_handler (lua_State *L, guint handler);
@@ -89,12 +96,32 @@ void weir_lua_push_row (lua_State *L, const WeirMap *row, const WeirTable *table
 /* The result lasts until the next call, and may point into what was pushed. A proxy that was not
  * changed gives its own map, and a value that was only moved has its first type and text. */
 WeirValue weir_lua_to_value (lua_State *L, int index);
+/* The same for what stands inside @depth lists and maps. */
+WeirValue weir_lua_to_nested_value (lua_State *L, int index, guint depth);
 /* The same for what must be a row. */
 const WeirMap *weir_lua_to_map (lua_State *L, int index);
 /* About the bytes that a copy of @value takes. */
 gsize weir_lua_measure (lua_State *L, const WeirValue *value);
 /* Copies all of a value into @arena, to outlast the next call. */
 WeirValue weir_lua_keep_value (const WeirValue *value, WeirArena *arena);
+
+/* A stage's own lists and maps: userdata that start with the address of this. */
+typedef struct
+{
+  gboolean (*is_list) (lua_State *L, int index);
+  gboolean (*has) (lua_State *L, int index, WeirSpan name);
+  WeirValue (*convert) (lua_State *L, int index, guint depth);
+  gboolean hides_nulls; /* A null member of any other map reads as nil too. */
+} WeirLuaContainer;
+
+/* In `prepare`: has conversions, `table` and `weir` take them. */
+void weir_lua_set_container (lua_State *L, const WeirLuaContainer *kind);
+/* Whether the value at @index is a table, a row or one of those. */
+gboolean weir_lua_is_container (lua_State *L, int index);
+/* Copies a name that the script gave. */
+WeirSpan weir_lua_check_name (lua_State *L, int index);
+/* A lua_CFunction. */
+int weir_lua_encode_json (lua_State *L);
 
 /* --- What a script did to a row --- */
 

@@ -148,6 +148,19 @@ weir_lua_push_value (lua_State *L, const WeirValue *value)
   weir_lua_push_field (L, value, NULL);
 }
 
+void
+weir_lua_set_container (lua_State *L, const WeirLuaContainer *kind)
+{
+  weir_lua_get (L)->container = kind;
+}
+
+gboolean
+weir_lua_is_container (lua_State *L, int index)
+{
+  return lua_istable (L, index) || weir_lua_test_kind (L, index, weir_lua_row_kind) != NULL
+         || weir_lua_test_container (L, index) != NULL;
+}
+
 WeirSpan
 weir_lua_check_name (lua_State *L, int index)
 {
@@ -164,8 +177,11 @@ weir_lua_check_name (lua_State *L, int index)
 gboolean
 weir_lua_is_list (lua_State *L, int index)
 {
+  const WeirLuaContainer *container = weir_lua_test_container (L, index);
   gboolean is_marked = FALSE;
 
+  if (!lua_istable (L, index))
+    return container != NULL && container->is_list (L, index);
   if (lua_getmetatable (L, index))
     {
       lua_rawgeti (L, LUA_REGISTRYINDEX, weir_lua_get (L)->list_metatable);
@@ -402,6 +418,8 @@ convert_new (lua_State *L, int index, guint depth, const WeirLuaEdit *edit)
     return weir_value_null ();
   if (weir_lua_test_kind (L, index, weir_lua_row_kind) != NULL)
     return weir_value_map (convert_map (L, index, depth));
+  if (weir_lua_test_container (L, index) != NULL)
+    return weir_lua_get (L)->container->convert (L, index, depth);
   decimal = weir_lua_test_kind (L, index, weir_lua_decimal_kind);
   if (decimal == NULL)
     {
@@ -454,12 +472,18 @@ weir_lua_convert (lua_State *L, int index, guint depth, WeirLuaEdit *edit)
 }
 
 WeirValue
-weir_lua_to_value (lua_State *L, int index)
+weir_lua_to_nested_value (lua_State *L, int index, guint depth)
 {
   WeirLuaEdit edit = { 0 };
 
-  weir_lua_convert (L, index, 1, &edit);
+  weir_lua_convert (L, index, depth, &edit);
   return edit.value;
+}
+
+WeirValue
+weir_lua_to_value (lua_State *L, int index)
+{
+  return weir_lua_to_nested_value (L, index, 1);
 }
 
 WeirValue

@@ -161,6 +161,8 @@ weir_portable_spell_time (WeirValue value, WeirArena *arena)
 
   text = memcpy (weir_arena_alloc (arena, length + sizeof ":00"), value.as.text, length);
   text[date] = 'T';
+  if (memcmp (text + length - 6, "+00:00", 6) == 0)
+    length -= 3;
   if (memcmp (text + length - 3, "+00", 3) == 0)
     length = (gsize) (g_stpcpy (text + length - 3, "Z") - text);
   else if (text[length - 3] == '+' || text[length - 3] == '-')

@@ -346,7 +346,6 @@ extern const WeirExplainInterface weir_sql_explain_interface;
 extern const WeirStandInInterface weir_sql_stand_in_interface;
 
 /* copies.c */
-gboolean weir_sql_is_in_copy (const WeirRecord *record);
 /* For the first row of a source's first copy: fails if the table may have that row already, and
  * nothing would find it. */
 gboolean weir_sql_check_first_copy (WeirSqlApplier *applier, const WeirSqlChange *change,

@@ -158,7 +158,7 @@ find_route (WeirSqlApplier *applier, const WeirRecord *const *records, guint cou
     }
 
   if (weir_record_get_event (records[0]) == WEIR_EVENT_TABLE && target->table->root != NULL
-      && weir_sql_is_in_copy (records[0])
+      && weir_record_is_in_copy (records[0])
       && !(flush (applier, error) && choose_rules (applier, target->table, records[0], error)
            && weir_sql_follow_detachment (applier, target,
                                           weir_record_get_source_table (records[0]), error)))
@@ -171,7 +171,7 @@ find_route (WeirSqlApplier *applier, const WeirRecord *const *records, guint cou
     return route;
 
   route->last_fed = weir_record_get_source_table (records[0]);
-  if (weir_sql_is_in_copy (records[0])
+  if (weir_record_is_in_copy (records[0])
       && !weir_sql_offsets_has_feed (applier->offsets, route->last_fed, target->table->quoted))
     target->first_copy = route->last_fed;
   return weir_sql_offsets_add_feed (applier->offsets, route->last_fed, target->table, error) ? route

@@ -1,15 +1,6 @@
 /* What a source's snapshot, and the change of schema that led to it, ask of its target table. */
 #include "applier-private.h"
 
-gboolean
-weir_sql_is_in_copy (const WeirRecord *record)
-{
-  const char *partition = weir_record_get_source_table (record)->copy_partition;
-
-  return partition != NULL
-         && g_strcmp0 (partition, weir_record_get_transaction (record)->partition) == 0;
-}
-
 /* In the scope that @change has. */
 static gboolean
 has_rows (WeirSqlApplier *applier, const WeirSqlChange *change, gboolean *has, GError **error)
@@ -60,7 +51,7 @@ weir_sql_check_first_copy (WeirSqlApplier *applier, const WeirSqlChange *change,
   gboolean has = FALSE;
 
   if (source != weir_record_get_source_table (change->record)
-      || !weir_sql_is_in_copy (change->record) || weir_context_appends (applier->context)
+      || !weir_record_is_in_copy (change->record) || weir_context_appends (applier->context)
       || (key->count > 0 && weir_sql_columns_contain (change->present, key)))
     return TRUE;
   if (!has_rows (applier, change, &has, error)

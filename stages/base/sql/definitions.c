@@ -150,7 +150,7 @@ mend_partitions (WeirSqlApplier *applier, WeirSqlTarget *target, const WeirRecor
   const WeirSqlSession *session = applier->session;
   g_autoptr (GArray) steps =
       plan (applier, target->table, weir_record_get_table (record), lag, error);
-  gboolean has_run = FALSE, may_warn = is_emptied || !weir_sql_is_in_copy (record);
+  gboolean has_run = FALSE, may_warn = is_emptied || !weir_record_is_in_copy (record);
 
   *has_moved = FALSE;
   for (guint i = 0; steps != NULL && i < steps->len; i++)
@@ -193,7 +193,7 @@ weir_sql_follow_definitions (WeirSqlApplier *applier, WeirSqlTarget *target,
                              const WeirRecord *record, GError **error)
 {
   gboolean is_emptied = weir_record_get_event (record) == WEIR_EVENT_TRUNCATE
-                        && weir_sql_is_in_copy (record)
+                        && weir_record_is_in_copy (record)
                         && weir_sql_may_empty_and_alter (applier, target->table);
   gboolean has_moved;
 

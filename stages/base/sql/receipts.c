@@ -278,7 +278,7 @@ weir_sql_receipts_find (WeirSqlReceipts *receipts, const WeirRecord *record, con
   *digest = NULL;
   *was_written = FALSE;
   if (transaction->partition == NULL || weir_record_get_event (record) == WEIR_EVENT_TABLE
-      || weir_sql_is_in_copy (record))
+      || weir_record_is_in_copy (record))
     return TRUE;
 
   position = weir_position_format (transaction->position, returning->arena);

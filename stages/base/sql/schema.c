@@ -187,7 +187,8 @@ check_never_written (WeirSqlApplier *applier, const char *quoted, const WeirReco
 {
   const WeirTable *source = weir_record_get_source_table (record);
 
-  if (!weir_sql_offsets_has_feed (applier->offsets, source, quoted) || weir_sql_is_in_copy (record))
+  if (!weir_sql_offsets_has_feed (applier->offsets, source, quoted)
+      || weir_record_is_in_copy (record))
     return TRUE;
 
   if (source->copy_partition == NULL || weir_context_appends (applier->context))

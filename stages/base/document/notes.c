@@ -1,0 +1,260 @@
+/* Two kinds of document of weir's own. Each is {"version": 1, "notes": {...}}.
+ *
+ *   weir_documents/feeds/COLLECTION   for each of its mappings, the tables that have fed it, each
+ *                                     with the partition of its snapshot
+ *   weir_documents/expiring           the collections in which documents expire
+ */
+#include "writer-private.h"
+
+#include <weir/datetime.h>
+
+#define VERSION 1
+#define FEEDS WEIR_OWN_COLLECTIONS "documents/feeds/"
+#define EXPIRING WEIR_OWN_COLLECTIONS "documents/expiring"
+#define SWEEP_INTERVAL (5 * G_TIME_SPAN_SECOND)
+
+static WeirNode *
+open_map (WeirJournal *journal, WeirNode *parent, const char *name)
+{
+  WeirNode *node = weir_node_find (journal, parent, weir_span_from (name));
+
+  return node != NULL && node->value.type == WEIR_TYPE_MAP
+             ? node
+             : weir_node_set (journal, parent,
+                              weir_span_from (weir_arena_strdup (journal->arena, name)),
+                              weir_empty_map ());
+}
+
+/* Sets @notes, which stays NULL if there are none, unless it @creates them. */
+static gboolean
+open_notes (WeirDocumentWriter *writer, const char *id, gboolean creates, WeirNode **notes,
+            GError **error)
+{
+  WeirCache *cache = &writer->cache;
+  WeirDocument *document = weir_cache_get (cache, id, error);
+  WeirNode *body = document != NULL ? weir_document_get_body (cache, document) : NULL;
+  const WeirValue *version;
+  gint64 number;
+
+  *notes = NULL;
+  if (document == NULL || (body == NULL && !creates))
+    return document != NULL;
+  if (body == NULL)
+    {
+      body = weir_document_set_body (cache, document, weir_empty_map ());
+      weir_node_set (&cache->journal, body, weir_span_from ("version"),
+                     weir_value_integer (VERSION));
+    }
+  version = weir_node_peek (body, weir_span_from ("version"));
+  if (version == NULL || !weir_value_get_integer (version, &number) || number != VERSION)
+    {
+      weir_fail (error, WEIR_ERROR_FATAL, "document \"%s\" is not in a form that this weir knows",
+                 id);
+      return weir_hint (error, "A later release may have written it. Run that one.");
+    }
+  *notes = open_map (&cache->journal, body, "notes");
+  return TRUE;
+}
+
+static const char *
+name_feeder (const WeirChange *change)
+{
+  const WeirContext *context = change->writer->context;
+
+  return weir_arena_printf (change->journal->scratch, "pipeline \"%s\", stage \"%s\", table ",
+                            weir_context_get_pipeline_name (context),
+                            weir_context_get_stage_id (context));
+}
+
+static const char *
+name_feed (const WeirChange *change)
+{
+  g_autofree char *table = weir_table_describe (weir_record_get_source_table (change->record));
+
+  return weir_arena_printf (change->journal->arena, "%s\"%s\"", name_feeder (change), table);
+}
+
+static const char *
+get_feeds_id (const WeirChange *change)
+{
+  return weir_arena_printf (change->journal->scratch, FEEDS "%s", change->mapping->root->name);
+}
+
+static void
+read_copies (const WeirChange *change, WeirMapping *mapping, WeirNode *notes)
+{
+  WeirNode *feeds = weir_node_find (change->journal, notes, weir_span_from (mapping->name));
+
+  g_ptr_array_set_size (mapping->copies, 0);
+  for (const WeirNode *feed = weir_node_get_first (change->journal, feeds); feed != NULL;
+       feed = feed->next)
+    if (feed->value.type == WEIR_TYPE_STRING
+        && g_str_has_prefix (feed->name.data, name_feeder (change)))
+      g_ptr_array_add (mapping->copies,
+                       (gpointer) g_intern_string (weir_arena_copy (
+                           change->journal->scratch, feed->value.as.text, feed->value.length)));
+  for (guint i = 0; i < mapping->children->len; i++)
+    read_copies (change, mapping->children->pdata[i], notes);
+}
+
+gboolean
+weir_note_feed (const WeirChange *change, GError **error)
+{
+  const char *copy = weir_record_get_source_table (change->record)->copy_partition;
+  WeirValue value = copy != NULL ? weir_value_string (copy) : weir_value_null ();
+  WeirSpan name = weir_span_from (name_feed (change));
+  WeirNode *notes, *feeds;
+  const WeirValue *known;
+
+  if (!open_notes (change->writer, get_feeds_id (change), TRUE, &notes, error))
+    return FALSE;
+  feeds = open_map (change->journal, notes, change->mapping->name);
+  known = weir_node_peek (feeds, name);
+  if (known == NULL || !weir_value_equal (known, &value))
+    weir_node_set (change->journal, feeds, name, value);
+  read_copies (change, change->mapping->root, notes);
+  return weir_documents_end_record (change->writer, TRUE, error);
+}
+
+gboolean
+weir_check_only_feed (const WeirChange *change, GError **error)
+{
+  const char *own = name_feed (change);
+  WeirNode *notes;
+
+  if (!open_notes (change->writer, get_feeds_id (change), FALSE, &notes, error))
+    return FALSE;
+  for (const WeirNode *feed = weir_node_get_first (
+           change->journal,
+           weir_node_find (change->journal, notes, weir_span_from (change->mapping->name)));
+       feed != NULL; feed = feed->next)
+    if (strcmp (feed->name.data, own) != 0)
+      {
+        weir_fail (error, WEIR_ERROR_FATAL, "cannot empty %s for %s: it also has rows from %s",
+                   change->mapping->name, own, feed->name.data);
+        return weir_hint (error,
+                          "Set on_truncate to \"ignore\". Or, if those rows may go too, take "
+                          "that entry out of document \"%s\".",
+                          get_feeds_id (change));
+      }
+  return TRUE;
+}
+
+static gboolean
+embeds_later_copy (const WeirChange *change, const WeirMapping *mapping)
+{
+  for (guint i = 0; i < mapping->children->len; i++)
+    {
+      const WeirMapping *child = mapping->children->pdata[i];
+
+      for (guint j = 0; j < child->copies->len; j++)
+        if (weir_context_has_later_copy (change->writer->context, child->copies->pdata[j],
+                                         change->record))
+          return TRUE;
+      if (embeds_later_copy (change, child))
+        return TRUE;
+    }
+  return FALSE;
+}
+
+gboolean
+weir_has_later_children (const WeirChange *change)
+{
+  return embeds_later_copy (change, change->mapping);
+}
+
+static const char *
+spell_instant (const WeirDateTime *time, WeirArena *arena)
+{
+  return weir_arena_printf (arena, "%04d-%02d-%02dT%02d:%02d:%02d.%07dZ", time->year, time->month,
+                            time->day, time->hour, time->minute, time->second,
+                            time->nanosecond / 100);
+}
+
+static gboolean
+note_expiry (WeirDocumentWriter *writer, WeirDocument *document, WeirNode *expiry, GError **error)
+{
+  WeirJournal *journal = &writer->cache.journal;
+  const char *id = document->stored.id;
+  const char *collection =
+      weir_arena_copy (journal->arena, id, weir_document_measure_collection (id));
+  WeirValue value = expiry->value;
+  WeirDateTime time;
+  WeirNode *notes;
+
+  if (value.type != WEIR_TYPE_STRING || !weir_datetime_from_value (&value, &time, NULL)
+      || !weir_datetime_move_to_zone (&time, NULL, NULL))
+    {
+      g_autofree char *shown = weir_value_describe (&value);
+
+      weir_fail_record (error, "invalid_value", "\"@expires\" of document \"%s\" is %s, not a time",
+                        id, shown);
+      return weir_hint (
+          error, "Give it ISO 8601 text, such as weir.time.zoned() makes of seconds since 1970.");
+    }
+  value = weir_value_string (spell_instant (&time, journal->arena));
+  if (!weir_value_equal (&value, &expiry->value))
+    weir_node_replace (journal, expiry, value);
+
+  if (writer->cache.connection->limits.expires_alone)
+    return TRUE;
+  writer->next_sweep = MIN (writer->next_sweep, g_get_monotonic_time () + SWEEP_INTERVAL);
+  if (!open_notes (writer, EXPIRING, TRUE, &notes, error))
+    return FALSE;
+  if (weir_node_peek (notes, weir_span_from (collection)) == NULL)
+    weir_node_set (journal, notes, weir_span_from (collection), weir_value_boolean (TRUE));
+  return TRUE;
+}
+
+gboolean
+weir_note_metadata (WeirDocumentWriter *writer, WeirDocument *document, GError **error)
+{
+  WeirJournal *journal = &writer->cache.journal;
+  WeirNode *body = weir_document_get_body (&writer->cache, document), *metadata, *expiry;
+
+  if (weir_node_peek (body, WEIR_METADATA) == NULL)
+    return TRUE;
+  metadata = weir_node_find (journal, body, WEIR_METADATA);
+  if (metadata->value.type != WEIR_TYPE_MAP)
+    return weir_fail_record (error, "invalid_value",
+                             "\"@metadata\" of document \"%s\" is a %s, not a map",
+                             document->stored.id, weir_type_get_name (metadata->value.type));
+  expiry = weir_node_find (journal, metadata, weir_span_from ("@expires"));
+  if (expiry != NULL && expiry->value.type != WEIR_TYPE_NULL)
+    return note_expiry (writer, document, expiry, error);
+  if (expiry != NULL)
+    weir_node_remove (journal, expiry);
+  return TRUE;
+}
+
+static gboolean
+delete_document (WeirDocumentWriter *writer, WeirDocument *document, gpointer data, GError **error)
+{
+  weir_document_delete (&writer->cache, document);
+  return TRUE;
+}
+
+gboolean
+weir_sweep (WeirDocumentWriter *writer, GError **error)
+{
+  g_autoptr (WeirArena) arena = NULL;
+  g_autoptr (GPtrArray) collections = NULL;
+  WeirDateTime now;
+  WeirNode *notes;
+
+  if (!open_notes (writer, EXPIRING, FALSE, &notes, error)
+      || !weir_datetime_from_epoch (0, g_get_real_time () * 1000, NULL, &now, error))
+    return FALSE;
+
+  writer->next_sweep = notes != NULL ? g_get_monotonic_time () + SWEEP_INTERVAL : G_MAXINT64;
+  arena = weir_arena_new ();
+  collections = g_ptr_array_new ();
+  for (const WeirNode *each = weir_node_get_first (&writer->cache.journal, notes); each != NULL;
+       each = each->next)
+    g_ptr_array_add (collections, weir_arena_strdup (arena, each->name.data));
+  for (guint i = 0; i < collections->len; i++)
+    if (!weir_documents_visit (writer, collections->pdata[i], spell_instant (&now, arena),
+                               delete_document, NULL, error))
+      return FALSE;
+  return TRUE;
+}

@@ -1,0 +1,277 @@
+/* Takes batches: loads their documents together, applies each record whole, and writes. */
+#include "writer-private.h"
+
+#define MAX_WINDOW 65536
+#define PAGE_SIZE 1000
+
+typedef struct
+{
+  GPtrArray *mappings;
+  GHashTable *sources; /* The tables whose feeding of those has been noted. */
+} Route;
+
+void
+weir_route_free (gpointer data)
+{
+  Route *route = data;
+
+  g_ptr_array_unref (route->mappings);
+  g_hash_table_unref (route->sources);
+  g_free (route);
+}
+
+static WeirMapping *
+find_plain_mapping (WeirDocumentWriter *writer, const WeirTable *table, GError **error)
+{
+  g_autofree char *name = (table->flags & WEIR_TABLE_IN_DEFAULT_SCHEMA) != 0
+                              ? g_strdup (table->name)
+                              : weir_table_describe (table);
+
+  if (table->name == NULL)
+    {
+      weir_fail_record (error, "missing_table",
+                        "the record names no table to call its collection after");
+      weir_hint (error, "Give it one with the processor \"table_renamer\".");
+      return NULL;
+    }
+  if (!weir_check_collection_name (name, WEIR_ERROR_FATAL, error))
+    return NULL;
+  for (guint i = 0; i < writer->mappings->len; i++)
+    if (strcmp (((WeirMapping *) writer->mappings->pdata[i])->name, name) == 0)
+      return writer->mappings->pdata[i];
+  return weir_mappings_add_plain (writer->mappings, name);
+}
+
+static Route *
+find_route (WeirDocumentWriter *writer, const WeirTable *table, GError **error)
+{
+  const WeirDocumentConfig *config = weir_context_get_config (writer->context);
+  Route *route = g_hash_table_lookup (writer->routes, table);
+  WeirMapping *plain = NULL;
+  g_autofree char *name = NULL;
+
+  if (route != NULL
+      || (config->collections->len == 0
+          && (plain = find_plain_mapping (writer, table, error)) == NULL))
+    return route;
+
+  route = g_new (Route, 1);
+  *route = (Route){ g_ptr_array_new (), g_hash_table_new (NULL, NULL) };
+  g_hash_table_insert (writer->routes, (gpointer) table, route);
+  for (guint i = 0; i < writer->mappings->len; i++)
+    {
+      WeirMapping *mapping = writer->mappings->pdata[i];
+
+      if (plain != NULL ? mapping == plain
+                        : weir_table_matches (table, mapping->config->source_table))
+        g_ptr_array_add (route->mappings, mapping);
+    }
+  name = weir_table_describe (table);
+  if (route->mappings->len == 0 && g_hash_table_add (writer->warnings, g_strdup (name)))
+    weir_context_log (writer->context, WEIR_LOG_WARNING,
+                      "no \"source_table\" matches table \"%s\", so its rows are in no document",
+                      name);
+  return route;
+}
+
+gboolean
+weir_documents_end_record (WeirDocumentWriter *writer, gboolean succeeded, GError **error)
+{
+  WeirJournal *journal = &writer->cache.journal;
+
+  for (guint i = 0; succeeded && i < journal->changed->len; i++)
+    {
+      WeirDocument *document = journal->changed->pdata[i];
+      const char *id = document->stored.id;
+
+      succeeded = weir_note_metadata (writer, document, error);
+      if (writer->collections != NULL)
+        g_hash_table_add (writer->collections,
+                          g_strndup (id, weir_document_measure_collection (id)));
+      writer->has_uncommitted = TRUE;
+    }
+  if (succeeded && weir_cache_keep (&writer->cache, error))
+    return TRUE;
+  weir_journal_undo (journal);
+  return FALSE;
+}
+
+static gboolean
+note_feeds (WeirDocumentWriter *writer, Route *route, const WeirRecord *record, GError **error)
+{
+  if (!g_hash_table_add (route->sources, (gpointer) weir_record_get_source_table (record)))
+    return TRUE;
+  for (guint i = 0; i < route->mappings->len; i++)
+    {
+      WeirChange change = weir_change_new (writer, route->mappings->pdata[i], record);
+
+      if (!weir_note_feed (&change, error))
+        return FALSE;
+    }
+  return TRUE;
+}
+
+gboolean
+weir_documents_apply (WeirDocumentWriter *writer, const WeirRecord *record, GError **error)
+{
+  Route *route = find_route (writer, weir_record_get_table (record), error);
+  gboolean succeeded = route != NULL && note_feeds (writer, route, record, error);
+
+  for (guint i = 0; succeeded && i < route->mappings->len; i++)
+    {
+      WeirChange change = weir_change_new (writer, route->mappings->pdata[i], record);
+
+      succeeded = weir_record_get_event (record) == WEIR_EVENT_TRUNCATE
+                      ? weir_truncate (&change, error)
+                      : weir_change_apply (&change, error);
+    }
+  return weir_documents_end_record (writer, succeeded, error);
+}
+
+/* What is wrong with the record is found when it is applied. */
+static void
+want_documents (const WeirChange *change)
+{
+  WeirCache *cache = &change->writer->cache;
+  const WeirMap *rows[] = { change->row, change->old };
+
+  for (guint i = 0; i < 2 && rows[i] != NULL; i++)
+    {
+      WeirSpot *spot = NULL;
+
+      if (!weir_spot_read (change, rows[i], rows[1 - i], &spot, NULL) || spot == NULL)
+        continue;
+      while (spot->parent != NULL)
+        spot = spot->parent;
+      weir_cache_want (cache, spot->text.data);
+    }
+  for (guint i = 0; i < change->mapping->lookups->len; i++)
+    {
+      const WeirLinkConfig *lookup = change->mapping->lookups->pdata[i];
+      WeirSpan id;
+      WeirKey key;
+
+      if (weir_read_key (change, (const char *const *) lookup->join->pdata, 1, change->row, NULL,
+                         &key)
+          != NULL)
+        continue;
+      id = weir_spell_id (lookup->collection, key, change->journal->scratch);
+      if (weir_cache_check_id (cache, id, NULL))
+        weir_cache_want (cache, id.data);
+    }
+  weir_journal_keep (change->journal);
+}
+
+/* Loads the documents of the first of @count records, or of as many as fit. Returns how many. */
+static guint
+load_ahead (WeirDocumentWriter *writer, const WeirRecord *const *records, guint count,
+            GError **error)
+{
+  gboolean is_too_much;
+
+  writer->has_new_lookup = FALSE;
+  count = MIN (count, writer->window);
+  for (guint i = 0; i < count; i++)
+    {
+      const Route *route = find_route (writer, weir_record_get_table (records[i]), NULL);
+
+      if (weir_record_get_event (records[i]) != WEIR_EVENT_NONE)
+        count = i + 1;
+      else
+        for (guint j = 0; route != NULL && j < route->mappings->len; j++)
+          want_documents (
+              (WeirChange[]){ weir_change_new (writer, route->mappings->pdata[j], records[i]) });
+    }
+  if (!weir_cache_load (&writer->cache, &is_too_much, error))
+    return 0;
+  if (!is_too_much || count == 1)
+    return count;
+  writer->window = (count + 3) / 4;
+  return load_ahead (writer, records, count, error);
+}
+
+gboolean
+weir_documents_write (WeirContext *context, const WeirBatch *batch, GError **error)
+{
+  WeirDocumentWriter *writer = weir_documents_get_writer (context);
+  const WeirRecord *const *records = weir_batch_get_records (batch);
+
+  writer->has_uncommitted = TRUE;
+  for (guint at = 0, count = weir_batch_get_count (batch), done; at < count; at += done)
+    {
+      guint n_loaded = load_ahead (writer, records + at, count - at, error);
+
+      if (n_loaded == 0)
+        return FALSE;
+      for (done = 0;
+           done < n_loaded
+           && (done == 0 || (!writer->has_new_lookup && !weir_cache_is_full (&writer->cache)));
+           done++)
+        {
+          g_autoptr (GError) cause = NULL;
+
+          if (!weir_documents_apply (writer, records[at + done], &cause)
+              && !weir_context_reject (context, records[at + done], cause, error))
+            return FALSE;
+        }
+
+      /* What was loaded and not used is lost in a flush. */
+      if (!weir_cache_is_full (&writer->cache))
+        writer->window = MIN (MAX (writer->window, done + done / 4 + 1), MAX_WINDOW);
+      else
+        {
+          writer->window = MAX (writer->window / 2, done / 2 + 1);
+          if (!weir_cache_flush (&writer->cache, NULL, error))
+            return FALSE;
+        }
+    }
+  return TRUE;
+}
+
+static gboolean
+visit_page (WeirDocumentWriter *writer, const GPtrArray *ids, WeirDocumentFunc visit, gpointer data,
+            GError **error)
+{
+  WeirCache *cache = &writer->cache;
+  gboolean is_too_much;
+
+  /* If they are too large to come together, each comes by itself. */
+  for (guint i = 0; i < ids->len; i++)
+    weir_cache_want (cache, ids->pdata[i]);
+  if (!weir_cache_load (cache, &is_too_much, error))
+    return FALSE;
+  for (guint i = 0; i < ids->len; i++)
+    {
+      WeirDocument *document = weir_cache_get (cache, ids->pdata[i], error);
+
+      if (document == NULL
+          || !weir_documents_end_record (writer, visit (writer, document, data, error), error)
+          || (weir_cache_is_full (cache) && !weir_cache_flush (cache, NULL, error)))
+        return FALSE;
+    }
+  return TRUE;
+}
+
+gboolean
+weir_documents_visit (WeirDocumentWriter *writer, const char *collection, const char *expired_by,
+                      WeirDocumentFunc visit, gpointer data, GError **error)
+{
+  WeirDocumentConnection *connection = writer->cache.connection;
+  g_autofree char *last = NULL;
+
+  while (TRUE)
+    {
+      g_autoptr (WeirArena) arena = weir_arena_new ();
+      g_autoptr (GPtrArray) ids = g_ptr_array_new ();
+
+      if (!weir_cache_flush (&writer->cache, NULL, error)
+          || !connection->store->list (connection, collection, last, expired_by, PAGE_SIZE, arena,
+                                       ids, error)
+          || !visit_page (writer, ids, visit, data, error))
+        return FALSE;
+      if (ids->len < PAGE_SIZE)
+        return TRUE;
+      g_free (last);
+      last = g_strdup (ids->pdata[ids->len - 1]);
+    }
+}
