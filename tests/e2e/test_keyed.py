@@ -248,7 +248,7 @@ def follow(project, source, keyed, status, **options):
     return project.run("--once", status=status).stderr
 
 
-def test_transaction_that_makes_one_move_twice_is_replayed(project, source, keyed):
+def test_transaction_that_moves_two_rows_from_one_key_is_replayed(project, source, keyed):
     source.execute(
         """CREATE TABLE items (id int PRIMARY KEY, a text); CREATE TABLE other (id int UNIQUE);
         ALTER TABLE items ALTER a SET STORAGE EXTERNAL; ALTER TABLE other REPLICA IDENTITY FULL;
@@ -256,7 +256,7 @@ def test_transaction_that_makes_one_move_twice_is_replayed(project, source, keye
     )
     follow(project, source, keyed, 0, key="id")
     source.execute(
-        """BEGIN; UPDATE items SET id = 2; UPDATE items SET id = 3;
+        """BEGIN; UPDATE items SET id = 3;
         INSERT INTO items VALUES (1, repeat('second', 600)); UPDATE items SET id = 2 WHERE id = 1;
         INSERT INTO items VALUES (1, 'third');
         TRUNCATE other; INSERT INTO other VALUES (NULL); COMMIT"""

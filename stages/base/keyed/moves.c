@@ -113,7 +113,7 @@ weir_keyed_is_overtaken (WeirKeyedWriter *writer, const WeirKeyedStep *step, gbo
   return TRUE;
 }
 
-/* One transaction may make the same move twice. */
+/* One transaction may move several rows from one key. */
 static WeirSpan
 name_move (WeirKeyedWriter *writer, const WeirKeyedChange *change)
 {
