@@ -97,6 +97,7 @@ describe (WeirOdbcJob *job, SQLHSTMT statement, SQLUSMALLINT number, GError **er
     .table = *table != '\0' ? weir_arena_strdup (job->arena, table) : NULL,
     .type_name = weir_arena_strdup (job->arena, type_name),
     .is_single = sql_type == SQL_REAL,
+    .is_unsigned = is_unsigned != SQL_FALSE,
   };
   if (job->connection->source.family == WEIR_ODBC_MYSQL)
     refine_for_mysql (&job->columns[number - 1]);
@@ -237,7 +238,9 @@ read_value (const Reader *reader, SQLUSMALLINT number, const WeirOdbcColumn *col
   if (wants_text && is_postgres && column->base.type == WEIR_TYPE_BOOLEAN)
     g_string_assign (text, *text->str == '1' ? "t" : "f");
   *value = is_null ? weir_value_null ()
-                   : make_value (text, wants_text ? WEIR_TYPE_STRING : column->base.type);
+                   : make_value (text, wants_text            ? WEIR_TYPE_STRING
+                                       : column->is_unsigned ? WEIR_TYPE_INTEGER
+                                                             : column->base.type);
   return TRUE;
 }
 
