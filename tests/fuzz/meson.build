@@ -27,6 +27,7 @@ fuzz_targets = {
   'mysql-ddl': ['mysql-ddl.c'],
   'pgoutput': ['pgoutput.c'],
   'pipeline': ['pipeline.c'],
+  'portable': ['portable.c'],
   'ravendb': ['ravendb.c'],
   'sql-bookmark': ['sql-bookmark.c'],
   'sql-template': ['sql-template.c'],
@@ -40,6 +41,7 @@ foreach name, sources : fuzz_targets
   plugin_dep = name == 'sql-bookmark' ? sql_read_dep : plugin_dep
   plugin_dep = name == 'document-ledger' ? document_ledger_dep : plugin_dep
   plugin_dep = name.startswith('odbc-') ? odbc_parser_dep : plugin_dep
+  plugin_dep = name == 'portable' ? portable_dep : plugin_dep
   plugin_dep = name == 'ravendb' ? ravendb_codec_dep : plugin_dep
   plugin_dep = name == 'elasticsearch' ? elasticsearch_codec_dep : plugin_dep
   test('fuzz/' + name,

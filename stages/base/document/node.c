@@ -1,17 +1,8 @@
-#include "node.h"
+#include "node-private.h"
 
 /* Fewer items are searched one by one. */
 #define MIN_HASHED 12
 #define MAX_IDLE_SCRATCH ((gsize) 256 * 1024)
-
-struct WeirNodeItems
-{
-  WeirNode *first, *last, *cursor;
-  guint count, cursor_index, n_buckets;
-  WeirNode **buckets;
-  WeirNode *watcher;    /* The copy that has yet to be made. */
-  const GPtrArray *key; /* Of a list that has labels. */
-};
 
 typedef struct
 {
@@ -32,12 +23,6 @@ static WeirArena *
 get_arena (const WeirJournal *journal, const WeirNode *node)
 {
   return node->is_scratch ? journal->scratch : journal->arena;
-}
-
-static gboolean
-is_map (const WeirNode *node)
-{
-  return node->value.type == WEIR_TYPE_MAP;
 }
 
 static WeirNode **
@@ -264,65 +249,6 @@ weir_node_peek (const WeirNode *node, WeirSpan name)
              : NULL;
 }
 
-static void
-measure_name (WeirSpan name, WeirMeasure *measure)
-{
-  measure->size += name.length;
-  measure->has_nul_in_name |= name.length > 0 && memchr (name.data, '\0', name.length) != NULL;
-}
-
-static void
-measure_value (const WeirValue *value, guint depth, WeirMeasure *measure)
-{
-  /* In BSON: a type, a place in a list as its name, and a decimal128 or a length. */
-  measure->size += 28;
-  if (value->type >= WEIR_TYPE_LIST)
-    measure->depth = MAX (measure->depth, depth);
-
-  if (value->type == WEIR_TYPE_LIST)
-    for (guint i = 0; i < value->length; i++)
-      measure_value (&value->as.items[i], depth + 1, measure);
-  else if (value->type == WEIR_TYPE_MAP)
-    for (gsize i = 0; i < value->as.map->count; i++)
-      {
-        if (value->as.map->values[i].type == WEIR_TYPE_ABSENT)
-          continue;
-        measure_name (weir_shape_get_names (value->as.map->shape)[i], measure);
-        measure_value (&value->as.map->values[i], depth + 1, measure);
-      }
-  else if (value->type != WEIR_TYPE_BYTES && value->length > 0)
-    {
-      measure->size += value->length;
-      measure->has_nul |= memchr (value->as.text, '\0', value->length) != NULL;
-    }
-}
-
-void
-weir_node_measure (const WeirNode *node, guint depth, WeirMeasure *measure)
-{
-  if (node->items == NULL)
-    {
-      measure_value (&node->value, depth, measure);
-      return;
-    }
-  measure_value (&(WeirValue){ WEIR_TYPE_LIST }, depth, measure);
-  for (const WeirNode *item = node->items->first; item != NULL; item = item->next)
-    {
-      if (is_map (node))
-        measure_name (item->name, measure);
-      weir_node_measure (item, depth + 1, measure);
-    }
-}
-
-void
-weir_top_node_init (WeirTopNode *top, WeirValue members)
-{
-  WeirMeasure measure = { 0 };
-
-  measure_value (&members, 0, &measure);
-  *top = (WeirTopNode){ { members, .is_top = TRUE }, measure.size };
-}
-
 /* Has the copies of all that holds @node made, from the outside in. Returns the outermost. */
 static WeirNode *
 prepare_change (WeirJournal *journal, WeirNode *node, guint *depth)
@@ -348,7 +274,7 @@ note_step (WeirJournal *journal, Step step)
       step.size = step.top->size;
       measure->size = 0;
       if (is_map (step.parent))
-        measure_name (step.name, measure);
+        weir_measure_name (step.name, measure);
       weir_node_measure (step.node, depth, measure);
       step.top->size = step.kind == INSERTED ? step.size + measure->size : step.size - removed.size;
       if (!step.top->is_changed)
@@ -447,31 +373,6 @@ weir_node_spoil_labels (WeirNode *node, const WeirSpan *name)
   for (guint i = 0; key != NULL && i < key->len; i++)
     if (name == NULL || g_ascii_strcasecmp (key->pdata[i], name->data) == 0)
       drop_labels (list);
-}
-
-void
-weir_node_append_json (GString *out, const WeirNode *node)
-{
-  if (node->original != NULL)
-    node = node->original;
-  if (node->items == NULL)
-    {
-      weir_json_append (out, &node->value);
-      return;
-    }
-  g_string_append_c (out, is_map (node) ? '{' : '[');
-  for (const WeirNode *item = node->items->first; item != NULL; item = item->next)
-    {
-      if (is_map (node))
-        {
-          weir_json_append_string (out, item->name);
-          g_string_append_c (out, ':');
-        }
-      weir_node_append_json (out, item);
-      if (item->next != NULL)
-        g_string_append_c (out, ',');
-    }
-  g_string_append_c (out, is_map (node) ? '}' : ']');
 }
 
 void
