@@ -177,7 +177,7 @@ class IntoMongo(FirstCopy):
     def write_file(self, documents: list[tuple[str, dict[str, object]]]) -> None:
         with open(self.setting.folder / "documents.bson", "wb") as file:
             for id, document in documents:
-                file.write(bson.encode({"_id": id, **document}))
+                file.write(bson.encode(dict(_id=id, **document)))
 
     def empty_store(self) -> None:
         self.store.database["Orders"].drop()
