@@ -152,6 +152,7 @@ weir_mongodb_run (WeirMongodbConnection *connection, mongoc_client_session_t *se
   if (!mongoc_client_command_with_opts (connection->client, database, command, NULL, &options,
                                         reply, &problem))
     return weir_mongodb_fail (connection, &problem, reply, error);
+  *connection->unreachable.message = '\0';
   if (!bson_has_field (reply, "writeConcernError"))
     return TRUE;
   bson_set_error (&problem, MONGOC_ERROR_WRITE_CONCERN,

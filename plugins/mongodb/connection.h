@@ -16,12 +16,13 @@ typedef struct
 {
   mongoc_client_t *client;
   WeirContext *context;
-  GError *interruption; /* Why a wait inside the client library was cut short. */
-  gboolean is_closing;  /* Nothing is waited for any more. */
-  const char *database; /* That of the URL, or NULL. */
-  char *replica_set;    /* Its name; NULL for a standalone server or a router. */
-  gboolean is_router;   /* Of a sharded cluster. */
-  int wire_version;     /* 13 is MongoDB 5.0, 17 is 6.0, 21 is 7.0 and 25 is 8.0. */
+  GError *interruption;     /* Why a wait inside the client library was cut short. */
+  bson_error_t unreachable; /* Why a host could not be reached since the last answer. */
+  gboolean is_closing;      /* Nothing is waited for any more. */
+  const char *database;     /* That of the URL, or NULL. */
+  char *replica_set;        /* Its name; NULL for a standalone server or a router. */
+  gboolean is_router;       /* Of a sharded cluster. */
+  int wire_version;         /* 13 is MongoDB 5.0, 17 is 6.0, 21 is 7.0 and 25 is 8.0. */
 } WeirMongodbConnection;
 
 /* Reads a mongodb:// or mongodb+srv:// URL, and looks nothing up. Returns: (transfer full) */

@@ -81,7 +81,11 @@ gboolean
 weir_mongodb_fail (const WeirMongodbConnection *connection, const bson_error_t *problem,
                    const bson_t *reply, GError **error)
 {
-  g_autofree char *message = make_line (problem->message);
+  const char *reason =
+      problem->domain == MONGOC_ERROR_SERVER_SELECTION ? connection->unreachable.message : "";
+  g_autofree char *whole =
+      g_strconcat (reason, *reason != '\0' ? "; " : "", problem->message, NULL);
+  g_autofree char *message = make_line (whole);
   gboolean is_labelled = reply != NULL
                          && (mongoc_error_has_label (reply, "TransientTransactionError")
                              || mongoc_error_has_label (reply, "RetryableWriteError")

@@ -233,18 +233,11 @@ start_tls (mongoc_stream_t *plain, const mongoc_uri_t *uri, const char *host, gi
   return NULL;
 }
 
-mongoc_stream_t *
-weir_mongodb_open_stream (const mongoc_uri_t *uri, const mongoc_host_list_t *host, void *connection,
-                          bson_error_t *problem)
+static mongoc_stream_t *
+wrap_socket (WeirMongodbConnection *connection, int fd)
 {
-  gint32 milliseconds = mongoc_uri_get_option_as_int32 (uri, MONGOC_URI_CONNECTTIMEOUTMS,
-                                                        MONGOC_DEFAULT_CONNECTTIMEOUTMS);
-  int fd = reach_host (connection, host, milliseconds, problem);
-  Stream *stream;
+  Stream *stream = g_new (Stream, 1);
 
-  if (fd < 0)
-    return NULL;
-  stream = g_new (Stream, 1);
   *stream = (Stream){
     .base = { .type = STREAM_TYPE,
               .destroy = stream_free,
@@ -260,7 +253,25 @@ weir_mongodb_open_stream (const mongoc_uri_t *uri, const mongoc_host_list_t *hos
     .connection = connection,
     .fd = fd,
   };
-  return mongoc_uri_get_tls (uri)
-             ? start_tls (&stream->base, uri, host->host, milliseconds, problem)
-             : &stream->base;
+  return &stream->base;
+}
+
+/* The library deadlocks if this fails while it handles another member's answer. So a host that
+ * cannot be reached gets a socket with no peer, which fails when it is used. */
+mongoc_stream_t *
+weir_mongodb_open_stream (const mongoc_uri_t *uri, const mongoc_host_list_t *host, void *data,
+                          bson_error_t *unused)
+{
+  WeirMongodbConnection *connection = data;
+  gint32 milliseconds = mongoc_uri_get_option_as_int32 (uri, MONGOC_URI_CONNECTTIMEOUTMS,
+                                                        MONGOC_DEFAULT_CONNECTTIMEOUTMS);
+  int fd = reach_host (connection, host, milliseconds, &connection->unreachable);
+  mongoc_stream_t *stream = fd >= 0 ? wrap_socket (connection, fd) : NULL;
+
+  if (stream != NULL && mongoc_uri_get_tls (uri))
+    stream = start_tls (stream, uri, host->host, milliseconds, &connection->unreachable);
+  return stream != NULL
+             ? stream
+             : wrap_socket (connection,
+                            socket (AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
 }
