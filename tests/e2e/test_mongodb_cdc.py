@@ -3,6 +3,7 @@
 import json
 import random
 import re
+import socket
 import threading
 import time
 from datetime import datetime, timezone
@@ -546,6 +547,24 @@ def test_another_replica_set_of_the_same_name_stops_the_run(cdc, small_server):
     cdc.configure()
     said = cdc.fail()
     assert "not from this replica set: it only has the same name" in said and "weir reset" in said
+
+
+def test_a_member_that_is_down_holds_nothing_up(small_server, project):
+    feed = MongoFeed(project, small_server.create_database(), "mongodb_cdc")
+    feed.source["items"].insert_one({"_id": 1})
+    admin = small_server.client.admin
+    config = admin.command("replSetGetConfig")["config"]
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        down = {"_id": 1, "host": "%s:%d" % deaf.getsockname(), "votes": 0, "priority": 0}
+        admin.command(
+            "replSetReconfig", config | {"members": [*config["members"], down]}, force=True
+        )
+        try:
+            project.run("--once", timeout=20)
+        finally:
+            admin.command("replSetReconfig", config, force=True)
+    assert len(feed.records()) == 1
 
 
 def test_a_standalone_server_can_only_be_copied(project):
