@@ -273,12 +273,14 @@ def test_silent_server_is_given_up_on(project, own):
 
 
 def test_users_and_passwords(project, own):
-    own.client.execute_command("ACL", "SETUSER", "ann", "on", ">s3cret@/", "~items:*", "+@all")
+    rights = ["~items:*", "+@read", "+@write", "+@transaction", "+@connection"]
+    own.client.execute_command("ACL", "SETUSER", "ann", "on", ">s3cret@/", *rights)
     own.client.config_set("requirepass", "hunter2")
 
     def run(login, table, status):
         project.weir("reset", "p.yaml", status=None)
-        configure(project, own.url.replace("//", f"//{login}"), [item("upsert", table=table, id=1)])
+        lines = [truncate(table), item("upsert", table=table, id=1)]
+        configure(project, own.url.replace("//", f"//{login}"), lines)
         checked = project.weir("validate", "p.yaml", "--connect", status=None)
         log = checked.stdout + project.run(status=status).stderr
         assert "s3cret" not in log and "hunter" not in log
