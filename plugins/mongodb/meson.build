@@ -26,6 +26,8 @@ mongodb_decoder_dep = declare_dependency(
 )
 
 plugins += shared_module('mongodb', mongodb_sources,
-  dependencies: [source_dep, document_store_dep, mongodb_decoder_dep, mongoc_dep, threads_dep],
+  dependencies: [
+    source_dep, document_store_dep, keyed_dep, mongodb_decoder_dep, mongoc_dep, threads_dep,
+  ],
   kwargs: plugin_defaults,
 )

@@ -56,6 +56,16 @@ has_plain_names (const bson_t *document)
   return TRUE;
 }
 
+gboolean
+weir_mongodb_is_plain_value (const bson_iter_t *value)
+{
+  bson_t document;
+
+  return BSON_ITER_HOLDS_DOCUMENT (value)
+             ? weir_bson_iter_get_document (value, &document) && has_plain_names (&document)
+             : !BSON_ITER_HOLDS_REGEX (value);
+}
+
 GPtrArray *
 weir_mongodb_statements_new (void)
 {
@@ -76,9 +86,9 @@ weir_mongodb_new_replacement (const bson_t *filter, const bson_t *document, gboo
 }
 
 bson_t *
-weir_mongodb_new_update (const bson_t *filter, const bson_t *fields, gboolean upserts)
+weir_mongodb_new_update (const bson_t *filter, const bson_t *fields)
 {
-  bson_t *statement = BCON_NEW ("q", BCON_DOCUMENT (filter), "upsert", BCON_BOOL (upserts));
+  bson_t *statement = BCON_NEW ("q", BCON_DOCUMENT (filter));
 
   if (has_plain_names (fields))
     BCON_APPEND (statement, "u", "{", "$set", BCON_DOCUMENT (fields), "}");

@@ -27,13 +27,16 @@ gboolean weir_mongodb_check_collection_name (const char *name, GError **error);
 /* Whether a filter or an update would take @name for one field, and no path or operator. */
 gboolean weir_mongodb_is_plain_name (const char *name);
 
+/* The same for a value, which could be a pattern or an operator. */
+gboolean weir_mongodb_is_plain_value (const bson_iter_t *value);
+
 /* An array for weir_mongodb_write(). Each of the next four makes a statement for it, as a document
  * is one for an insert. */
 GPtrArray *weir_mongodb_statements_new (void);
 bson_t *weir_mongodb_new_replacement (const bson_t *filter, const bson_t *document,
                                       gboolean upserts);
 /* Sets each of the top-level @fields to its whole value. */
-bson_t *weir_mongodb_new_update (const bson_t *filter, const bson_t *fields, gboolean upserts);
+bson_t *weir_mongodb_new_update (const bson_t *filter, const bson_t *fields);
 bson_t *weir_mongodb_new_delete (const bson_t *filter);
 bson_t *weir_mongodb_new_delete_all (const bson_t *filter);
 

@@ -1,5 +1,8 @@
 mongodb_sources += files(
   'commands.c',
+  'destination.c',
+  'finder.c',
+  'items.c',
   'store-documents.c',
   'store-reads.c',
   'store-writes.c',

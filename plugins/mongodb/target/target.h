@@ -2,4 +2,5 @@
 
 #include "store.h"
 
+extern const WeirStageDescriptor weir_mongodb_destination;
 extern const WeirDocumentStore weir_mongodb_store;
