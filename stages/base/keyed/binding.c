@@ -234,7 +234,11 @@ write_address (WeirKeyedWriter *writer, WeirKeyedStep *step, const char *id, Wei
   gsize start;
 
   for (gsize i = 0; writer->system->has_typed_keys && i < key->count; i++)
-    g_string_append_c (address, weir_type_is_number (key->values[i].type) ? 'n' : 't');
+    if (weir_type_is_number (key->values[i].type))
+      g_string_append_c (address, 'n');
+    else
+      g_string_append_c (g_string_append_c (address, (char) key->values[i].type),
+                         (char) key->values[i].subtype);
   start = address->len;
   if (id != NULL)
     g_string_append (address, id);
