@@ -77,7 +77,15 @@ class OpenSearch(KeyedTarget):
         return self.server.documents(name, parse_float=str).values()
 
 
+class MongoDb(KeyedTarget):
+    fixture, type, name_option = "mongodb", "mongodb", "collection"
+
+    def read(self, name):
+        return self.server[name].find({}, {"_id": False})
+
+
 ADAPTERS = {
+    "mongodb": MongoDb,
     "opensearch": OpenSearch,
     "redis": RedisHashes,
     "redis-strings": RedisStrings,
