@@ -62,7 +62,7 @@ gboolean weir_ledger_load (WeirDocumentConnection *base, WeirStoredDocument **do
                            guint count, gsize max_bytes, WeirArena *arena, gboolean *is_cut_short,
                            GError **error);
 /* How many of the first @documents one write takes. */
-guint weir_ledger_count_fitting (WeirStoredDocument **documents, guint count);
+guint weir_ledger_count_fitting (const Ledger *ledger, WeirStoredDocument **documents, guint count);
 gboolean weir_ledger_write (WeirDocumentConnection *base, WeirStoredDocument **documents,
                             guint count, GError **error);
 /* Leaves the store with just what has committed. A crash may come between any two steps. */

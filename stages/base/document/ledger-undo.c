@@ -66,14 +66,14 @@ weigh (const WeirStoredDocument *document)
 }
 
 guint
-weir_ledger_count_fitting (WeirStoredDocument **documents, guint count)
+weir_ledger_count_fitting (const Ledger *ledger, WeirStoredDocument **documents, guint count)
 {
   gsize weight = 0;
 
   for (guint i = 0; i < count; i++)
     {
       weight += weigh (documents[i]);
-      if (i > 0 && weight > WRITE_SIZE)
+      if (i > 0 && (weight > WRITE_SIZE || i == ledger->base.limits.max_documents))
         return i;
     }
   return count;
@@ -141,7 +141,7 @@ write_piece (Ledger *ledger, WeirStoredDocument **documents, guint count, guint 
   WeirStoredDocument *before;
   gsize weight = 0;
 
-  count = weir_ledger_count_fitting (documents, count);
+  count = weir_ledger_count_fitting (ledger, documents, count);
   if (!weir_ledger_begin (ledger, &write, error))
     return FALSE;
   before = load_again (ledger, documents, &count, FALSE, write.arena, error);

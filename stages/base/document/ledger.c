@@ -136,7 +136,7 @@ commit (WeirDocumentConnection *base, WeirStoredDocument **documents, guint coun
         const WeirCheckpoint *moved, GError **error)
 {
   Ledger *ledger = (Ledger *) base;
-  gboolean fits = weir_ledger_count_fitting (documents, count) == count;
+  gboolean fits = weir_ledger_count_fitting (ledger, documents, count) == count;
   g_auto (Write) write = write_new ();
 
   if ((!fits && !weir_ledger_write (base, documents, count, error))

@@ -50,6 +50,7 @@ typedef struct
   gboolean refuses_nul;   /* In strings. No store gets one in a member's name. */
   gboolean ignores_case;  /* Of ids. */
   gboolean expires_alone; /* It removes expired documents itself. */
+  guint max_documents;    /* That the ledger puts in one write, beside its own. */
 } WeirDocumentLimits;
 
 typedef struct WeirDocumentStore WeirDocumentStore;
