@@ -7,6 +7,7 @@ enum
   UNAUTHORIZED = 13,
   UNKNOWN_WRITE_CONCERN = 79,
   UNSATISFIABLE_WRITE_CONCERN = 100,
+  TOO_LARGE_FOR_CACHE = 388,
   ATLAS_ERROR = 8000,
 };
 
@@ -57,6 +58,9 @@ fail_from_server (guint32 code, const char *message, gboolean is_passing, GError
   if (code == UNAUTHORIZED || code == ATLAS_ERROR)
     return weir_hint (error, "Name a user in the URL, and grant it a role that allows this: read "
                              "for an origin, and readWrite for a destination.");
+  if (code == TOO_LARGE_FOR_CACHE)
+    return weir_hint (error,
+                      "Give the server a cache of 1 GB or more, with wiredTigerCacheSizeGB.");
   if (code == UNKNOWN_WRITE_CONCERN || code == UNSATISFIABLE_WRITE_CONCERN)
     return weir_hint (error, "Change w in the URL to what the replica set can give.");
   return FALSE;

@@ -68,7 +68,7 @@ class MongoServer:
     def launch(self):
         log = self.folder / "log"
         command = [self.program, f"--dbpath={self.folder}", f"--port={self.port}", *self.arguments]
-        command += ["--bind_ip=127.0.0.1", "--nounixsocket", "--wiredTigerCacheSizeGB=0.25"]
+        command += ["--bind_ip=127.0.0.1", "--nounixsocket", "--wiredTigerCacheSizeGB=1"]
         command += ["--setParameter=diagnosticDataCollectionEnabled=false"]
         command += ["--setParameter=enableTestCommands=true"]
         with open(log, "w") as output:

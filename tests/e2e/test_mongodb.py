@@ -333,7 +333,7 @@ def test_mistakes_in_the_url_are_told_without_its_password(project):
         (f"mongodb://me:open/sesame@127.0.0.1:{port}/db", [], "%2F"),
         (f"mongodb://me:sesame@127.0.0.1:{port}/db", ["--connect"], "Connection refused"),
         (f"mongodb://127.0.0.1:{port}/?tlsCAFile=missing.pem", ["--connect"], "missing.pem"),
-        (f"mongodb://127.0.0.1:{port}/?tlsCertificateKeyFilePassword=sesame&w=-9", [], "URL"),
+        (f"mongodb://127.0.0.1:{port}/?tlsCertificateKeyFilePassword=sesame&tls=x", [], "URL"),
     ]:
         said = validate(project, url, 2, *flags)
         assert complaint in said and "sesame" not in said, said
@@ -444,11 +444,19 @@ def test_a_transaction_that_a_run_left_open_holds_up_no_other(mongodb, probe):
     assert probe.load("Orders/1") == [{"N": 1}]
 
 
-@pytest.mark.parametrize("id", ["a$/1", "system.users/1", "Orders/" + "x" * 2048])
-def test_an_id_that_the_store_cannot_hold_is_a_record_error(probe, id):
-    with pytest.raises(StoreError) as refusal:
-        probe.call("check_id", id=id)
-    assert refusal.value.kind == "record"
+def test_an_id_that_the_store_cannot_hold_is_a_record_error(probe):
+    for id in "a$/1", "system.users/1", "Orders/" + "x" * 2048:
+        with pytest.raises(StoreError) as refusal:
+            probe.call("check_id", id=id)
+        assert refusal.value.kind == "record"
+
+
+def test_very_many_documents_take_several_transactions(mongodb, probe):
+    probe.fail_write()
+    probe.commit({f"Orders/{i}": {} for i in range(17_000)})
+
+    assert probe.fail_write() > 1
+    assert mongodb["Orders"].count_documents({}) == 17_000
 
 
 @pytest.mark.unsanitized

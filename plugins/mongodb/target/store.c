@@ -6,6 +6,9 @@
 /* It leaves room for the id, and for an attachment's name and type. */
 #define MAX_SIZE (WEIR_BSON_MAX_SIZE - 16 * 1024)
 #define MAX_DEPTH 100
+/* A transaction must fit in a fraction of the cache, and end within a minute. With the smallest
+ * cache, a hundred thousand tiny documents are too many. */
+#define MAX_DOCUMENTS 16384
 
 WeirMongodbTarget
 weir_mongodb_store_aim (const WeirMongodbStore *store, const char *collection)
@@ -119,7 +122,9 @@ open_store (WeirContext *context, const WeirDocumentEndpoint *endpoint, GError *
     return NULL;
   store = g_new (WeirMongodbStore, 1);
   *store = (WeirMongodbStore){
-    .base = { &weir_mongodb_store, context, { MAX_SIZE, MAX_SIZE, MAX_DEPTH } },
+    .base = { &weir_mongodb_store,
+              context,
+              { MAX_SIZE, MAX_SIZE, MAX_DEPTH, .max_documents = MAX_DOCUMENTS } },
     .server = server,
     .indexed = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, NULL),
   };
