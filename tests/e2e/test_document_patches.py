@@ -200,3 +200,23 @@ def test_expired_documents_go_also_in_a_later_run(project, sqlite):
     sqlite.execute("UPDATE Orders SET doc = replace(doc, '2999', '1999')")
     shop.apply()
     assert shop.ids() == ["Orders/3"]
+
+
+def load_during_the_first_copy(shop, source, type):
+    source.execute(
+        "CREATE TABLE orders (id int PRIMARY KEY); CREATE TABLE users (id int PRIMARY KEY);"
+        "INSERT INTO orders VALUES (1); INSERT INTO users VALUES (1)"
+    )
+    shop.configure(embedded=[], patch="this.User = load('Users/1').id")
+    shop.collections.append({"name": "Users", "source_table": "users"})
+    shop.write(origin={"type": type, "url": source.url, "tables": ["users", "o*"]})
+    shop.project.run("--once")
+    return shop["Orders/1"]["User"]
+
+
+def test_postgres_is_copied_in_the_order_of_tables(shop, source):
+    assert load_during_the_first_copy(shop, source, "postgres_cdc") == 1
+
+
+def test_mysql_is_copied_in_the_order_of_tables(shop, mysql_source):
+    assert load_during_the_first_copy(shop, mysql_source, "mysql_binlog") == 1

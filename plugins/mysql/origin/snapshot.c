@@ -72,10 +72,21 @@ give_up (const WeirMysqlSnapshot *snapshot, const GPtrArray *missing, GError **e
   return TRUE;
 }
 
+static int
+compare_ranks (gconstpointer left, gconstpointer right, gpointer selection)
+{
+  const WeirMysqlTable *a = left, *b = right;
+
+  return weir_selection_rank (selection, a->database, a->name)
+         - weir_selection_rank (selection, b->database, b->name);
+}
+
 static gboolean
 choose_tables (WeirMysqlSnapshot *snapshot, GError **error)
 {
-  g_autoptr (GList) tables = weir_mysql_ledger_list (snapshot->ledger);
+  g_autoptr (GList) tables =
+      g_list_sort_with_data (weir_mysql_ledger_list (snapshot->ledger), compare_ranks,
+                             (gpointer) &snapshot->source->capture.selection);
   g_autoptr (GPtrArray) missing = g_ptr_array_new (),
                         others = g_ptr_array_new_with_free_func (item_free);
 

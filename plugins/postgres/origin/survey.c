@@ -207,6 +207,15 @@ table_new (const WeirPgSource *source, const PGresult *rows, const GArray *famil
   return table;
 }
 
+static int
+compare_ranks (gconstpointer left, gconstpointer right, gpointer selection)
+{
+  const WeirPgTable *a = *(WeirPgTable *const *) left, *b = *(WeirPgTable *const *) right;
+
+  return weir_selection_rank (selection, a->schema, a->name)
+         - weir_selection_rank (selection, b->schema, b->name);
+}
+
 WeirPgSurvey *
 weir_pg_survey_take (const WeirPgSource *source, GError **error)
 {
@@ -242,6 +251,8 @@ weir_pg_survey_take (const WeirPgSource *source, GError **error)
       (WeirPgSurvey){ g_steal_pointer (&sql), rows, g_ptr_array_new_with_free_func (table_free) };
   for (guint i = 0; i < families->len; i++)
     g_ptr_array_add (survey->tables, table_new (source, rows, families->pdata[i]));
+  g_ptr_array_sort_with_data (survey->tables, compare_ranks,
+                              (gpointer) &source->config->capture.selection);
   return survey;
 }
 

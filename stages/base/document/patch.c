@@ -2,7 +2,7 @@
 
 /* On the patch's first line, so that its line numbers stay. */
 #define PROLOGUE "local this <const>, row <const>, old <const> = ...; "
-/* So that a loop cannot keep the store busy, or fill the memory. */
+/* So that a loop cannot keep the store busy. */
 #define STEPS_PER_DOCUMENT 100
 
 static const WeirPatchScene *

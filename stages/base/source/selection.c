@@ -55,6 +55,17 @@ weir_selection_has (const WeirSelection *selection, const char *schema, const ch
   return weir_selection_has_near (selection, NULL, schema, name);
 }
 
+int
+weir_selection_rank (const WeirSelection *selection, const char *schema, const char *name)
+{
+  guint place = 0;
+
+  while (place < selection->tables->len
+         && !weir_table_matches (&(WeirTable){ schema, name }, selection->tables->pdata[place]))
+    place++;
+  return (int) place;
+}
+
 static gboolean
 check_name (const char *name, const GArray *tables, const char *aside, GError **error)
 {

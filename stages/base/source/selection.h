@@ -20,6 +20,9 @@ gboolean weir_selection_has_near (const WeirSelection *selection, const char *ho
 gboolean weir_selection_is_near (const WeirSelection *selection, const char *home,
                                  const char *schema, const char *name);
 
+/* The place of the first of `tables` that matches, which is the order of the copies. */
+int weir_selection_rank (const WeirSelection *selection, const char *schema, const char *name);
+
 /* Fails if a name with no wildcard is not among @tables, an array of WeirTable. @aside is a
  * sentence for the hint, on what cannot be named. */
 gboolean weir_selection_check_names (const WeirSelection *selection, const GArray *tables,
