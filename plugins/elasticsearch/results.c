@@ -55,6 +55,8 @@ find_remedy (WeirSearchProblem problem)
     { "index_not_found_exception", "", "Create the index, since the server will not." },
     { "validation_exception", "shards", "Raise the cluster's limit, or remove other indexes." },
     { "illegal_argument_exception", "no write index", "Give the alias a write index." },
+    { "illegal_argument_exception", "more than one index",
+      "Name one index. The server cannot read a document through such an alias." },
   };
 
   for (gsize i = 0; i < G_N_ELEMENTS (remedies); i++)

@@ -36,10 +36,10 @@ class Reply(Exception):
     headers: dict = field(default_factory=dict)
 
 
-def make_certificate(folder, name):
-    """Writes NAME.pem, which is for 127.0.0.1 and its own authority, and NAME.key."""
+def make_certificate(folder, name, host="IP:127.0.0.1"):
+    """Writes NAME.pem, which is its own authority, and NAME.key."""
     request = f"req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN={name}"
-    files = f"-addext subjectAltName=IP:127.0.0.1 -keyout {name}.key -out {name}.pem"
+    files = f"-addext subjectAltName={host} -keyout {name}.key -out {name}.pem"
     command = ["openssl", *request.split(), *files.split()]
     subprocess.run(command, cwd=folder, check=True, capture_output=True)
     return folder / f"{name}.pem", folder / f"{name}.key"

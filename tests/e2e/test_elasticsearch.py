@@ -299,6 +299,14 @@ def test_an_index_that_takes_nothing_stops_the_run(project, opensearch, method, 
     assert project.errors() == []
 
 
+@pytest.mark.parametrize("value, remedy", [(1, "a write index"), ({}, "Name one index")])
+def test_an_alias_of_several_indexes_stops_the_run(project, opensearch, value, remedy):
+    for name in "ab":
+        opensearch.call("PUT", f"/{name}", {"aliases": {"items": {}}})
+
+    assert remedy in stop(project, opensearch, [change(8, id=1, value=value)])
+
+
 def test_a_truncate_takes_unrefreshed_documents_and_leaves_the_mapping(project, opensearch):
     mappings = {"_routing": {"required": True}, "properties": {"id": {"type": "short"}}}
     settings = {"refresh_interval": -1, "number_of_shards": 2}

@@ -84,7 +84,7 @@ def test_each_request_has_the_credentials_and_the_path(project, sink, user, opti
         ("ftp://{}", {}, "must start with http:// or https://"),
         ("{}", {}, "must start with http:// or https://"),
         ("http://{}/?pretty", {}, "it has ?, # or @"),
-        (f"http://127.0.0.1:1/{SECRET}@{{}}", {}, "percent-encoded"),
+        (f"http://{{0}}/{SECRET}@{{0}}", {}, "percent-encoded"),
         ("http://{}", {"token": f"{SECRET}\r\nX: y"}, "the token has a line break"),
         ("http://{}", {"api_key": f"{SECRET}\n"}, "the API key has a line break"),
         ("http://me@{}", {"token": SECRET}, "only one of"),
@@ -103,13 +103,17 @@ def test_the_servers_certificate_is_verified(project, certificates):
     with closing(Sink(certificates["server"])) as sink:
         validate(project, sink.address, status=0, ca_file="server.pem")
         assert "PEM file" in validate(project, sink.address, ca_file="server.key")
-        by_name = sink.address.replace("127.0.0.1", "localhost")
-        assert "name the URL's host" in validate(project, by_name, ca_file="server.pem")
         assert "name the URL's host" in validate(project, sink.address, ca_file="other.pem")
 
         aim(project, sink.address)
         assert "trying again" not in project.run(status=1).stderr
         assert len(sink.requests) == 1
+
+
+def test_a_trusted_certificate_of_another_host_is_refused(project):
+    with closing(Sink(make_certificate(project.folder, "other", "DNS:other.test"))) as sink:
+        assert "name the URL's host" in validate(project, sink.address, ca_file="other.pem")
+        assert sink.requests == []
 
 
 def test_a_client_certificate_is_shown(project, certificates):
