@@ -270,7 +270,8 @@ open_store (WeirContext *context, const WeirDocumentEndpoint *endpoint, GError *
   *connection = (Connection){
     { &store,
       context,
-      { MAX_SIZE, MAX_SIZE, MAX_DEPTH, .ignores_case = TRUE, .expires_alone = TRUE } },
+      { MAX_SIZE, MAX_SIZE, MAX_DEPTH, .ignores_case = TRUE, .expires_alone = TRUE,
+        .max_attachment_name = MAX_ID } },
     g_steal_pointer (&client),
   };
   return &connection->base;

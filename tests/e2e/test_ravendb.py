@@ -4,7 +4,9 @@ from contextlib import closing
 
 import pytest
 
-from document_stores import StoreError, StoreProbe
+from changes import error_codes
+from document_stores import RavenStore, StoreError, StoreProbe
+from documents import Shop, line, order
 from http_stand_in import Reply
 from probe import PLUGIN
 from ravendb_stand_in import RavenDb, exception
@@ -152,3 +154,13 @@ def test_validate_tells_of_a_wrong_database(project, raven, path, advice):
     project.pipeline(origin={"type": "probe"}, destinations=[stage])
 
     assert advice in project.weir("validate", "p.yaml", "--connect", *PLUGIN, status=2).stdout
+
+
+def test_rows_that_the_server_would_refuse_or_merge_are_record_errors(project, raven):
+    shop = Shop(project, RavenStore(raven))
+    shop.configure_lines(columns={"K": "line_id", "F": {"column": "f", "as": "attachment"}})
+    shop.configure(key=["id"])
+
+    shop.apply(order(1, "a"), order(1, "A"), line(1, "a", "k" * 510, f="x"), status=3)
+
+    assert error_codes(project) == ["duplicate_key", "too_large"] and shop.ids() == ["Orders/a"]

@@ -229,13 +229,30 @@ weir_document_delete (WeirCache *cache, WeirDocument *document)
     each = weir_node_replace (journal, each, weir_value_null ());
 }
 
+static gboolean
+check_attachment (const WeirDocumentLimits *limits, const WeirAttachment *attachment,
+                  GError **error)
+{
+  if (limits->max_attachment_name > 0 && strlen (attachment->name) > limits->max_attachment_name)
+    weir_fail_record (error, "too_large",
+                      "an attachment's name has %zu bytes, and the store takes %zu",
+                      strlen (attachment->name), limits->max_attachment_name);
+  else if (limits->max_attachment > 0 && attachment->bytes.length > limits->max_attachment)
+    weir_fail_record (error, "too_large",
+                      "attachment \"%s\" has %zu bytes, and the store takes %zu", attachment->name,
+                      attachment->bytes.length, limits->max_attachment);
+  else
+    return TRUE;
+  return weir_hint (error, "Leave the column out, or use another store.");
+}
+
 gboolean
 weir_document_attach (WeirCache *cache, WeirDocument *document, const WeirAttachment *attachment,
                       GError **error)
 {
   WeirJournal *journal = &cache->journal;
   WeirNode *all = get_attachments (cache, document);
-  gsize limit = cache->connection->limits.max_attachment, size = attachment->bytes.length;
+  gsize size = attachment->bytes.length;
   WeirSpan name = weir_span_from (weir_arena_strdup (journal->arena, attachment->name));
   WeirMap *entry;
 
@@ -245,13 +262,8 @@ weir_document_attach (WeirCache *cache, WeirDocument *document, const WeirAttach
         weir_node_set (journal, all, name, weir_value_null ());
       return TRUE;
     }
-  if (limit > 0 && size > limit)
-    {
-      weir_fail_record (error, "too_large",
-                        "attachment \"%s\" has %zu bytes, and the store takes %zu", name.data, size,
-                        limit);
-      return weir_hint (error, "Leave the column out, or use another store.");
-    }
+  if (!check_attachment (&cache->connection->limits, attachment, error))
+    return FALSE;
 
   entry = attachment_new (journal->arena);
   entry->values[NAME] = weir_value_string (name.data);

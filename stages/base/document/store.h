@@ -51,6 +51,7 @@ typedef struct
   gboolean ignores_case;  /* Of ids. */
   gboolean expires_alone; /* It removes expired documents itself. */
   guint max_documents;    /* That the ledger puts in one write, beside its own. */
+  gsize max_attachment_name;
 } WeirDocumentLimits;
 
 typedef struct WeirDocumentStore WeirDocumentStore;
