@@ -550,8 +550,10 @@ def test_another_replica_set_of_the_same_name_stops_the_run(cdc, small_server):
 
 
 def test_a_member_that_is_down_holds_nothing_up(small_server, project):
-    feed = MongoFeed(project, small_server.create_database(), "mongodb_cdc")
-    feed.source["items"].insert_one({"_id": 1})
+    source = small_server.create_database()
+    source.url += "?replicaSet=rs0"
+    source["items"].insert_one({"_id": 1})
+    feed = MongoFeed(project, source, "mongodb_cdc")
     admin = small_server.client.admin
     config = admin.command("replSetGetConfig")["config"]
     with socket.socket() as deaf:
