@@ -38,13 +38,14 @@ class Model:
     def apply(self, line):
         op, row = line["op"], line["row"]
         id, old = row["id"], line.get("old", row)["id"]
-        converges = self.converges or op == 4
+        converges = self.converges or op in (4, 7)
         if old not in self.rows and converges:
             old = id
         if op == 2:
             self.errors += self.rows.pop(id, None) is None and not converges
         elif old in self.rows and (op != 1 or converges):
-            self.store({**self.rows[old], **row}, {old, id} if converges else {old})
+            kept = self.rows[old] if op != 7 else {}
+            self.store({**kept, **row}, {old, id} if converges else {old})
         elif op != 3 or (converges and len(row) == 3):
             self.store(row)
         else:
@@ -61,6 +62,8 @@ def make_history(seed, model, trouble):
         a = chance.choice([13, None, 20]) if is_trouble else chance.randrange(100, 10**6)
         row = {"id": id, "a": a, "b": chance.choice(["x", "y", None])}
         line = change(chance.choice([2, 3, 3, 3, 4] if exists else [1, 1, 4]), **row)
+        if line["op"] == 4 and chance.random() < 0.2:
+            line["op"] = 7
         if line["op"] == 2:
             line["row"] = {"id": id}
         elif line["op"] == 3 and chance.random() < 0.03:

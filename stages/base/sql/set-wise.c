@@ -167,17 +167,21 @@ static gboolean
 add_to_net (const Run *run, WeirNetEffect *effect, const WeirSqlChange *change,
             gboolean may_collapse)
 {
+  WeirOperation operation = change->operation;
   WeirValue *row, *old;
 
+  /* It then has no column to reset. */
+  if (operation == WEIR_OPERATION_REPLACE && has_every_column (run->target->table, change->present))
+    operation = WEIR_OPERATION_UPSERT;
   if (change->where != run->key || !change->route->key_is_exact
-      || change->operation == WEIR_OPERATION_REPLACE)
+      || operation == WEIR_OPERATION_REPLACE)
     return FALSE;
   row = copy_for_net (run, change->row);
   if (row == NULL)
     return FALSE;
   if (change->match == NULL)
     return (may_collapse || !weir_net_effect_has_key (effect, row))
-           && weir_net_effect_add (effect, change->operation, row);
+           && weir_net_effect_add (effect, operation, row);
 
   /* A change of key is a delete and an insert, if the insert leaves nothing behind. */
   old = copy_for_net (run, change->match);
