@@ -266,7 +266,7 @@ static const WeirStageDescriptor redis_destination = {
   WEIR_DESCRIPTOR (WeirStageDescriptor, WEIR_KIND_DESTINATION, "redis"),
   .summary = "Keeps rows in Redis as hashes or strings, adds them to lists or sets, or publishes "
              "them.",
-  .flags = WEIR_KEYED_FLAGS,
+  .flags = WEIR_KEYED_FLAGS | WEIR_STAGE_REPLACES_ROWS,
   .operations = WEIR_SUPPORTS (INSERT) | WEIR_SUPPORTS (DELETE) | WEIR_SUPPORTS (UPDATE)
                 | WEIR_SUPPORTS (UPSERT),
   .options = redis_options,

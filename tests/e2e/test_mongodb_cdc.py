@@ -355,6 +355,18 @@ def test_ids_of_every_type_are_keys_in_sql(cdc, request, kind):
     )
 
 
+def test_a_removed_field_leaves_a_redis_hash(cdc, redis):
+    cdc.project.pipeline(
+        origin={"type": cdc.origin, "url": cdc.source.url},
+        destinations=[{"type": "redis", "url": redis.url}],
+    )
+    cdc.source["items"].insert_one({"_id": 1, "a": "x", "b": "y"})
+    cdc.run()
+    cdc.source["items"].update_one({}, {"$unset": {"a": 1}})
+    cdc.run()
+    assert redis.client.hgetall("items:1") == {"_id": "1", "b": "y"}
+
+
 class Bank(threading.Thread):
     """Moves money between nested balances in transactions, each of which also logs the move."""
 

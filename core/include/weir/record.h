@@ -42,7 +42,8 @@ typedef enum
   WEIR_RECORD_RECENT = 1 << 3, /* Newer than the origin's start, so perhaps than its table. */
   /* Its source left the effects of foreign keys out of the log, so a target's are to have them. */
   WEIR_RECORD_CASCADES = 1 << 4,
-  /* A replace that `change_log_format` made of an update. See WEIR_STAGE_REPLACES_ROWS. */
+  /* A replace that an origin or `change_log_format` made of an update. See
+     WEIR_STAGE_REPLACES_ROWS. */
   WEIR_RECORD_REPLACEMENT = 1 << 5,
 } WeirRecordFlags;
 
