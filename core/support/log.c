@@ -17,7 +17,9 @@
 #define PASSWORD_PATTERN(in_url, ends)                                                             \
   "(?i)(?|(://[^/:@\\s]*:)(" in_url "*)(?=@)"                                                      \
   "|((?:;|odbc:)(?:password|pwd)\\s*=\\s*)(" IN_BRACES "|\\{[^" ends "]*|[^;" ends "]+)"           \
-  "|(\\b(?:ssl)?(?:password|passwd|pwd)\\s*=\\s*)('[^']*'|" IN_BRACES "|[^\\s&;\"]+)"              \
+  "|(\\bAWS_SESSION_TOKEN(?::|%3A))([^\\s&,\"']+)"                                                 \
+  "|(\\b(?:ssl|tlsCertificateKeyFile|sslClientCertificateKey)?(?:password|passwd|pwd)\\s*=\\s*)"   \
+  "('[^']*'|" IN_BRACES "|[^\\s&;\"]+)"                                                            \
   "|(\\b\\w*(?:password|passwd|secret|token)\\w*:\\s+)(\"[^\"]*\"|'[^']*'|[^\\s,]+)(?=\\s*(?:[,}#" \
   "]|$)))"
 
