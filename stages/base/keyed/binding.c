@@ -191,9 +191,17 @@ weir_keyed_free_routes (gpointer routes)
     g_ptr_array_unref (route->key);
 }
 
+/* A MongoDB document may have the `_id` null. */
 static gboolean
-read_key (const WeirKeyedRoute *route, const WeirRecord *record, const WeirMap *row,
-          WeirArena *arena, WeirKeyedItem *item, GError **error)
+takes_null (const WeirKeyedWriter *writer, const WeirKeyedRoute *route, const char *name)
+{
+  return writer->system->has_typed_keys && g_strcmp0 (name, route->outlet->own_key) == 0
+         && weir_table_has_key_column (route->table, name);
+}
+
+static gboolean
+read_key (const WeirKeyedWriter *writer, const WeirKeyedRoute *route, const WeirRecord *record,
+          const WeirMap *row, WeirArena *arena, WeirKeyedItem *item, GError **error)
 {
   WeirMap *key;
 
@@ -205,10 +213,13 @@ read_key (const WeirKeyedRoute *route, const WeirRecord *record, const WeirMap *
   item->key = key = weir_map_new (arena, route->key_shape);
   for (guint i = 0; i < key->count; i++)
     {
+      const char *name = weir_shape_get_names (key->shape)[i].data;
+
       key->values[i] = i < route->scope->count ? route->scope->values[i]
                                                : weir_field_path_get (route->key->pdata[i], row);
-      if (key->values[i].type <= WEIR_TYPE_NULL)
-        return fail_on_key (record, weir_shape_get_names (key->shape)[i].data, error);
+      if (key->values[i].type == WEIR_TYPE_ABSENT
+          || (key->values[i].type == WEIR_TYPE_NULL && !takes_null (writer, route, name)))
+        return fail_on_key (record, name, error);
     }
   return TRUE;
 }
@@ -280,7 +291,7 @@ locate (WeirKeyedWriter *writer, const WeirKeyedRoute *route, const WeirMap *row
   if (outlet->kind == WEIR_KEYED_MESSAGES)
     return TRUE;
   if (!evaluate (outlet->id, record, arena, &id, error)
-      || !read_key (route, record, row, arena, item, error))
+      || !read_key (writer, route, record, row, arena, item, error))
     return FALSE;
   if (id != NULL && *id == '\0')
     return fail_on_key (record, weir_expression_get_text (outlet->id), error);

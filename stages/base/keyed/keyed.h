@@ -81,9 +81,9 @@ typedef struct
   const WeirRecord *record;           /* The last of those that the item stands for. */
   const char *space, *name, *routing; /* Only @name is never NULL. */
 
-  /* The values of `scope` and the key's columns, in that order, none of them null. A nested field
-   * goes by its path, as "/a/b". With the outlet's @id it is empty. A CREATE may have no key at
-   * all; then the system makes one up. */
+  /* The values of `scope` and the key's columns, in that order, none of them null but a typed
+   * @own_key. A nested field goes by its path, as "/a/b". With the outlet's @id it is empty. A
+   * CREATE may have no key at all; then the system makes one up. */
   const WeirMap *key;
   /* The same as one text: a single value as it is, and several joined by colons, with a backslash
    * before each colon and backslash in them. Its data is NULL if there is no key. For a CLEAR, it
