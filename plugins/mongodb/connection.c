@@ -7,38 +7,70 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+/* How the library starts to speak of an option, or its value. */
+#define UNSUPPORTED "Unsupported "
+
+/* The bson_error_t of the URL that this thread is reading, if any. */
+static GPrivate url_problem;
+
+/* The library's log repeats what its errors say, but for an option of the URL that it passes over.
+ * That one counts: a misspelt tls=true would send everything in the clear. */
+static void
+take_log (mongoc_log_level_t level, const char *domain, const char *message, void *unused)
+{
+  bson_error_t *problem = g_private_get (&url_problem);
+
+  if (problem != NULL && g_str_has_prefix (message, UNSUPPORTED))
+    bson_set_error (problem, MONGOC_ERROR_COMMAND, MONGOC_ERROR_COMMAND_INVALID_ARG, "%s", message);
+}
+
 static void
 start_library (void)
 {
   g_autofree char *counters = g_strdup_printf ("/mongoc-%d", (int) getpid ());
 
   mongoc_init ();
-  /* Its log quotes URLs, and repeats what its errors say. */
-  mongoc_log_set_handler (NULL, NULL);
+  mongoc_log_set_handler (take_log, NULL);
   /* It keeps counters in shared memory, which each kill would leave behind. */
   shm_unlink (counters);
+}
+
+/* After an @ in the password, the library takes the rest of that for a host, and would look it up.
+ */
+static gboolean
+has_password_as_host (const char *url)
+{
+  const char *at = strchr (url, '@');
+
+  return at != NULL && at[1 + strcspn (at + 1, "@/?")] == '@';
 }
 
 mongoc_uri_t *
 weir_mongodb_parse_url (const char *url, GError **error)
 {
   static pthread_once_t once = PTHREAD_ONCE_INIT;
+  g_autoptr (mongoc_uri_t) uri = NULL;
   bson_error_t problem = { 0 };
-  mongoc_uri_t *uri;
 
   pthread_once (&once, start_library);
+  g_private_set (&url_problem, &problem);
   uri = mongoc_uri_new_with_error (url, &problem);
-  if (uri != NULL)
-    return uri;
+  g_private_set (&url_problem, NULL);
+  if (uri != NULL && problem.code == 0 && !has_password_as_host (url))
+    return g_steal_pointer (&uri);
 
-  /* What the library quotes may be a piece of the password. */
+  if (g_str_has_prefix (problem.message, UNSUPPORTED))
+    {
+      weir_fail (error, WEIR_ERROR_INVALID, "cannot read the MongoDB URL: %s", problem.message);
+      return NULL;
+    }
+  /* Anything else that the library quotes may be a piece of the password. */
   problem.message[strcspn (problem.message, "\"'")] = '\0';
   weir_fail (error, WEIR_ERROR_INVALID, "cannot read the MongoDB URL: %s",
-             g_strchomp (g_strdelimit (problem.message, ":", ' ')));
+             problem.code != 0 ? g_strchomp (problem.message) : "it has a second @");
   weir_hint (error,
-             "Write mongodb://USER:PASSWORD@HOST:PORT/DATABASE?OPTION=VALUE, or mongodb+srv://"
-             " with no port. In a password, write @ : / ? and %% as %%40 %%3A %%2F %%3F and "
-             "%%25.");
+             "Write mongodb://USER@HOST:PORT/DATABASE?OPTION=VALUE, or mongodb+srv:// with no "
+             "port. In a password, write @ : / ? and %% as %%40 %%3A %%2F %%3F and %%25.");
   return NULL;
 }
 

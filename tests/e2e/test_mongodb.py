@@ -327,13 +327,18 @@ def test_a_server_that_never_greets_does_not_hold_up_a_stop(project):
 
 
 def test_mistakes_in_the_url_are_told_without_its_password(project):
-    port = find_free_port()
+    port, properties = find_free_port(), "authMechanismProperties"
     for url, flags, complaint in [
         (f"mongodb://me:open@sesame@127.0.0.1:{port}/db", [], "%40"),
         (f"mongodb://me:open/sesame@127.0.0.1:{port}/db", [], "%2F"),
         (f"mongodb://me:sesame@127.0.0.1:{port}/db", ["--connect"], "Connection refused"),
         (f"mongodb://127.0.0.1:{port}/?tlsCAFile=missing.pem", ["--connect"], "missing.pem"),
-        (f"mongodb://127.0.0.1:{port}/?tlsCertificateKeyFilePassword=sesame&tls=x", [], "URL"),
+        (f"mongodb://127.0.0.1:{port}/?tlsCertificateKeyFilePassword=sesame&tls=x", [], '"tls"'),
+        (
+            f"mongodb://127.0.0.1:{port}/?tsl=true&{properties}=AWS_SESSION_TOKEN:sesame",
+            [],
+            '"tsl"',
+        ),
     ]:
         said = validate(project, url, 2, *flags)
         assert complaint in said and "sesame" not in said, said
