@@ -206,8 +206,8 @@ set_file (WeirMysqlConnection *connection, enum mysql_option option, const char 
 static gboolean
 set_options (WeirMysqlConnection *connection, const WeirMysqlUrl *url, GError **error)
 {
-  my_bool tries_tls = url->tls != WEIR_MYSQL_TLS_DISABLED,
-          verifies = url->tls == WEIR_MYSQL_TLS_VERIFIED;
+  my_bool tries_tls = (my_bool) (url->tls != WEIR_MYSQL_TLS_DISABLED),
+          verifies = (my_bool) (url->tls == WEIR_MYSQL_TLS_VERIFIED);
   guint no = 0, protocol = url->socket != NULL ? MYSQL_PROTOCOL_SOCKET : MYSQL_PROTOCOL_TCP;
   size_t largest_packet = 1u << 30;
 
@@ -274,7 +274,7 @@ weir_mysql_connect (WeirContext *context, const char *url, gint64 patience, GErr
   fd = mysql_get_socket (connection->mysql);
   fcntl (fd, F_SETFL, fcntl (fd, F_GETFL) | O_NONBLOCK);
   connection->database = g_steal_pointer (&parsed.database);
-  connection->is_mariadb = mariadb_connection (connection->mysql);
+  connection->is_mariadb = mariadb_connection (connection->mysql) != 0;
   connection->version = mysql_get_server_version (connection->mysql);
   if (!weir_mysql_execute (connection, WEIR_MYSQL_PIN_SETTINGS, error))
     return NULL;

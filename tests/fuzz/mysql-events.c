@@ -38,7 +38,7 @@ LLVMFuzzerTestOneInput (const uint8_t *data, size_t size)
   WeirMysqlOpening opening;
   WeirMysqlEvent event;
   WeirMysqlQuery query;
-  gboolean flag = size % 2;
+  gboolean flag = size % 2 != 0;
 
   if (size == 0)
     return 0;

@@ -20,11 +20,12 @@ void
 weir_documents_check (WeirContext *context)
 {
   const WeirDocumentConfig *config = weir_context_get_config (context);
-  g_autoptr (GPtrArray) mappings = weir_mappings_new (context);
+  GPtrArray *mappings = weir_mappings_new (context);
   g_autoptr (GError) in_url = NULL, in_mode = NULL;
   const WeirDocumentStore *store =
       weir_context_is_trial (context) ? NULL : find_store (config->endpoint.url, &in_url);
 
+  g_clear_pointer (&mappings, g_ptr_array_unref);
   if (store != NULL)
     store->check (context, &config->endpoint, &in_url);
   if (in_url != NULL)
