@@ -2,6 +2,7 @@
 #include "script-private.h"
 
 #include <float.h>
+#include <math.h>
 #include <stdlib.h>
 
 const char weir_lua_null_kind[] = "weir.null";
@@ -75,40 +76,32 @@ push_number (lua_State *L, const WeirValue *value)
     weir_lua_push_decimal (L, text);
 }
 
-static void push_any (lua_State *L, const WeirValue *value, const char *column, gboolean is_noted);
-
-/* From the last item, so that the first is the latest read, which an equal value is taken for.
- * Beside items with a subtype, the others are noted too, or one could be taken for its equal. */
+/* From the last item, so that the first is the latest read, which an equal value is taken for. */
 static void
 push_list (lua_State *L, const WeirValue *list)
 {
-  gboolean has_subtypes = FALSE;
-
-  for (guint i = 0; i < list->length; i++)
-    has_subtypes |= list->as.items[i].subtype != WEIR_SUBTYPE_NONE;
   luaL_checkstack (L, 8, NULL);
   lua_createtable (L, (int) list->length, 0);
   for (guint i = list->length; i > 0; i--)
     {
-      push_any (L, &list->as.items[i - 1], NULL, has_subtypes);
+      weir_lua_push_value (L, &list->as.items[i - 1]);
       lua_rawseti (L, -2, i);
     }
   lua_rawgeti (L, LUA_REGISTRYINDEX, weir_lua_get (L)->list_metatable);
   lua_setmetatable (L, -2);
 }
 
-static void
-push_any (lua_State *L, const WeirValue *value, const char *column, gboolean is_noted)
+/* Returns the bytes of a string. */
+static const char *
+push_unnoted (lua_State *L, const WeirValue *value)
 {
-  gboolean loses_nothing = value->type == WEIR_TYPE_INTEGER || value->type <= WEIR_TYPE_BOOLEAN
-                           || value->type == WEIR_TYPE_STRING || value->type >= WEIR_TYPE_LIST;
   WeirSpan text = { 0 };
 
   switch (value->type)
     {
     case WEIR_TYPE_ABSENT:
       lua_pushnil (L);
-      return;
+      break;
     case WEIR_TYPE_NULL:
       lua_rawgeti (L, LUA_REGISTRYINDEX, weir_lua_get (L)->null);
       break;
@@ -132,14 +125,19 @@ push_any (lua_State *L, const WeirValue *value, const char *column, gboolean is_
         text = weir_value_get_bytes (value, weir_lua_reserve (L, value->length / 2));
       lua_pushlstring (L, text.data, text.length);
     }
-  if (is_noted || !loses_nothing)
-    weir_lua_remember (L, value, text.data, column);
+  return text.data;
 }
 
 void
 weir_lua_push_field (lua_State *L, const WeirValue *value, const char *column)
 {
-  push_any (L, value, column, column != NULL || value->subtype != WEIR_SUBTYPE_NONE);
+  gboolean loses_nothing = value->type == WEIR_TYPE_INTEGER || value->type <= WEIR_TYPE_BOOLEAN
+                           || value->type == WEIR_TYPE_STRING || value->type >= WEIR_TYPE_LIST;
+  const char *bytes = push_unnoted (L, value);
+
+  if (value->type != WEIR_TYPE_ABSENT
+      && (column != NULL || !loses_nothing || value->subtype != WEIR_SUBTYPE_NONE))
+    weir_lua_remember (L, value, bytes, column);
 }
 
 void
@@ -202,20 +200,54 @@ count_members (lua_State *L, int index)
   return count;
 }
 
-static WeirValue
-convert_list (lua_State *L, int index, guint depth)
+/* Whether the value on top is what a script sees of @read. */
+static gboolean
+is_read_as (lua_State *L, const WeirValue *read)
 {
+  gboolean is_same;
+
+  if (read->type >= WEIR_TYPE_LIST)
+    return FALSE;
+  push_unnoted (L, read);
+  is_same = lua_isinteger (L, -1) == lua_isinteger (L, -2);
+  if (lua_type (L, -1) == LUA_TNUMBER && lua_type (L, -2) == LUA_TNUMBER && !lua_isinteger (L, -1))
+    {
+      double a = lua_tonumber (L, -1), b = lua_tonumber (L, -2);
+
+      is_same &= (a == b || (isnan (a) && isnan (b))) && !signbit (a) == !signbit (b);
+    }
+  else
+    is_same &= lua_rawequal (L, -1, -2);
+  lua_pop (L, 1);
+  return is_same;
+}
+
+/* An item that is still as at its place in @read, which may be NULL, is that item, rather than some
+ * other value that looks the same to a script. */
+static WeirValue
+convert_list (lua_State *L, int index, guint depth, const WeirValue *read)
+{
+  guint n_read = read != NULL && read->type == WEIR_TYPE_LIST ? read->length : 0;
   guint count = count_members (L, index);
   WeirValue *items = weir_lua_alloc (L, count * sizeof *items);
 
   for (guint i = 0; i < count; i++)
     {
-      WeirLuaEdit item = { 0 };
+      const WeirValue *before = i < n_read ? &read->as.items[i] : NULL;
 
       if (lua_rawgeti (L, index, i + 1) == LUA_TNIL)
         luaL_error (L, "a list cannot have gaps or named members; use weir.null or table.remove");
-      weir_lua_convert (L, -1, depth + 1, &item);
-      items[i] = item.value;
+      luaL_checkstack (L, 8, NULL);
+      if (before != NULL && is_read_as (L, before))
+        {
+          weir_lua_reserve (L, before->length);
+          items[i] = *before;
+        }
+      else if (before != NULL && before->type == WEIR_TYPE_LIST && depth + 1 < WEIR_MAX_DEPTH
+               && lua_istable (L, -1) && weir_lua_is_list (L, -1))
+        items[i] = convert_list (L, lua_gettop (L), depth + 1, before);
+      else
+        items[i] = weir_lua_to_nested_value (L, -1, depth + 1);
       lua_pop (L, 1);
     }
   return weir_value_list (items, count);
@@ -381,7 +413,7 @@ weir_lua_to_map (lua_State *L, int index)
 }
 
 static WeirValue
-convert_new (lua_State *L, int index, guint depth, const WeirLuaEdit *edit)
+convert_new (lua_State *L, int index, guint depth, const WeirLuaEdit *edit, const WeirValue *read)
 {
   const WeirLuaDecimal *decimal;
   WeirSpan text;
@@ -408,7 +440,7 @@ convert_new (lua_State *L, int index, guint depth, const WeirLuaEdit *edit)
     case LUA_TTABLE:
       luaL_checkstack (L, 8, NULL);
       return depth < WEIR_MAX_DEPTH && weir_lua_is_list (L, index)
-                 ? convert_list (L, index, depth)
+                 ? convert_list (L, index, depth, read)
                  : weir_value_map (convert_map (L, index, depth));
     default:
       break;
@@ -459,7 +491,7 @@ weir_lua_convert (lua_State *L, int index, guint depth, WeirLuaEdit *edit)
   index = lua_absindex (L, index);
   origin = type > LUA_TNIL ? weir_lua_recall (L, index, edit->name.data) : NULL;
   if (origin == NULL || may_differ)
-    edit->value = convert_new (L, index, depth, edit);
+    edit->value = convert_new (L, index, depth, edit, origin != NULL ? &origin->value : NULL);
   else if (type == LUA_TSTRING)
     weir_lua_reserve (L, origin->value.length);
 
