@@ -111,6 +111,24 @@ send_items (WeirContext *context, WeirKeyedItem *items, guint count, WeirArena *
   return TRUE;
 }
 
+static gboolean
+look_for_rows (WeirContext *context, const WeirKeyedItem *clear, gboolean *has_rows,
+               WeirArena *arena, GError **error)
+{
+  const State *state = weir_context_get_state (context);
+  WeirMongodbTarget target = { state->connection, NULL, get_database (state, clear), clear->name };
+  g_autoptr (bson_t) filter = weir_mongodb_select_scope (clear, arena, error);
+  g_autoptr (bson_t) first = BCON_NEW ("limit", BCON_INT32 (1));
+  g_autoptr (mongoc_cursor_t) cursor = NULL;
+  const bson_t *document;
+
+  if (filter == NULL || !weir_mongodb_check_database_name (target.database, error))
+    return FALSE;
+  cursor = weir_mongodb_find (&target, filter, first);
+  *has_rows = mongoc_cursor_next (cursor, &document);
+  return weir_mongodb_check_cursor (state->connection, cursor, error);
+}
+
 static const char *
 spell_name (const char *name, gboolean is_default, WeirArena *arena, GError **error)
 {
@@ -121,6 +139,7 @@ static const WeirKeyedSystem mongodb = {
   .target_noun = "collection",
   .has_typed_keys = TRUE,
   .send = send_items,
+  .has_rows = look_for_rows,
   .spell_name = spell_name,
 };
 

@@ -288,14 +288,20 @@ run_pass (Pass pass, const GPtrArray *items, GError **error)
   return succeeded;
 }
 
-static gboolean
-clear (const WeirMongodbTarget *target, WeirKeyedItem *item, WeirArena *arena, GError **error)
+bson_t *
+weir_mongodb_select_scope (const WeirKeyedItem *item, WeirArena *arena, GError **error)
 {
   g_autoptr (WeirMongodbFinder) finder =
       weir_mongodb_finder_new (weir_shape_get_names (item->key->shape), (guint) item->key->count);
-  g_autoptr (bson_t) scope =
-      weir_mongodb_finder_spell (finder, item->key->values, arena, &item->error);
-  g_autoptr (bson_t) filter = scope != NULL ? weir_mongodb_finder_new_filter (finder, scope) : NULL;
+  g_autoptr (bson_t) scope = weir_mongodb_finder_spell (finder, item->key->values, arena, error);
+
+  return scope != NULL ? weir_mongodb_finder_new_filter (finder, scope) : NULL;
+}
+
+static gboolean
+clear (const WeirMongodbTarget *target, WeirKeyedItem *item, WeirArena *arena, GError **error)
+{
+  g_autoptr (bson_t) filter = weir_mongodb_select_scope (item, arena, &item->error);
   g_autoptr (GPtrArray) statements = weir_mongodb_statements_new ();
 
   if (filter != NULL)
