@@ -191,6 +191,30 @@ class TestEmbedded:
         lines = [item(9, 1), item(3, 3), item(4, 4)]
         assert shop.all() == {"Orders/1": {"Id": 1, "Lines": lines, "Total": 8}}
 
+    @pytest.mark.parametrize("shape, logs_cascades", [("array", 0), ("array", 1), ("map", 1)])
+    def test_a_key_that_has_the_parents_follows_that(self, shop, shape, logs_cascades):
+        columns = {"Of": "order_id", **LINES["columns"]}
+        shop.configure_lines(key=["order_id", "line_id"], columns=columns, **{"as": shape})
+        shop.apply(order(1, 1), line(1, 1, 1, 1), line(1, 1, 2, 2), order(3, 2, old={"id": 1}))
+        cascade = [line(3, 2, n, n, old={"order_id": 1, "line_id": n}) for n in (1, 2)]
+        shop.apply(*cascade * logs_cascades, line(3, 2, 1, 10), line(2, 2, 2))
+        left = {"Of": 2, **item(1, 10)}
+        lines = [left] if shape == "array" else {"2/1": left}
+        assert shop.all() == {"Orders/2": {"Id": 2, "Lines": lines, "Total": 10}}
+
+    def test_a_row_from_a_deleted_parent_takes_no_other_rows_place(self, shop):
+        columns = {"Of": "order_id", **LINES["columns"]}
+        shop.configure_lines(key=["order_id", "line_id"], columns=columns)
+        shop.apply(order(1, 1), line(1, 1, 1, 1), order(1, 2), line(1, 2, 1, 2), order(2, 1))
+        shop.apply(line(3, 2, 5, 1, old={"order_id": 1, "line_id": 1}))
+        assert shop["Orders/2"]["Lines"] == [{"Of": 2, **item(1, 2)}, {"Of": 2, **item(5, 1)}]
+
+    def test_a_row_that_is_its_own_parent_changes_its_key(self, shop):
+        parts = {"source_table": "orders", "property": "Parts", "key": ["id"], "join": ["whole"]}
+        shop.configure(embedded=[parts])
+        shop.apply(order(1, 1, whole=1), order(3, 2, whole=2, old={"id": 1, "whole": 1}))
+        assert shop.all() == {"Orders/2": {"Id": 2, "Parts": [{"id": 2, "whole": 2}]}}
+
     def test_a_delete_needs_the_join_unless_it_is_ignored(self, shop):
         bare = change(2, table="lines", line_id=1)
         shop.apply(line(1, 1, 1, 5), bare, status=3)

@@ -237,6 +237,32 @@ make_room (const WeirChange *change, WeirSpot *spot, GError **error)
          && weir_spot_find (change, spot, error);
 }
 
+/* Sets @has_moved to whether the row is in @from. A parent whose key has changed has taken its
+ * items along, so one whose own key changes with that is looked for there too. */
+static gboolean
+find_moved (const WeirChange *change, WeirSpot *from, const WeirSpot *to, gboolean *has_moved,
+            GError **error)
+{
+  if (from == NULL || weir_spot_equal (change, from, to))
+    return TRUE;
+  if (!find_row (change, from, FALSE, has_moved, error))
+    return FALSE;
+  if (*has_moved || to == NULL || to->parent == NULL
+      || !weir_mapping_has_wide_key (change->mapping, change->table))
+    return TRUE;
+  from->parent = to->parent;
+  if (weir_spot_equal (change, from, to))
+    return TRUE;
+  if (!find_row (change, from, FALSE, has_moved, error))
+    return FALSE;
+
+  /* The new parent may have an item of its own in that place. */
+  if (*has_moved && from->mapping->config->as == WEIR_EMBED_AS_ARRAY)
+    *has_moved = weir_key_equal (weir_spot_get_stored_key (change, from), from->key, FALSE,
+                                 change->journal->scratch);
+  return TRUE;
+}
+
 static gboolean
 apply_row (const WeirChange *change, GError **error)
 {
@@ -249,8 +275,7 @@ apply_row (const WeirChange *change, GError **error)
   if (!weir_spot_read (change, change->row, change->old, &to, error)
       || (!is_new && change->old != NULL
           && !weir_spot_read (change, change->old, change->row, &from, error))
-      || (from != NULL && !weir_spot_equal (change, from, to)
-          && !find_row (change, from, FALSE, &has_moved, error)))
+      || !find_moved (change, from, to, &has_moved, error))
     return FALSE;
   if (to == NULL)
     return !has_moved

@@ -100,6 +100,42 @@ weir_mapping_find_property (const WeirMapping *mapping, const char *column, Weir
              : NULL;
 }
 
+static gboolean
+lists_column (const GPtrArray *columns, const char *column)
+{
+  for (guint i = 0; i < columns->len; i++)
+    if (g_ascii_strcasecmp (columns->pdata[i], column) == 0)
+      return TRUE;
+  return FALSE;
+}
+
+gboolean
+weir_mapping_joins (const WeirMapping *mapping, const char *column)
+{
+  for (guint i = 0; i < mapping->joins->len; i++)
+    if (lists_column (mapping->joins->pdata[i], column))
+      return TRUE;
+  return FALSE;
+}
+
+static gboolean
+key_covers (const WeirMapping *mapping, const char *const *columns, guint count)
+{
+  for (guint i = 0; i < count; i++)
+    if (!lists_column (mapping->config->key, columns[i]))
+      return FALSE;
+  return count > 0;
+}
+
+gboolean
+weir_mapping_has_wide_key (const WeirMapping *mapping, const WeirTable *table)
+{
+  const GPtrArray *join = mapping->config->join;
+
+  return key_covers (mapping, table->key, table->n_key)
+         || key_covers (mapping, (const char *const *) join->pdata, join->len);
+}
+
 gboolean
 weir_mapping_embeds (const WeirMapping *mapping, const char *property)
 {

@@ -95,5 +95,9 @@ gboolean weir_check_collection_name (const char *name, WeirErrorClass error_clas
 /* The property that holds @column, or NULL. It sets @as if that is not NULL. */
 const char *weir_mapping_find_property (const WeirMapping *mapping, const char *column,
                                         WeirColumnUse *as);
+/* Whether the column holds a part of an ancestor's key. */
+gboolean weir_mapping_joins (const WeirMapping *mapping, const char *column);
+/* Whether the key of an item also tells it from the items of other parents. */
+gboolean weir_mapping_has_wide_key (const WeirMapping *mapping, const WeirTable *table);
 gboolean weir_mapping_embeds (const WeirMapping *mapping, const char *property);
 gboolean weir_mapping_links (const WeirMapping *mapping, const char *property);

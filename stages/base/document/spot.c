@@ -155,10 +155,24 @@ weir_spot_get_stored_key (const WeirChange *change, const WeirSpot *spot)
   return get_stored_key (change, spot->mapping, spot->node);
 }
 
+/* What an item is found by. In a list nobody sees that, so it can leave out the parent's key, which
+ * may change with no word about the item. */
 static WeirSpan
-make_label (const WeirMapping *mapping, WeirSpan text, WeirArena *arena)
+make_label (const WeirChange *change, const WeirSpot *spot, WeirArena *arena)
 {
-  return mapping->config->case_sensitive_keys
+  const WeirMappingConfig *config = spot->mapping->config;
+  WeirArena *scratch = change->journal->scratch;
+  WeirKey own = { weir_arena_alloc (scratch, spot->key.count * sizeof *own.parts) };
+  WeirSpan text = spot->text;
+
+  if (config->as == WEIR_EMBED_AS_ARRAY)
+    {
+      for (guint i = 0; i < spot->key.count; i++)
+        if (!weir_mapping_joins (spot->mapping, config->key->pdata[i]))
+          own.parts[own.count++] = spot->key.parts[i];
+      text = weir_key_spell (own, scratch);
+    }
+  return config->case_sensitive_keys
              ? (WeirSpan){ weir_arena_copy (arena, text.data, text.length), text.length }
              : weir_fold_case (text, arena);
 }
@@ -167,12 +181,9 @@ static WeirSpan
 label_item (const WeirNode *item, gpointer data)
 {
   const WeirChange *change = data;
-  WeirKey key = get_stored_key (change, change->mapping, item);
+  WeirSpot spot = { change->mapping, .key = get_stored_key (change, change->mapping, item) };
 
-  return key.count > 0
-             ? make_label (change->mapping, weir_key_spell (key, change->journal->scratch),
-                           change->journal->arena)
-             : (WeirSpan){ 0 };
+  return spot.key.count > 0 ? make_label (change, &spot, change->journal->arena) : (WeirSpan){ 0 };
 }
 
 static WeirType
@@ -214,8 +225,7 @@ weir_spot_find (const WeirChange *change, WeirSpot *spot, GError **error)
   spot->document = spot->parent->document;
   spot->node = find_container (change, spot->mapping, spot->parent->node);
   if (spot->mapping->config->as != WEIR_EMBED_AS_VALUE)
-    spot->node = weir_node_find (change->journal, spot->node,
-                                 make_label (spot->mapping, spot->text, scratch));
+    spot->node = weir_node_find (change->journal, spot->node, make_label (change, spot, scratch));
   if (spot->node != NULL && spot->node->value.type != WEIR_TYPE_MAP)
     spot->node = NULL;
   return TRUE;
@@ -294,7 +304,7 @@ weir_spot_fill (const WeirChange *change, WeirSpot *spot, WeirNode *node, WeirNo
           && !reset_container (change, spot, error))
         return FALSE;
       container = find_container (change, spot->mapping, spot->parent->node);
-      name = make_label (spot->mapping, spot->text, journal->arena);
+      name = make_label (change, spot, journal->arena);
     }
   if (spot->parent != NULL && spot->mapping->config->as == WEIR_EMBED_AS_VALUE)
     {
