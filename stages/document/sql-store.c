@@ -3,9 +3,6 @@
 #include "offsets.h"
 #include "sql-tables.h"
 
-/* Well within a value of SQLite and a JSONB of PostgreSQL, however much of it must be escaped. */
-#define MAX_SIZE ((gsize) 128 * 1024 * 1024)
-
 typedef struct
 {
   WeirDocumentConnection base;
@@ -51,11 +48,11 @@ open_store (WeirContext *context, const WeirDocumentEndpoint *endpoint, GError *
     return NULL;
   connection = g_new (Connection, 1);
   *connection = (Connection){
-    .base = { &weir_sql_document_store, context, { MAX_SIZE, MAX_SIZE } },
+    .base = { &weir_sql_document_store, context },
     .session = session,
   };
   weir_document_tables_init (&connection->tables, session);
-  connection->base.limits.refuses_nul = connection->tables.flavour->refuses_nul;
+  connection->base.limits = connection->tables.flavour->limits;
   return &connection->base;
 }
 

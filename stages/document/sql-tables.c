@@ -4,6 +4,9 @@
 
 #define N_HASH_DIGITS 16
 
+/* Well within a value of SQLite and a JSONB of PostgreSQL, however much of it must be escaped. */
+#define MAX_SIZE ((gsize) 128 * 1024 * 1024)
+
 /* The GLOB spares most documents a parse. */
 static const WeirSqlStoreFlavour sqlite = {
   .text_type = "TEXT",
@@ -15,6 +18,7 @@ static const WeirSqlStoreFlavour sqlite = {
   .load_tail = " t ON t.id = j.value",
   .reserved_prefix = "sqlite_",
   .max_id = G_MAXSIZE,
+  .limits = { MAX_SIZE, MAX_SIZE },
 };
 
 /* An index entry holds 2,704 bytes, and an attachment's has its name too. */
@@ -28,7 +32,8 @@ static const WeirSqlStoreFlavour postgres = {
                "j (id, n), LATERAL (SELECT doc FROM ",
   .load_tail = " WHERE id = j.id FOR NO KEY UPDATE) t",
   .max_id = 2048,
-  .refuses_nul = TRUE,
+  .limits = { MAX_SIZE, MAX_SIZE, .refuses_nul = TRUE, .max_attachment_name = 512,
+              .max_digits = 16383 },
 };
 
 typedef struct

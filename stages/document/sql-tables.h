@@ -14,7 +14,7 @@ typedef struct
   const char *load_head, *load_tail;
   const char *reserved_prefix; /* Of tables' names; or NULL. */
   gsize max_id;                /* In bytes. */
-  gboolean refuses_nul;
+  WeirDocumentLimits limits;
 } WeirSqlStoreFlavour;
 
 typedef struct

@@ -5,7 +5,9 @@ from decimal import Decimal
 
 import pytest
 
+from changes import error_codes
 from document_stores import LEDGER_STORES, SQL_STORES, Mark, StoreError, StoreProbe
+from documents import LINES, ORDERS, Shop, line, order
 from probe import PLUGIN
 from proxy import Proxy
 
@@ -311,6 +313,15 @@ def test_validate_connects_and_changes_nothing(project, store):
     assert store.documents("weir_positions") == {}
 
 
+@pytest.mark.parametrize("store", ["postgres", "ravendb"], indirect=True)
+def test_too_long_a_name_of_an_attachment_is_a_record_error(project, store):
+    columns = {**LINES["columns"], "N": {"column": "n", "as": "attachment"}}
+    shop = Shop(project, store, {**ORDERS, "embedded": [{**LINES, "columns": columns}]})
+    shop.apply(*(line("insert", 1, "k" * size, 5, n="a") for size in (505, 504)), status=3)
+    assert error_codes(project) == ["too_large"]
+    assert [len(name) for name in store.attachments("Orders/1")] == [512]
+
+
 # The SQL store
 
 
@@ -382,6 +393,13 @@ class TestPostgres:
         with pytest.raises(StoreError, match="at most 2048") as refusal:
             probe.call("check_id", id=id + "x")
         assert refusal.value.kind == "record"
+
+    def test_what_jsonb_refuses_is_a_record_error(self, project, store):
+        shop = Shop(project, store, {**ORDERS, "columns": {"V": {"column": "v", "as": "json"}}})
+        values = ["[1e-16000]", "[1e200000]", "[0.5E-16383]", f"[1{'0' * 140000}]", '"\\u0000"']
+        shop.apply(*(order("insert", id, v=each) for id, each in enumerate(values)), status=3)
+        assert error_codes(project) == ["invalid_value"] * 4
+        assert shop.all() == {"Orders/0": {"V": [Decimal("1e-16000")], "Lines": []}}
 
     def test_a_table_in_lower_case_is_another(self, store, probe):
         store.database.execute("CREATE TABLE orders (id integer PRIMARY KEY)")

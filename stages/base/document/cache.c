@@ -323,6 +323,11 @@ check_limits (WeirCache *cache, const WeirDocument *document, GError **error)
   if (added->depth > max_depth)
     return weir_fail_record (error, "too_large", "document \"%s\" would nest deeper than %u levels",
                              document->stored.id, max_depth);
+  if (limits->max_digits > 0 && added->digits > limits->max_digits)
+    return weir_fail_record (
+        error, "invalid_value",
+        "document \"%s\" would have a number of more than the %zu digits that the store takes",
+        document->stored.id, limits->max_digits);
   if (!added->has_nul_in_name && !(added->has_nul && limits->refuses_nul))
     return TRUE;
   weir_fail_record (error, "invalid_value",

@@ -8,6 +8,20 @@ weir_measure_name (WeirSpan name, WeirMeasure *measure)
   measure->has_nul_in_name |= name.length > 0 && memchr (name.data, '\0', name.length) != NULL;
 }
 
+static gsize
+count_digits (const WeirValue *number)
+{
+  const char *end = number->as.text + number->length, *at = number->as.text;
+  gsize exponent = 0;
+
+  while (at < end && *at != 'e' && *at != 'E')
+    at++;
+  for (; at < end && exponent < G_MAXINT32; at++)
+    if (g_ascii_isdigit (*at))
+      exponent = exponent * 10 + (gsize) (*at - '0');
+  return number->length + exponent;
+}
+
 static void
 measure_value (const WeirValue *value, guint depth, WeirMeasure *measure)
 {
@@ -31,6 +45,8 @@ measure_value (const WeirValue *value, guint depth, WeirMeasure *measure)
     {
       measure->size += value->length;
       measure->has_nul |= memchr (value->as.text, '\0', value->length) != NULL;
+      if (value->type == WEIR_TYPE_DOUBLE || value->type == WEIR_TYPE_DECIMAL)
+        measure->digits = MAX (measure->digits, count_digits (value));
     }
 }
 

@@ -30,6 +30,7 @@ typedef struct
 typedef struct
 {
   gsize size;
+  gsize digits; /* No number has more, once it is written out. */
   guint depth;
   gboolean has_nul, has_nul_in_name;
 } WeirMeasure;

@@ -51,7 +51,8 @@ typedef struct
   gboolean ignores_case;  /* Of ids. */
   gboolean expires_alone; /* It removes expired documents itself. */
   guint max_documents;    /* That the ledger puts in one write, beside its own. */
-  gsize max_attachment_name;
+  gsize max_attachment_name; /* In bytes. */
+  gsize max_digits;          /* Of a number that is written out with no exponent. */
 } WeirDocumentLimits;
 
 typedef struct WeirDocumentStore WeirDocumentStore;
