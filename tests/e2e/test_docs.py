@@ -17,6 +17,7 @@ ENVIRONMENT = {
     "POSTGRES_URL": "postgres://weir@127.0.0.1/shop",
     "MYSQL_URL": "mysql://weir@127.0.0.1/shop",
     "MONGODB_URL": "mongodb://weir@127.0.0.1/shop",
+    "REPLICA_URL": "mongodb://weir@127.0.0.1/replica",
 }
 PAGES = sorted([*ROOT.glob("README.md"), *ROOT.glob("docs/*.md")])
 PIPELINES = [

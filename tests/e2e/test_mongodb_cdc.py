@@ -12,7 +12,9 @@ from decimal import Decimal
 import pymongo
 import pytest
 from bson import Binary, Decimal128, Int64, MaxKey, MinKey, ObjectId, Timestamp
+from bson.raw_bson import RawBSONDocument
 
+from bson_values import everything, int32
 from feed import DELETE, EVENT, INSERT, UPDATE, UPSERT
 from harness import wait_until
 from mongo_feed import IMAGES, REPLACE, MongoFeed, fail_point, get_time, parameter, transaction
@@ -424,6 +426,37 @@ def test_transactions_arrive_whole_and_once_across_kills(both, postgres, sqlite)
     assert both.project.errors() == []
 
 
+@pytest.mark.unsanitized
+def test_every_type_reaches_mongodb_byte_for_byte_across_kills(both, mongodb):
+    source, chance = both.source, random.Random(2)
+    items = source["items"]
+
+    def write(ids):
+        raw = [RawBSONDocument(everything(int32(id))) for id in ids]
+        source.db.command("insert", "items", documents=raw, bypassEmptyTsReplacement=True)
+
+    def change(id):
+        items.update_one({"_id": id}, {"$set": {"map.int32": Int64(id), "list.0": 0.5}})
+        items.update_one({"_id": id + 1}, {"$unset": {"uuid": 1, "map.date": 1}})
+        items.update_one({"_id": id + 1}, {"$set": {"uuid": id}})
+        items.delete_one({"_id": id + 2})
+
+    write(range(300))
+    both.send_to(mongodb)
+    for round in range(5):
+        marker = 300 + 50 * round
+        running = both.project.start()
+        write(range(marker, marker + 50))
+        for _ in range(20):
+            change(chance.randrange(marker + 50))
+        arrived = {"_id": {"$gte": marker if round >= 2 else 0}}
+        running.wait_until(lambda: mongodb["items"].count_documents(arrived))
+        running.kill()
+        change(round)
+    both.run()
+    assert mongodb.raw_documents("items") == source.raw_documents("items")
+
+
 def test_a_transaction_larger_than_a_reply_has_one_position(both):
     both.source["items"].insert_one({"_id": -1})
     both.run()
@@ -564,7 +597,6 @@ def test_another_replica_set_of_the_same_name_stops_the_run(cdc, small_server):
 def test_a_member_that_is_down_holds_nothing_up(small_server, project):
     source = small_server.create_database()
     source.url += "?replicaSet=rs0"
-    source["items"].insert_one({"_id": 1})
     feed = MongoFeed(project, source, "mongodb_cdc")
     admin = small_server.client.admin
     config = admin.command("replSetGetConfig")["config"]
@@ -575,6 +607,8 @@ def test_a_member_that_is_down_holds_nothing_up(small_server, project):
             "replSetReconfig", config | {"members": [*config["members"], down]}, force=True
         )
         try:
+            # After a forced change of members, majority reads wait for a write.
+            source["items"].insert_one({"_id": 1})
             project.run("--once", timeout=20)
         finally:
             admin.command("replSetReconfig", config, force=True)
