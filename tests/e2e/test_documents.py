@@ -115,6 +115,13 @@ class TestColumns:
         shop.apply(order(1, 1, a=1), line(1, 1, 1, 5), order(7, 1, b=2, old={"id": 1, "a": 1}))
         assert shop["Orders/1"] == {"id": 1, "b": 2, "Total": 5, "Lines": [item(1, 5)]}
 
+    def test_a_replace_with_no_old_row_tells_columns_from_what_patches_made(self, shop):
+        shop.collections = [{"name": "Orders", "source_table": "orders", "embedded": [LINES]}]
+        shop.apply(order(1, 1, a=1), line(1, 1, 1, 5), order(7, 1, b=2))
+        assert shop["Orders/1"] == {"id": 1, "b": 2, "Total": 5, "Lines": [item(1, 5)]}
+        shop.apply(order(7, 1))
+        assert shop["Orders/1"] == {"id": 1, "Total": 5, "Lines": [item(1, 5)]}
+
     def test_conflicts(self, shop):
         lines = [
             order(1, 1),
@@ -222,6 +229,22 @@ class TestEmbedded:
         shop.configure_lines(on_delete={"ignore": True})
         shop.apply(bare, truncate("lines"))
         assert shop["Orders/1"]["Lines"] == [item(1, 5)]
+
+    def test_mongodb_fields_that_are_unset(self, shop, mongo_source):
+        orders, lines = mongo_source["orders"], mongo_source["lines"]
+        orders.insert_one({"_id": 1, "note": "x"})
+        lines.insert_many([{"_id": n, "order_id": 1, "line_id": n, "amount": n} for n in (1, 2, 4)])
+        shop.configure(columns=None)
+        shop.write(origin={"type": "mongodb_cdc", "url": mongo_source.url})
+        shop.project.run("--once")
+        lines.delete_one({"_id": 4})
+        assert "changeStreamPreAndPostImages in" in shop.project.run("--once", status=3).stderr
+
+        mongo_source.db.command("collMod", "lines", changeStreamPreAndPostImages={"enabled": True})
+        orders.update_one({"_id": 1}, {"$unset": {"note": 1}})
+        lines.update_one({"_id": 1}, {"$unset": {"order_id": 1}})
+        shop.project.run("--once")
+        assert shop["Orders/1"] == {"_id": 1, "Lines": [item(2, 2), item(4, 4)], "Total": 6}
 
     def test_a_property_of_another_type_is_not_overwritten(self, shop):
         shop.configure(patch="this.Lines = 'mine'")

@@ -228,6 +228,7 @@ weir_is_mapped (const WeirChange *change, const char *property)
       || strcmp (property, WEIR_METADATA.data) == 0)
     return FALSE;
   return !mapping->root->has_patches || weir_table_find_column (change->table, property) != NULL
+         || g_hash_table_contains (mapping->fields, property)
          || weir_map_lookup (change->row, property) != NULL
          || (change->old != NULL && weir_map_lookup (change->old, property) != NULL);
 }

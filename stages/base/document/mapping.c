@@ -36,6 +36,7 @@ mapping_free (gpointer data)
   g_ptr_array_unref (mapping->joins);
   g_ptr_array_unref (mapping->copies);
   g_ptr_array_unref (mapping->lookups);
+  g_hash_table_unref (mapping->fields);
   g_free (mapping->name);
   g_free (mapping->option);
   g_free (mapping);
@@ -57,6 +58,7 @@ add_mapping (GPtrArray *mappings, const WeirMappingConfig *config, WeirMapping *
     .joins = g_ptr_array_new_with_free_func ((GDestroyNotify) g_ptr_array_unref),
     .ignores_deletes = config->on_delete != NULL && config->on_delete->ignore,
     .copies = g_ptr_array_new (),
+    .fields = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, NULL),
     .lookups = g_ptr_array_new_with_free_func (lookup_free),
   };
   g_ptr_array_add (mappings, mapping);

@@ -80,6 +80,7 @@ struct WeirMapping
 
   /* The writer's. */
   GPtrArray *copies;  /* The partitions of the snapshots of the tables that feed it. */
+  GHashTable *fields; /* The columns that its rows are known to have had: see weir_note_fields(). */
   GPtrArray *lookups; /* WeirLinkConfig: how its patches have made the ids that they load. */
 };
 

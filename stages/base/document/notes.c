@@ -1,8 +1,9 @@
-/* Two kinds of document of weir's own. Each is {"version": 1, "notes": {...}}.
+/* Three kinds of document of weir's own. Each is {"version": 1, "notes": {...}}.
  *
  *   weir_documents/feeds/COLLECTION   for each of its mappings, the tables that have fed it, each
  *                                     with the partition of its snapshot
- *   weir_documents/expiring           the collections in which documents expire
+ *   weir_documents/fields/COLLECTION  for some of its mappings, the columns that their rows have
+ * had weir_documents/expiring           the collections in which documents expire
  */
 #include "writer-private.h"
 
@@ -10,6 +11,9 @@
 
 #define VERSION 1
 #define FEEDS WEIR_OWN_COLLECTIONS "documents/feeds/"
+#define FIELDS WEIR_OWN_COLLECTIONS "documents/fields/"
+/* Some sources have data for names. */
+#define MAX_FIELDS 4096
 #define EXPIRING WEIR_OWN_COLLECTIONS "documents/expiring"
 #define SWEEP_INTERVAL (5 * G_TIME_SPAN_SECOND)
 
@@ -97,6 +101,35 @@ read_copies (const WeirChange *change, WeirMapping *mapping, WeirNode *notes)
     read_copies (change, mapping->children->pdata[i], notes);
 }
 
+static const char *
+get_fields_id (const WeirChange *change)
+{
+  return weir_arena_printf (change->journal->scratch, FIELDS "%s", change->mapping->root->name);
+}
+
+static gboolean
+needs_fields (const WeirMapping *mapping)
+{
+  return mapping->config->columns->len == 0 && mapping->root->has_patches;
+}
+
+static gboolean
+read_fields (const WeirChange *change, GError **error)
+{
+  const WeirMapping *mapping = change->mapping;
+  WeirNode *notes = NULL;
+
+  if (needs_fields (mapping)
+      && !open_notes (change->writer, get_fields_id (change), FALSE, &notes, error))
+    return FALSE;
+  for (const WeirNode *each =
+           weir_node_get_first (change->journal, weir_node_find (change->journal, notes,
+                                                                 weir_span_from (mapping->name)));
+       each != NULL; each = each->next)
+    g_hash_table_add (mapping->fields, g_strdup (each->name.data));
+  return TRUE;
+}
+
 gboolean
 weir_note_feed (const WeirChange *change, GError **error)
 {
@@ -106,7 +139,8 @@ weir_note_feed (const WeirChange *change, GError **error)
   WeirNode *notes, *feeds;
   const WeirValue *known;
 
-  if (!open_notes (change->writer, get_feeds_id (change), TRUE, &notes, error))
+  if (!read_fields (change, error)
+      || !open_notes (change->writer, get_feeds_id (change), TRUE, &notes, error))
     return FALSE;
   feeds = open_map (change->journal, notes, change->mapping->name);
   known = weir_node_peek (feeds, name);
@@ -114,6 +148,41 @@ weir_note_feed (const WeirChange *change, GError **error)
     weir_node_set (change->journal, feeds, name, value);
   read_copies (change, change->mapping->root, notes);
   return weir_documents_end_record (change->writer, TRUE, error);
+}
+
+static gboolean
+is_new_field (const WeirChange *change, const char *name)
+{
+  GHashTable *fields = change->mapping->fields;
+
+  return g_hash_table_size (fields) < MAX_FIELDS && !g_hash_table_contains (fields, name)
+         && weir_table_find_column (change->table, name) == NULL;
+}
+
+gboolean
+weir_note_fields (const WeirChange *change, GError **error)
+{
+  const WeirMapping *mapping = change->mapping;
+  WeirJournal *journal = change->journal;
+  WeirNode *notes = NULL, *fields = NULL;
+
+  if (!needs_fields (mapping) || change->row == NULL)
+    return TRUE;
+  for (gsize i = 0; i < change->row->count; i++)
+    {
+      const char *name = weir_shape_get_names (change->row->shape)[i].data;
+
+      if (!is_new_field (change, name))
+        continue;
+      if (!open_notes (change->writer, get_fields_id (change), TRUE, &notes, error))
+        return FALSE;
+      fields = open_map (journal, notes, mapping->name);
+      g_hash_table_add (mapping->fields, g_strdup (name));
+      if (weir_node_peek (fields, weir_span_from (name)) == NULL)
+        weir_node_set (journal, fields, weir_span_from (weir_arena_strdup (journal->arena, name)),
+                       weir_value_boolean (TRUE));
+    }
+  return fields == NULL || weir_documents_end_record (change->writer, TRUE, error);
 }
 
 gboolean

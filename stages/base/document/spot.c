@@ -59,14 +59,28 @@ refuse_key (const WeirChange *change, const char *column, GError **error)
   weir_fail_record (error, "missing_key", "the %s lacks column \"%s\", which finds its place in %s",
                     weir_operation_get_name (weir_record_get_operation (change->record)), column,
                     change->mapping->name);
-  if (weir_table_find_column (change->table, column) == NULL)
+  if (weir_table_find_column (change->table, column) == NULL
+      && weir_record_get_operation (change->record) != WEIR_OPERATION_DELETE)
     return weir_hint (error, "Check \"key\" and \"join\" against the columns of table \"%s\".",
                       table);
-  return weir_hint (error, "Have the source send whole rows: REPLICA IDENTITY FULL in PostgreSQL, "
-                           "binlog_row_image=FULL in MySQL.");
+  return weir_hint (error,
+                    "Have the source send whole rows: REPLICA IDENTITY FULL in PostgreSQL, "
+                    "binlog_row_image=FULL in MySQL, changeStreamPreAndPostImages in MongoDB.");
 }
 
-/* @mapping is the change's own, or its ancestor number @level. */
+/* What a replace lacks is null, whatever its old row had. */
+static gboolean
+has_lost_join (const WeirChange *change, const WeirMap *row, const GPtrArray *columns)
+{
+  WeirKey key;
+
+  return weir_record_get_operation (change->record) == WEIR_OPERATION_REPLACE && row == change->row
+         && weir_read_key (change, (const char *const *) columns->pdata, columns->len, row, NULL,
+                           &key)
+                != NULL;
+}
+
+/* @mapping is the change's own, or one of its ancestors. */
 static gboolean
 read_level (const WeirChange *change, WeirMapping *mapping, const WeirMap *row,
             const WeirMap *other, WeirSpot **spot, GError **error)
@@ -91,7 +105,7 @@ read_level (const WeirChange *change, WeirMapping *mapping, const WeirMap *row,
                                  other, &key);
   if (missing != NULL || (inherits && key.count == 0))
     return refuse_key (change, missing, error);
-  if (!is_own && weir_key_is_null (key))
+  if (!is_own && (weir_key_is_null (key) || has_lost_join (change, row, columns)))
     return TRUE;
   *spot = spot_new (change, mapping, parent, key);
   return parent != NULL || weir_cache_check_id (&change->writer->cache, (*spot)->text, error);

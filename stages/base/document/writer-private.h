@@ -159,6 +159,9 @@ gboolean weir_truncate (const WeirChange *change, GError **error);
 
 /* Between records. */
 gboolean weir_note_feed (const WeirChange *change, GError **error);
+/* Also between records. Where all columns are mapped and patches add properties, only this tells
+ * which of those were columns once, and so go in a replace. */
+gboolean weir_note_fields (const WeirChange *change, GError **error);
 /* Fails unless the record's table is the only one that has fed its mapping. */
 gboolean weir_check_only_feed (const WeirChange *change, GError **error);
 /* Whether a table that is embedded in the mapping was copied at a later time than the record's. */

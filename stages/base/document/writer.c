@@ -99,13 +99,14 @@ weir_documents_end_record (WeirDocumentWriter *writer, gboolean succeeded, GErro
 static gboolean
 note_feeds (WeirDocumentWriter *writer, Route *route, const WeirRecord *record, GError **error)
 {
-  if (!g_hash_table_add (route->sources, (gpointer) weir_record_get_source_table (record)))
-    return TRUE;
+  gboolean is_new =
+      g_hash_table_add (route->sources, (gpointer) weir_record_get_source_table (record));
+
   for (guint i = 0; i < route->mappings->len; i++)
     {
       WeirChange change = weir_change_new (writer, route->mappings->pdata[i], record);
 
-      if (!weir_note_feed (&change, error))
+      if ((is_new && !weir_note_feed (&change, error)) || !weir_note_fields (&change, error))
         return FALSE;
     }
   return TRUE;
