@@ -52,11 +52,11 @@ check (WeirContext *context, gboolean reads_oplog)
   const WeirMongodbOriginConfig *config = weir_context_get_config (context);
   g_auto (WeirMongodbSource) source = { 0 };
   g_autoptr (WeirMongodbLog) log = NULL;
+  gboolean is_sound = weir_capture_check (context, &config->capture);
   GError *error = NULL;
 
   weir_mongodb_check_url (config->url, &error);
-  if (!weir_capture_report (context, "url", &error)
-          | !weir_capture_check (context, &config->capture)
+  if (!weir_capture_report (context, "url", &error) || !is_sound
       || !weir_context_may_connect (context))
     return;
   if (!weir_mongodb_source_open (&source, context, reads_oplog, config->capture.timeout, &error))
