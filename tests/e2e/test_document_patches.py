@@ -169,6 +169,13 @@ def test_unsent_columns_are_recalled_or_refused(shop):
     assert shop["Orders/1"]["R"] == "c[1]" and error_codes(shop.project) == ["unsent_column"]
 
 
+def test_a_column_that_a_patch_misspells_draws_one_warning(shop):
+    shop.configure(patch="this.A, this.B = row.nmae, weir.has(row, 'other') and row.other")
+    shop.write(order(1, 1, name="a"), order(1, 2, name="b"))
+    log = shop.project.run().stderr
+    assert log.count('no column "nmae". Did you mean "name"?') == 1 and "other" not in log
+
+
 def test_a_restart_does_not_change_what_a_patch_sees(shop):
     patch = """seen = (seen or 0) + 1
         this.Log = (this.Log or "") .. seen .. tostring(this.A) .. math.type(this.B or 0)
@@ -196,6 +203,7 @@ def test_expired_documents_go_also_in_a_later_run(project, sqlite):
         project, sqlite, {**ORDERS, "patch": "this['@metadata']['@expires'] = row.t"}
     )
     shop.apply(order(1, 1, t="2001-01-01"), order(1, 2, t="2999-01-01"), order(1, 3, t=None))
+    shop.apply(order(3, 3, t="2001-01-01"), order(3, 3, t="infinity"))
     assert shop.ids() == ["Orders/2", "Orders/3"] and "@metadata" not in shop["Orders/3"]
     sqlite.execute("UPDATE Orders SET doc = replace(doc, '2999', '1999')")
     shop.apply()

@@ -246,6 +246,12 @@ class TestEmbedded:
         shop.project.run("--once")
         assert shop["Orders/1"] == {"_id": 1, "Lines": [item(2, 2), item(4, 4)], "Total": 6}
 
+    def test_a_join_that_cannot_match_the_tables_key_draws_a_warning(self, shop):
+        shop.write(order(1, 1))
+        assert "stubs" not in shop.project.run().stderr
+        shop.write({**order(1, 1, land="US"), "key": ["land", "id"]})
+        assert 'the "join" of Orders.Lines has 1' in shop.project.run().stderr
+
     def test_a_property_of_another_type_is_not_overwritten(self, shop):
         shop.configure(patch="this.Lines = 'mine'")
         shop.apply(order(1, 1), line(1, 1, 1, 5), status=3)

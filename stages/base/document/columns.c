@@ -1,6 +1,9 @@
 /* A row's columns as properties, links and attachments. */
 #include "writer-private.h"
 
+/* A patch can make up names without end. */
+#define MAX_WARNINGS 100
+
 static const char *
 name_attachment (const WeirChange *change, const WeirSpot *spot, const char *name)
 {
@@ -65,15 +68,15 @@ parse_json (const WeirChange *change, const char *column, WeirValue *value, GErr
   return weir_hint (error, "Without \"as: json\", it is stored as a string.");
 }
 
-/* Most likely it is misspelt. */
-static void
-warn_of_column (const WeirChange *change, const char *column)
+void
+weir_warn_of_column (const WeirChange *change, const char *column)
 {
   g_autoptr (GPtrArray) names = NULL;
   g_autofree char *hint = NULL;
 
   if (weir_record_get_operation (change->record) == WEIR_OPERATION_UPDATE
       || weir_table_find_column (change->table, column) != NULL
+      || g_hash_table_size (change->writer->warnings) >= MAX_WARNINGS
       || !g_hash_table_add (change->writer->warnings,
                             g_strconcat (change->mapping->name, "\n", column, NULL)))
     return;
@@ -94,7 +97,7 @@ map_column (const WeirChange *change, WeirSpot *spot, const WeirOptionEntry *ent
   WeirValue value = sent != NULL ? *sent : weir_value_null ();
 
   if (sent == NULL)
-    warn_of_column (change, column);
+    weir_warn_of_column (change, column);
   if (sent == NULL && weir_record_get_operation (change->record) != WEIR_OPERATION_REPLACE)
     return TRUE;
   if (config->as == WEIR_COLUMN_AS_ATTACHMENT)
@@ -160,7 +163,7 @@ map_link (const WeirChange *change, WeirSpot *spot, const WeirLinkConfig *link, 
       return weir_hint (error, "Check \"join\", or have the source send whole rows.");
     }
   if (missing != NULL)
-    warn_of_column (change, missing);
+    weir_warn_of_column (change, missing);
   if (missing != NULL && !replaces)
     return TRUE;
 

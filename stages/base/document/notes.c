@@ -275,6 +275,14 @@ note_expiry (WeirDocumentWriter *writer, WeirDocument *document, WeirNode *expir
   return TRUE;
 }
 
+static gboolean
+means_never (const WeirValue *expiry)
+{
+  WeirValue infinity = weir_value_string ("infinity");
+
+  return expiry->type == WEIR_TYPE_NULL || weir_value_equal (expiry, &infinity);
+}
+
 gboolean
 weir_note_metadata (WeirDocumentWriter *writer, WeirDocument *document, GError **error)
 {
@@ -289,7 +297,7 @@ weir_note_metadata (WeirDocumentWriter *writer, WeirDocument *document, GError *
                              "\"@metadata\" of document \"%s\" is a %s, not a map",
                              document->stored.id, weir_type_get_name (metadata->value.type));
   expiry = weir_node_find (journal, metadata, weir_span_from ("@expires"));
-  if (expiry != NULL && expiry->value.type != WEIR_TYPE_NULL)
+  if (expiry != NULL && !means_never (&expiry->value))
     return note_expiry (writer, document, expiry, error);
   if (expiry != NULL)
     weir_node_remove (journal, expiry);

@@ -41,9 +41,13 @@ recall (const WeirPatchScene *base, const char *column, WeirValue *value, GError
   gboolean is_own = scene->mapping == scene->change->mapping;
 
   *value = read_stored (scene, column);
-  if (value->type != WEIR_TYPE_ABSENT || scene->is_delete
-      || (is_own && weir_table_find_column (base->table, column) == NULL))
+  if (value->type != WEIR_TYPE_ABSENT || scene->is_delete)
     return TRUE;
+  if (is_own && weir_table_find_column (base->table, column) == NULL)
+    {
+      weir_warn_of_column (scene->change, column);
+      return TRUE;
+    }
   weir_fail_record (error, WEIR_CODE_UNSENT_COLUMN,
                     "the source did not send column \"%s\", and no property of %s holds it", column,
                     scene->mapping->name);

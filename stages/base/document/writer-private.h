@@ -115,6 +115,8 @@ void weir_spot_set_stub (const WeirChange *change, const WeirSpot *spot, gboolea
 
 /* Puts the row's columns, links and attachments into the spot's node. */
 gboolean weir_map_columns (const WeirChange *change, WeirSpot *spot, GError **error);
+/* Once, unless the table has that column: most likely it is misspelt. */
+void weir_warn_of_column (const WeirChange *change, const char *column);
 /* The first column that would be mapped, but that the source did not send; or NULL. */
 const char *weir_find_unsent_column (const WeirChange *change);
 /* Whether the property is one that weir_map_columns() sets, rather than a patch. */

@@ -42,6 +42,27 @@ find_plain_mapping (WeirDocumentWriter *writer, const WeirTable *table, GError *
   return weir_mappings_add_plain (writer->mappings, name);
 }
 
+/* The options cannot show this where a collection takes its table's key. */
+static void
+warn_of_joins (WeirDocumentWriter *writer, const WeirMapping *mapping, const WeirTable *table)
+{
+  if (mapping->parent != NULL || mapping->config->key->len > 0 || table->n_key == 0)
+    return;
+  for (guint i = 0; i < mapping->children->len; i++)
+    {
+      const WeirMapping *child = mapping->children->pdata[i];
+
+      if (child->config->join->len != table->n_key
+          && g_hash_table_add (writer->warnings, g_strconcat (child->name, "\n", NULL)))
+        weir_context_log (writer->context, WEIR_LOG_WARNING,
+                          "the \"join\" of %s has %u column%s and the key of table \"%s\" has %u, "
+                          "so the items wait in stubs for ever; mend it, or give %s a \"key\"",
+                          child->name, child->config->join->len,
+                          child->config->join->len == 1 ? "" : "s", table->name,
+                          (guint) table->n_key, mapping->name);
+    }
+}
+
 static Route *
 find_route (WeirDocumentWriter *writer, const WeirTable *table, GError **error)
 {
@@ -66,6 +87,8 @@ find_route (WeirDocumentWriter *writer, const WeirTable *table, GError **error)
                         : weir_table_matches (table, mapping->config->source_table))
         g_ptr_array_add (route->mappings, mapping);
     }
+  for (guint i = 0; i < route->mappings->len; i++)
+    warn_of_joins (writer, route->mappings->pdata[i], table);
   name = weir_table_describe (table);
   if (route->mappings->len == 0 && g_hash_table_add (writer->warnings, g_strdup (name)))
     weir_context_log (writer->context, WEIR_LOG_WARNING,
