@@ -97,11 +97,15 @@ def test_a_copy_through_the_error_store_is_exact(project, filled, mongodb):
     assert mongodb.raw_documents("items") == filled.raw_documents("items")
 
 
-def test_changes_are_exact_and_remove_fields(project, mongo_source, mongodb):
+@pytest.mark.parametrize(
+    "processors", [[], [{"type": "filter", "keep": "${row._id > 0}"}]], ids=["all", "filtered"]
+)
+def test_changes_are_exact_and_remove_fields(project, mongo_source, mongodb, processors):
     items = mongo_source["items"]
     items.insert_many({"_id": id, "int64": 1, "gone": 1, "in": {"gone": 1}} for id in (1, 2, 3))
     project.pipeline(
         origin={"type": "mongodb_cdc", "url": mongo_source.url},
+        processors=processors,
         destinations=[{"type": "mongodb", "url": mongodb.url}],
     )
     project.run("--once")
@@ -176,3 +180,17 @@ def test_postgres_gets_what_the_values_mean(project, mongo_source, postgres):
             {"id": OBJECT_ID[1].hex()},
         )
     ]
+
+
+def test_a_detail_that_does_not_fit_makes_the_line_malformed(project):
+    details = ["object_id", {"0": "int64"}, "bytes_256", "undefined", "no_such", 1]
+    lines = [{"row": {"a": 1}, "types": {"a": {"row": each}}} for each in [*details, "int64"]]
+    project.write_lines("in.changes", lines)
+    project.pipeline(
+        origin={"type": "file", "path": "in.changes"},
+        destinations=[{"type": "file", "path": "out.changes"}],
+    )
+    project.run(status=3)
+
+    assert [each["error"]["code"] for each in project.errors()] == ["malformed"] * len(details)
+    assert [each["types"] for each in project.read_lines("out.changes")] == [lines[-1]["types"]]
