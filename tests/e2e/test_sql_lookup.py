@@ -154,7 +154,7 @@ def test_validate_finds_a_bad_query(project, target):
         ("SELECT a FROM t WHERE b = $1", "placeholder with no value"),
         ('SELECT "${row.a}" FROM t', "part of a name"),
         ("SELECT a FROM t_${row.a}", "part of a name"),
-        ("SELECT a FROM t WHERE b = E'${row.a}'", "plain single quotes"),
+        ("SELECT a FROM t WHERE b = E'${row.a}'", "prefixed string"),
         ("SELECT a FROM t WHERE b = DATE '${row.a}'", "name of a type"),
         ("SELECT a FROM t WHERE b = '${row.a}", "no closing quote"),
         ("SELECT ${row.a", "expression ends"),
@@ -167,6 +167,12 @@ def test_validate_finds_a_bad_query(project, target):
 def test_what_cannot_be_bound_is_refused(project, sqlite, query, problem):
     configure(project, sqlite, query)
     assert problem in project.weir("validate", "p.yaml", status=2).stdout
+
+
+@pytest.mark.parametrize("string", ["E'${row.a}'", "$q$ ${row.a} $q$"])
+def test_postgres_rarer_strings_cannot_be_bound(project, postgres, string):
+    configure(project, postgres, f"SELECT a FROM t WHERE b = {string}")
+    assert "plain single quotes" in project.weir("validate", "p.yaml", status=2).stdout
 
 
 def test_it_cannot_write(project, target):

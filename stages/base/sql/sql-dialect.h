@@ -54,7 +54,7 @@ struct WeirSqlDialect
   gboolean commits_ddl;      /* To make or alter a table ends the transaction. */
   gboolean lacks_savepoints;
   gboolean schemas_are_databases; /* The others on a server are not the URL's. */
-  gboolean demands_columns; /* An INSERT of no rows fails too if it lacks a required column. */
+  gboolean demands_columns; /* A statement that lacks a required column fails with no rows too. */
 
   void (*append_identifier) (GString *sql, const char *name);
   /* The condition that a column holds just the value of @parameter; or null, if that is NULL. */

@@ -101,12 +101,17 @@ append_where (Speller *speller)
   g_string_append (speller->sql, " LIMIT 1)");
 }
 
+/* Such a column is given NULL, so that the row is refused and not the statement. */
+static gboolean
+is_demanded (const Speller *speller, const WeirSqlColumn *column)
+{
+  return speller->dialect->demands_columns && column->is_required && !column->has_default;
+}
+
 static void
 spell_insert (Speller *speller)
 {
   const WeirSqlForm *form = speller->form;
-  gboolean names_required =
-      form->verb == WEIR_SQL_INSERT_MISSING && speller->dialect->demands_columns;
   gboolean overrides = FALSE;
   guint n_nulls = 0;
 
@@ -119,9 +124,8 @@ spell_insert (Speller *speller)
       append_name (speller, i == 0 ? " (" : ", ", form->columns->columns[i]);
       overrides |= speller->table->columns[form->columns->columns[i]].refuses_updates;
     }
-  for (guint i = 0; names_required && i < speller->table->n_columns; i++)
-    if (!form->columns->has[i] && speller->table->columns[i].is_required
-        && !speller->table->columns[i].has_default)
+  for (guint i = 0; form->verb == WEIR_SQL_INSERT_MISSING && i < speller->table->n_columns; i++)
+    if (!form->columns->has[i] && is_demanded (speller, &speller->table->columns[i]))
       {
         append_name (speller, ", ", i);
         n_nulls++;
@@ -165,7 +169,8 @@ spell_update (Speller *speller)
       if (form->columns->has[i])
         append_parameter (speller, " = ");
       else
-        g_string_append_printf (speller->sql, " = %s", column->reset_sql);
+        g_string_append_printf (speller->sql, " = %s",
+                                is_demanded (speller, column) ? "NULL" : column->reset_sql);
     }
   if (*separator == ' ')
     {
