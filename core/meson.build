@@ -33,8 +33,8 @@ layers = [
   ['config', ['diagnostics', 'json-schema', 'options', 'pipeline', 'yaml-place', 'yaml-tree']],
   ['state', ['database', 'error-store', 'requests', 'state']],
   ['engine', [
-    'admit', 'attempt', 'context', 'copies', 'destination-thread', 'engine', 'error-feed', 'graph',
-    'origin-thread', 'processor-thread', 'progress', 'queue', 'trial',
+    'admit', 'attempt', 'columns', 'context', 'copies', 'destination-thread', 'engine',
+    'error-feed', 'graph', 'origin-thread', 'processor-thread', 'progress', 'queue', 'trial',
   ]],
 ]
 

@@ -71,8 +71,8 @@ struct WeirEngine
   GPtrArray *stages; /* WeirContext: all of them, and by role. */
   WeirContext *origin;
   GPtrArray *processors, *destinations, *error_destinations;
-  GPtrArray *source_tables;    /* WeirTable, as the origin declared them. */
-  GHashTable *delete_remedies; /* See weir_context_declare_unsent(). */
+  GPtrArray *source_tables;   /* WeirTable, as the origin declared them. */
+  GHashTable *source_columns; /* See columns.c. */
   char *source;
 
   /* Events: a stop was asked for; the attempt failed; a thread ended; the last one did. */

@@ -47,7 +47,8 @@ weir_engine_new (WeirPipeline *pipeline, const WeirEngineSettings *settings)
     .destinations = g_ptr_array_new (),
     .error_destinations = g_ptr_array_new (),
     .source_tables = g_ptr_array_new (),
-    .delete_remedies = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, NULL),
+    .source_columns =
+        g_hash_table_new_full (g_str_hash, g_str_equal, g_free, (GDestroyNotify) g_array_unref),
     .claims = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, NULL),
     .durable_marks = weir_checkpoint_new (),
     .stop_fd = event_new (),
@@ -86,7 +87,7 @@ weir_engine_free (WeirEngine *engine)
   g_ptr_array_unref (engine->destinations);
   g_ptr_array_unref (engine->error_destinations);
   g_ptr_array_unref (engine->source_tables);
-  g_hash_table_unref (engine->delete_remedies);
+  g_hash_table_unref (engine->source_columns);
   g_hash_table_unref (engine->claims);
   weir_checkpoint_free (engine->durable_marks);
   g_clear_pointer (&engine->requests, g_array_unref);

@@ -219,31 +219,6 @@ weir_context_find_table (const WeirContext *context, const GPtrArray *tables, co
   return find_table (context->engine, tables, glob, error);
 }
 
-static char *
-name_column (const WeirTable *table, const char *column)
-{
-  g_autofree char *name = weir_table_describe (table), *lower = g_ascii_strdown (column, -1);
-
-  return g_strconcat (name, "\n", lower, NULL);
-}
-
-void
-weir_context_declare_unsent (WeirContext *context, const WeirTable *table, const char *column,
-                             const char *remedy)
-{
-  g_hash_table_insert (context->engine->delete_remedies, name_column (table, column),
-                       (gpointer) g_intern_string (remedy));
-}
-
-const char *
-weir_context_find_delete_remedy (const WeirContext *context, const WeirTable *table,
-                                 const char *column)
-{
-  g_autofree char *name = name_column (table, column);
-
-  return g_hash_table_lookup (context->engine->delete_remedies, name);
-}
-
 static void
 add_distinct (GPtrArray *tables, const GPtrArray *more)
 {

@@ -91,7 +91,7 @@ def test_result(shop, patch, result):
         ("put('alone', {})", "invalid_id", "a slash and a key"),
         ("del('weir_offsets/1')", "invalid_id", "weir's own"),
         ("this['a\\0'] = 1", "invalid_value", "NUL"),
-        ("this['@metadata'] = 1", "invalid_value", "not a map"),
+        ("this['@metadata'] = 1", "invalid_value", "not map"),
         ("this['@metadata']['@expires'] = 'soon'", "invalid_value", "not a time"),
         ("local t = {} for i = 1, 220 do t = {t} end this.t = t", "too_large", "deeper"),
         ("pcall(function() while true do end end)", "script_limit", "max_steps"),
@@ -174,6 +174,12 @@ def test_a_column_that_a_patch_misspells_draws_one_warning(shop):
     shop.write(order(1, 1, name="a"), order(1, 2, name="b"))
     log = shop.project.run().stderr
     assert log.count('no column "nmae". Did you mean "name"?') == 1 and "other" not in log
+
+
+def test_a_property_that_the_patch_rewrites_is_not_taken_for_its_column(shop):
+    shop.configure(columns={"Body": "body"}, embedded=[], patch="this.Body = '> ' .. row.body")
+    shop.apply(order(1, 1, body="b"), {**order(3, 1), "types": {"body": "string"}}, status=3)
+    assert shop["Orders/1"] == {"Body": "> b"} and error_codes(shop.project) == ["unsent_column"]
 
 
 def test_a_restart_does_not_change_what_a_patch_sees(shop):

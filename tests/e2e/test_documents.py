@@ -237,10 +237,13 @@ class TestEmbedded:
         shop.configure(columns=None)
         shop.write(origin={"type": "mongodb_cdc", "url": mongo_source.url})
         shop.project.run("--once")
+        report = shop.project.weir("validate", "p.yaml", "--connect", status=2).stdout
+        assert 'lacks column "order_id"' in report
         lines.delete_one({"_id": 4})
         assert "changeStreamPreAndPostImages in" in shop.project.run("--once", status=3).stderr
 
         mongo_source.db.command("collMod", "lines", changeStreamPreAndPostImages={"enabled": True})
+        shop.project.weir("validate", "p.yaml", "--connect")
         orders.update_one({"_id": 1}, {"$unset": {"note": 1}})
         lines.update_one({"_id": 1}, {"$unset": {"order_id": 1}})
         shop.project.run("--once")
@@ -443,6 +446,20 @@ class TestValidate:
         source.execute(report[report.index("ALTER TABLE") :].split(";")[0])
         shop.configure(source_table="orders")
         shop.write(origin={"type": "postgres_cdc", "url": source.url})
+        shop.project.weir("validate", "p.yaml", "--connect")
+
+    def test_misspelt_columns(self, shop, source):
+        source.execute(TestWholeTables.SCHEMA)
+        shop.configure_lines(join=["order"], columns={"LineId": "LINE_ID", "A": "amuont"})
+        origin = {"type": "postgres_cdc", "url": source.url}
+        shop.write(origin=origin)
+        report = self.report(shop, "--connect")
+        assert report.count("has no column") == 2 and 'Did you mean "amount"?' in report
+
+        shop.settings = {
+            "processors": [{"type": "field_renamer", "fields": {"/order_id": "/order"}}]
+        }
+        shop.write(origin=origin)
         shop.project.weir("validate", "p.yaml", "--connect")
 
     def test_mysql_whose_deletes_lack_the_join(self, shop, mysql_source):

@@ -73,6 +73,9 @@ guint weir_context_add_lane (WeirContext *context, const char *name);
 /* Fails, with a suggestion, unless @glob matches one of @tables: see WEIR_INTERFACE_TABLES. */
 gboolean weir_context_find_table (const WeirContext *context, const GPtrArray *tables,
                                   const char *glob, GError **error);
+/* Fails, with a suggestion, if the table's rows are known to lack @column in any case. */
+gboolean weir_context_find_column (const WeirContext *context, const WeirTable *table,
+                                   const char *column, GError **error);
 /* What makes the source send this column of a deleted row; or NULL unless it is known not to. */
 const char *weir_context_find_delete_remedy (const WeirContext *context, const WeirTable *table,
                                              const char *column);
@@ -91,8 +94,9 @@ void weir_context_set_source (WeirContext *context, const char *identity);
 /* In `open`, and in a `check` that may connect: a database origin names each table that it reads,
  * so that a misspelt name in another stage's `tables` is found. */
 void weir_context_declare_table (WeirContext *context, const char *schema, const char *name);
-/* In a `check` that may connect: deletes lack this column. @remedy is in full sentences. */
-void weir_context_declare_unsent (WeirContext *context, const WeirTable *table, const char *column,
+/* In a `check` that may connect, for each column; NULL stands for any that is not declared. If
+ * deletes lack it, @remedy says in full sentences what makes the source send it. */
+void weir_context_declare_column (WeirContext *context, const WeirTable *table, const char *column,
                                   const char *remedy);
 
 /* In `seek`: the marks that every destination has reached, leaving out those that have none yet. A

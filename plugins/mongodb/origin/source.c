@@ -175,6 +175,7 @@ note_collection (WeirMongodbSource *source, const char *database, WeirSpan listi
                                                         weir_mongodb_get_text (listing, "name")) };
   WeirTable table = { .schema = database, .name = name.collection };
   char *label = weir_arena_printf (source->arena, "%s.%s", database, name.collection);
+  gboolean has_images;
 
   if (strcmp (type, "view") == 0 || is_servers_own (name))
     return;
@@ -188,8 +189,17 @@ note_collection (WeirMongodbSource *source, const char *database, WeirSpan listi
   if (!weir_mongodb_source_selects (source, name))
     return;
   weir_context_declare_table (source->context, database, name.collection);
-  if (!weir_mongodb_get_integer (listing, "options.changeStreamPreAndPostImages.enabled"))
+  has_images =
+      weir_mongodb_get_integer (listing, "options.changeStreamPreAndPostImages.enabled") != 0;
+  if (!has_images)
     g_ptr_array_add (source->lacking_images, label);
+  if (!weir_context_may_connect (source->context) || source->capture.snapshot == WEIR_SNAPSHOT_ONLY
+      || (has_images && !source->reads_oplog))
+    return;
+  weir_context_declare_column (source->context, &table, WEIR_MONGODB_ID, NULL);
+  weir_context_declare_column (source->context, &table, NULL,
+                               "Use mongodb_cdc, and run db.runCommand({collMod: NAME, "
+                               "changeStreamPreAndPostImages: {enabled: true}}) on the source.");
 }
 
 static gboolean

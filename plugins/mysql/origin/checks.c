@@ -333,23 +333,24 @@ weir_mysql_check_retention (const WeirMysqlSource *source, const WeirMysqlPoint 
                     " To keep the log for longer, raise binlog_expire_logs_seconds.");
 }
 
+/* A minimal image has only the key, where there is one. */
 gboolean
-weir_mysql_declare_unsent (const WeirMysqlSource *source, GError **error)
+weir_mysql_declare_columns (const WeirMysqlSource *source, GError **error)
 {
-  g_autoptr (MYSQL_RES) result = NULL;
+  gboolean follows = source->capture.snapshot != WEIR_SNAPSHOT_ONLY;
+  g_autoptr (MYSQL_RES) result = weir_mysql_query (
+      source->catalog,
+      "SELECT table_schema, table_name, column_name, @@global.binlog_row_image = 'MINIMAL' "
+      "AND column_key <> 'PRI' AND max(column_key = 'PRI') OVER (PARTITION BY table_schema, "
+      "table_name) "
+      "FROM information_schema.columns WHERE table_schema NOT IN "
+      "('information_schema', 'mysql', 'performance_schema', 'sys')",
+      error);
   MYSQL_ROW row;
 
-  if (source->capture.snapshot == WEIR_SNAPSHOT_ONLY)
-    return TRUE;
-  result = weir_mysql_query (
-      source->catalog,
-      "SELECT table_schema, table_name, column_name FROM information_schema.columns "
-      "WHERE @@global.binlog_row_image = 'MINIMAL' AND column_key <> 'PRI' "
-      "AND (table_schema, table_name) IN (SELECT table_schema, table_name "
-      "FROM information_schema.columns WHERE column_key = 'PRI')",
-      error);
   while (result != NULL && (row = mysql_fetch_row (result)) != NULL)
-    weir_context_declare_unsent (source->context, &(WeirTable){ row[0], row[1] }, row[2],
-                                 "Set binlog_row_image to FULL on the source.");
+    weir_context_declare_column (
+        source->context, &(WeirTable){ row[0], row[1] }, row[2],
+        follows && *row[3] == '1' ? "Set binlog_row_image to FULL on the source." : NULL);
   return result != NULL;
 }

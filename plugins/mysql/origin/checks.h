@@ -13,8 +13,7 @@ gboolean weir_mysql_check_server (const WeirMysqlSource *source, const GArray *t
 gboolean weir_mysql_check_names (const WeirMysqlSource *source, const GArray *tables,
                                  GError **error);
 gboolean weir_mysql_warn_of_cascades (const WeirMysqlSource *source, GError **error);
-/* The columns that minimal row images leave out of a delete. */
-gboolean weir_mysql_declare_unsent (const WeirMysqlSource *source, GError **error);
+gboolean weir_mysql_declare_columns (const WeirMysqlSource *source, GError **error);
 
 /* That the server's log is the one in which @point was reached, on @server. */
 gboolean weir_mysql_check_history (const WeirMysqlSource *source, const WeirMysqlPoint *point,

@@ -71,7 +71,7 @@ weir_mysql_origin_check (WeirContext *context)
   if (weir_mysql_source_open (&source, context, config->capture.timeout, &error))
     tables = weir_mysql_catalog_list (&source, &error);
   if (tables != NULL && weir_mysql_check_server (&source, tables, &error)
-      && weir_mysql_declare_unsent (&source, &error))
+      && weir_mysql_declare_columns (&source, &error))
     weir_mysql_warn_of_cascades (&source, &error);
   weir_capture_report (context, "url", &error);
   if (tables == NULL)

@@ -167,24 +167,31 @@ weir_pg_declare_tables (const WeirPgSource *source, const WeirPgSurvey *survey)
 }
 
 gboolean
-weir_pg_declare_unsent (const WeirPgSource *source, GError **error)
+weir_pg_declare_columns (const WeirPgSource *source, GError **error)
 {
+  gboolean follows = source->config->capture.snapshot != WEIR_SNAPSHOT_ONLY;
   g_autoptr (PGresult) rows = weir_pg_query (
       source->catalog,
-      "SELECT nspname, root.relname, attname, format('Run this on the source: ALTER TABLE %s.%I "
-      "REPLICA IDENTITY FULL;', c.relnamespace::regnamespace, c.relname) "
-      "FROM pg_class c JOIN pg_class root ON root.oid = coalesce(pg_partition_root(c.oid)::oid, "
-      "c.oid)"
+      "SELECT nspname, root.relname, attname, attnum <> ALL (indkey[0:indnkeyatts - 1]) AS "
+      "is_unsent,"
+      "  format('Run this on the source: ALTER TABLE %s.%I REPLICA IDENTITY FULL;',"
+      "    c.relnamespace::regnamespace, c.relname) AS remedy "
+      "FROM pg_class c"
+      "  JOIN pg_class root ON root.oid = coalesce(pg_partition_root(c.oid)::oid, c.oid)"
       "  JOIN pg_namespace n ON n.oid = root.relnamespace"
-      "  JOIN pg_index ON indrelid = c.oid"
-      "    AND CASE c.relreplident WHEN 'd' THEN indisprimary WHEN 'i' THEN indisreplident END"
-      "  JOIN pg_attribute ON attrelid = c.oid AND attnum > 0 AND NOT attisdropped "
-      "WHERE c.relkind = 'r' AND nspname !~ '^pg_' AND attnum <> ALL (indkey[0:indnkeyatts - 1])",
+      "  JOIN pg_attribute ON attrelid = c.oid AND attnum > 0 AND NOT attisdropped"
+      "  LEFT JOIN pg_index ON indrelid = c.oid"
+      "    AND CASE c.relreplident WHEN 'd' THEN indisprimary WHEN 'i' THEN indisreplident END "
+      "WHERE c.relkind = 'r' AND nspname !~ '^pg_' ORDER BY c.oid, attnum",
       NULL, error);
 
   for (int i = 0; rows != NULL && i < PQntuples (rows); i++)
-    weir_context_declare_unsent (source->context,
-                                 &(WeirTable){ PQgetvalue (rows, i, 0), PQgetvalue (rows, i, 1) },
-                                 PQgetvalue (rows, i, 2), PQgetvalue (rows, i, 3));
+    weir_context_declare_column (source->context,
+                                 &(WeirTable){ weir_pg_get_text (rows, i, "nspname"),
+                                               weir_pg_get_text (rows, i, "relname") },
+                                 weir_pg_get_text (rows, i, "attname"),
+                                 follows && weir_pg_get_boolean (rows, i, "is_unsent")
+                                     ? weir_pg_get_text (rows, i, "remedy")
+                                     : NULL);
   return rows != NULL;
 }

@@ -12,5 +12,4 @@ gboolean weir_pg_check_names (const WeirPgSource *source, const WeirPgSurvey *su
 gboolean weir_pg_check_tables (const WeirPgSurvey *survey, GError **error);
 
 void weir_pg_declare_tables (const WeirPgSource *source, const WeirPgSurvey *survey);
-/* The columns that are not in their table's replica identity. */
-gboolean weir_pg_declare_unsent (const WeirPgSource *source, GError **error);
+gboolean weir_pg_declare_columns (const WeirPgSource *source, GError **error);

@@ -48,8 +48,7 @@ weir_pg_origin_check (WeirContext *context)
   if (!weir_pg_check_tables (survey, &error))
     weir_capture_report (context, "tables", &error);
   weir_pg_declare_tables (&source, survey);
-  if (source.config->capture.snapshot != WEIR_SNAPSHOT_ONLY
-      && !weir_pg_declare_unsent (&source, &error))
+  if (!weir_pg_declare_columns (&source, &error))
     weir_capture_report (context, "url", &error);
 }
 

@@ -172,8 +172,9 @@ weir_check_collection_name (const char *name, WeirErrorClass error_class, GError
                            "character, and does not start with " WEIR_OWN_COLLECTIONS ".");
 }
 
-static void
-report (WeirContext *context, const WeirMapping *mapping, const char *option, GError **error)
+void
+weir_mapping_report (WeirContext *context, const WeirMapping *mapping, const char *option,
+                     GError **error)
 {
   g_autofree char *path = g_strconcat (mapping->option, ".", option, NULL);
 
@@ -185,7 +186,7 @@ static void
 refuse (Builder *builder, const WeirMapping *mapping, const char *option, GError **error)
 {
   builder->has_mistakes = TRUE;
-  report (builder->context, mapping, option, error);
+  weir_mapping_report (builder->context, mapping, option, error);
 }
 
 static void
@@ -365,57 +366,4 @@ weir_mappings_new (WeirContext *context)
       check_name (&builder, index);
     }
   return builder.has_mistakes ? NULL : g_steal_pointer (&mappings);
-}
-
-static void
-check_deletes (WeirContext *context, const WeirMapping *mapping, const WeirTable *table,
-               const char *option, const GPtrArray *columns)
-{
-  g_autofree char *name = weir_table_describe (table);
-  GError *error = NULL;
-
-  for (guint i = 0; i < columns->len; i++)
-    {
-      const char *remedy = weir_context_find_delete_remedy (context, table, columns->pdata[i]);
-
-      if (remedy == NULL)
-        continue;
-      weir_fail (&error, WEIR_ERROR_INVALID,
-                 "a delete from table \"%s\" lacks column \"%s\", so its place in %s could not be "
-                 "found",
-                 name, (const char *) columns->pdata[i], mapping->name);
-      weir_hint (&error, "%s", remedy);
-      report (context, mapping, option, &error);
-      return;
-    }
-}
-
-static void
-check_source (WeirContext *context, const WeirMapping *mapping, const GPtrArray *tables)
-{
-  const char *glob = mapping->config->source_table;
-  GError *error = NULL;
-
-  if (strpbrk (glob, "*?") == NULL && !weir_context_find_table (context, tables, glob, &error))
-    report (context, mapping, "source_table", &error);
-  if (mapping->ignores_deletes && mapping->delete_patch == NULL)
-    return;
-
-  for (guint i = 0; i < tables->len; i++)
-    {
-      if (!weir_table_matches (tables->pdata[i], glob))
-        continue;
-      check_deletes (context, mapping, tables->pdata[i], "key", mapping->config->key);
-      for (guint j = 0; j < mapping->joins->len; j++)
-        check_deletes (context, mapping, tables->pdata[i], "join", mapping->joins->pdata[j]);
-    }
-}
-
-void
-weir_mappings_check_tables (WeirContext *context, const GPtrArray *tables)
-{
-  g_autoptr (GPtrArray) mappings = weir_mappings_new (context);
-
-  for (guint i = 0; mappings != NULL && i < mappings->len; i++)
-    check_source (context, mappings->pdata[i], tables);
 }

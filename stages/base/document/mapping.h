@@ -88,8 +88,9 @@ struct WeirMapping
 GPtrArray *weir_mappings_new (WeirContext *context);
 /* Adds a collection that takes a whole table. */
 WeirMapping *weir_mappings_add_plain (GPtrArray *mappings, const char *name);
-/* See WEIR_INTERFACE_TABLES. */
-void weir_mappings_check_tables (WeirContext *context, const GPtrArray *tables);
+/* Reports @error at one of the mapping's options, and clears it. */
+void weir_mapping_report (WeirContext *context, const WeirMapping *mapping, const char *option,
+                          GError **error);
 
 gboolean weir_check_collection_name (const char *name, WeirErrorClass error_class, GError **error);
 
@@ -102,3 +103,8 @@ gboolean weir_mapping_joins (const WeirMapping *mapping, const char *column);
 gboolean weir_mapping_has_wide_key (const WeirMapping *mapping, const WeirTable *table);
 gboolean weir_mapping_embeds (const WeirMapping *mapping, const char *property);
 gboolean weir_mapping_links (const WeirMapping *mapping, const char *property);
+
+/* --- sources.c --- */
+
+/* See WEIR_INTERFACE_TABLES. */
+void weir_mappings_check_tables (WeirContext *context, const GPtrArray *tables);

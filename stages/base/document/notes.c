@@ -2,8 +2,8 @@
  *
  *   weir_documents/feeds/COLLECTION   for each of its mappings, the tables that have fed it, each
  *                                     with the partition of its snapshot
- *   weir_documents/fields/COLLECTION  for some of its mappings, the columns that their rows have
- * had weir_documents/expiring           the collections in which documents expire
+ *   weir_documents/fields/COLLECTION  for some of its mappings, the columns that rows have had
+ *   weir_documents/expiring           the collections in which documents expire
  */
 #include "writer-private.h"
 
@@ -294,7 +294,7 @@ weir_note_metadata (WeirDocumentWriter *writer, WeirDocument *document, GError *
   metadata = weir_node_find (journal, body, WEIR_METADATA);
   if (metadata->value.type != WEIR_TYPE_MAP)
     return weir_fail_record (error, "invalid_value",
-                             "\"@metadata\" of document \"%s\" is a %s, not a map",
+                             "\"@metadata\" of document \"%s\" has the type %s, not map",
                              document->stored.id, weir_type_get_name (metadata->value.type));
   expiry = weir_node_find (journal, metadata, weir_span_from ("@expires"));
   if (expiry != NULL && !means_never (&expiry->value))

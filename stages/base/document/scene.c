@@ -12,6 +12,17 @@ typedef struct
   gboolean is_delete;
 } Scene;
 
+/* By the text, which is the same after a restart. */
+static gboolean
+may_be_patched (const WeirMapping *mapping, const char *property)
+{
+  g_autofree char *name = g_regex_escape_string (property, -1);
+  g_autofree char *pattern = g_strconcat ("[.'\"]", name, "(['\"]\\])?\\s*=[^=]", NULL);
+
+  return mapping->config->patch != NULL && strstr (mapping->config->patch, property) != NULL
+         && g_regex_match_simple (pattern, mapping->config->patch, G_REGEX_RAW, 0);
+}
+
 static WeirValue
 read_stored (const Scene *scene, const char *column)
 {
@@ -19,7 +30,9 @@ read_stored (const Scene *scene, const char *column)
   WeirColumnUse as;
   const char *property = weir_mapping_find_property (scene->mapping, column, &as);
   WeirNode *node =
-      property != NULL ? weir_node_find (journal, scene->stored, weir_span_from (property)) : NULL;
+      property != NULL && scene->stored != NULL && !may_be_patched (scene->mapping, property)
+          ? weir_node_find (journal, scene->stored, weir_span_from (property))
+          : NULL;
   g_autoptr (GString) json = NULL;
   WeirValue value = node != NULL ? node->value : (WeirValue){ 0 };
 
@@ -48,9 +61,10 @@ recall (const WeirPatchScene *base, const char *column, WeirValue *value, GError
       weir_warn_of_column (scene->change, column);
       return TRUE;
     }
-  weir_fail_record (error, WEIR_CODE_UNSENT_COLUMN,
-                    "the source did not send column \"%s\", and no property of %s holds it", column,
-                    scene->mapping->name);
+  weir_fail_record (
+      error, WEIR_CODE_UNSENT_COLUMN,
+      "the source did not send column \"%s\", and no property of %s holds it unchanged", column,
+      scene->mapping->name);
   return weir_hint (error,
                     "Add it to \"columns\", test weir.has(row, \"%s\") first, or have the source "
                     "send whole rows (in PostgreSQL: ALTER TABLE ... REPLICA IDENTITY FULL).",

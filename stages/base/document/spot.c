@@ -294,8 +294,8 @@ reset_container (const WeirChange *change, const WeirSpot *spot, GError **error)
       weir_node_set (change->journal, spot->parent->node, name, make_container (spot->mapping));
       return TRUE;
     }
-  weir_fail_record (error, "invalid_value", "property \"%s\" of %s is a %s, not a %s", name.data,
-                    weir_spot_describe (change, spot->parent),
+  weir_fail_record (error, "invalid_value", "property \"%s\" of %s has the type %s, not %s",
+                    name.data, weir_spot_describe (change, spot->parent),
                     weir_type_get_name (node->value.type),
                     weir_type_get_name (get_container_type (spot->mapping)));
   return weir_hint (error,

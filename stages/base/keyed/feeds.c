@@ -143,14 +143,6 @@ begin_copy (WeirKeyedWriter *writer, WeirKeyedFeed *feed, WeirSpan position, gbo
   writer->has_new_state = TRUE;
 }
 
-gboolean
-weir_keyed_is_in_copy (const WeirRecord *record)
-{
-  const char *copy = weir_record_get_source_table (record)->copy_partition;
-
-  return copy != NULL && g_strcmp0 (copy, weir_record_get_transaction (record)->partition) == 0;
-}
-
 /* A user who may only write is refused the answer, and can copy all the same. */
 static gboolean
 look_for_rows (WeirKeyedWriter *writer, const WeirKeyedRoute *route, const WeirRecord *record,
@@ -177,7 +169,7 @@ weir_keyed_note_feed (WeirKeyedWriter *writer, WeirKeyedRoute *route, const Weir
   gboolean has_fed = route->feed != NULL || find_feed (writer, route), may_clear;
 
   *clears = FALSE;
-  if (!weir_keyed_is_in_copy (record) || weir_span_compare (route->feed->copy, position) == 0)
+  if (!weir_record_is_in_copy (record) || weir_span_compare (route->feed->copy, position) == 0)
     return TRUE;
 
   may_clear = weir_context_applies_truncates (writer->context)

@@ -123,7 +123,6 @@ char *weir_keyed_describe (const WeirKeyedWriter *writer, const WeirKeyedItem *i
 
 /* feeds.c */
 gboolean weir_keyed_load_feeds (WeirKeyedWriter *writer, GError **error);
-gboolean weir_keyed_is_in_copy (const WeirRecord *record);
 /* Notes the route's feed. Sets @clears if @record starts a copy that must first empty the target.
  */
 gboolean weir_keyed_note_feed (WeirKeyedWriter *writer, WeirKeyedRoute *route,

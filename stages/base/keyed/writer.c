@@ -124,7 +124,7 @@ clear (WeirKeyedWriter *writer, const WeirKeyedRoute *route, const WeirRecord *r
   change.step = weir_keyed_bind_clear (route, record, writer->arena);
   if (!weir_keyed_plan (writer, &change, error) || !weir_keyed_flush (writer, error))
     return FALSE;
-  if (weir_keyed_is_in_copy (record))
+  if (weir_record_is_in_copy (record))
     {
       route->feed->is_stale = route->feed->is_guest = FALSE;
       writer->has_new_state = TRUE;
@@ -176,7 +176,7 @@ weir_keyed_write (WeirKeyedWriter *writer, const WeirBatch *batch, GError **erro
     {
       weir_batch_prefetch (batch, i);
       if (weir_record_get_event (records[i]) == WEIR_EVENT_TABLE
-          && !weir_keyed_is_in_copy (records[i]))
+          && !weir_record_is_in_copy (records[i]))
         continue;
       for (guint j = 0; j < writer->n_outlets; j++)
         {
