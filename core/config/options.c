@@ -295,16 +295,22 @@ convert (WeirOptionReader *reader, const WeirYaml *node, const WeirOption *optio
 }
 
 static void
+hide_secrets (const WeirYaml *node, const WeirOption *option)
+{
+  if ((option->flags & WEIR_OPTION_SECRET) != 0 && node->kind == WEIR_YAML_SCALAR)
+    weir_secret_add (node->text);
+  if (option->type == WEIR_OPTION_URL && node->kind == WEIR_YAML_SCALAR)
+    weir_secret_add_url (node->text);
+}
+
+static void
 read_one (WeirOptionReader *reader, const WeirYaml *node, const WeirOption *option, gpointer target)
 {
   g_autofree char *hint = NULL;
   char *text;
 
   /* Before its parameters are put in, as a mistake among those would quote the line. */
-  if ((option->flags & WEIR_OPTION_SECRET) != 0 && node->kind == WEIR_YAML_SCALAR)
-    weir_secret_add (node->text);
-  if (option->type == WEIR_OPTION_URL && node->kind == WEIR_YAML_SCALAR)
-    weir_secret_add_url (node->text);
+  hide_secrets (node, option);
 
   if (option->type == WEIR_OPTION_OBJECT)
     *(gpointer *) target = read_object (reader, node, option);
@@ -406,13 +412,18 @@ report_unrecognised (WeirOptionReader *reader, const WeirYaml *mapping, const GA
     {
       const WeirYaml *key = mapping->keys[i];
       g_autofree char *hint = NULL;
+      const char *suggested;
+      guint at;
 
       if (g_ptr_array_find_with_equal_func (names, key->text, g_str_equal, NULL))
         continue;
       hint = weir_suggest_hint (key->text, names, "Its options are");
       weir_diagnostics_add (reader->diagnostics, key->place, hint, "%s has no option \"%s\"", owner,
                             key->text);
-      g_ptr_array_add (meant, (gpointer) weir_suggest (key->text, names));
+      suggested = weir_suggest (key->text, names);
+      g_ptr_array_add (meant, (gpointer) suggested);
+      if (g_ptr_array_find (names, suggested, &at) && at < slots->len)
+        hide_secrets (mapping->values[i], g_array_index (slots, WeirOptionSlot, at).option);
     }
   return meant;
 }

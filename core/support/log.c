@@ -20,7 +20,8 @@
   "|(\\bAWS_SESSION_TOKEN(?::|%3A))([^\\s&,\"']+)"                                                 \
   "|(\\b(?:ssl|tlsCertificateKeyFile|sslClientCertificateKey)?(?:password|passwd|pwd)\\s*=\\s*)"   \
   "('[^']*'|" IN_BRACES "|[^\\s&;\"]+)"                                                            \
-  "|(\\b\\w*(?:password|passwd|secret|token)\\w*:\\s+)(\"[^\"]*\"|'[^']*'|[^\\s,]+)(?=\\s*(?:[,}#" \
+  "|(\\b\\w*(?:password|passwd|secret|token|api.?key|bearer)\\w*:\\s+)(\"[^\"]*\"|'[^']*'|[^\\s,]" \
+  "+)(?=\\s*(?:[,}#"                                                                               \
   "]|$)))"
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -75,10 +76,19 @@ weir_secret_add (const char *secret)
   pthread_mutex_unlock (&lock);
 }
 
+/* A URL that lacks its scheme is refused, and quoted, with whatever password it has. */
+static gboolean
+lacks_scheme (const char *url)
+{
+  return strstr (url, "://") == NULL && !g_str_has_prefix (url, "sqlite:")
+         && !g_str_has_prefix (url, "odbc:");
+}
+
 void
 weir_secret_add_url (const char *url)
 {
-  g_autofree char *valid = g_utf8_make_valid (url, -1);
+  g_autofree char *whole = g_strconcat (lacks_scheme (url) ? "://" : "", url, NULL);
+  g_autofree char *valid = g_utf8_make_valid (whole, -1);
   GMatchInfo *match = NULL;
 
   pthread_mutex_lock (&lock);

@@ -141,12 +141,13 @@ def test_a_redirect_is_not_followed(project, sink):
     "reply, advice",
     [
         (Reply(401, {"error": f"{SECRET} is wrong"}), "does not accept the credentials"),
+        (Reply(401, {"error": base64.b64encode(f"me:{SECRET}".encode()).decode()}), "401: ***"),
         (Reply(403), "rights"),
         (Reply(404, b"<html>"), "Check the URL"),
         (Reply(200, {"items": []}), "not what this kind of server gives"),
         (Reply(200, b" " * 2**20), "a reply of more than"),
     ],
-    ids=["401", "403", "404", "too-few-items", "too-long"],
+    ids=["401", "echo", "403", "404", "too-few-items", "too-long"],
 )
 def test_a_lasting_failure_stops_the_run_with_a_remedy(project, sink, reply, advice):
     sink.inject(reply, is_bulk)

@@ -181,6 +181,9 @@ def test_yaml_error_that_quotes_would_mend_says_so(project, option):
     [
         "{type: probe, api_key: hunter22, cuont: 1}",
         "{type: probe, api_key: 'hunter22${'}",
+        "{type: probe, api_kye: hunter22}",
+        "{type: probe, bearer: hunter22}",
+        "{type: probe, source: 'me:hunter22@db/x', cuont: 1}",
         "{type: probe, source: 'postgres://me:hunter22@db/x', cuont: 1}",
         "{type: probe, source: 'postgres://me:a hunter22@db/x', cuont: 1}",
         "{type: probe, source: 'postgres://me:a hunter22@db/${unset}'}",

@@ -92,6 +92,7 @@ weir_http_client_free (WeirHttpClient *client)
   g_string_free (client->body, TRUE);
   g_free (client->url);
   g_free (client->authorization);
+  g_free (client->login);
   g_free (client);
 }
 

@@ -90,6 +90,8 @@ static gboolean
 set_credentials (WeirHttpClient *client, const WeirHttpEndpoint *endpoint, const char *user,
                  const char *password, GError **error)
 {
+  g_autofree char *pair = NULL;
+
   if ((user != NULL) + (endpoint->token != NULL) + (endpoint->api_key != NULL) > 1)
     return weir_fail (error, WEIR_ERROR_INVALID,
                       "only one of a user, \"api_key\" and \"token\" can be given");
@@ -102,8 +104,11 @@ set_credentials (WeirHttpClient *client, const WeirHttpEndpoint *endpoint, const
   if (endpoint->api_key != NULL)
     return weir_http_spell_header ("Authorization: ApiKey ", endpoint->api_key, "the API key",
                                    &client->authorization, error);
-  curl_easy_setopt (client->easy, CURLOPT_USERNAME, user);
-  curl_easy_setopt (client->easy, CURLOPT_PASSWORD, password);
+  if (user == NULL)
+    return TRUE;
+  pair = g_strconcat (user, ":", password, NULL);
+  client->login = g_base64_encode ((const guchar *) pair, strlen (pair));
+  client->authorization = g_strconcat ("Authorization: Basic ", client->login, NULL);
   return TRUE;
 }
 

@@ -11,6 +11,7 @@ struct WeirHttpClient
   CURLM *multi;
   char *url;
   char *authorization; /* The whole header, or NULL. */
+  char *login;         /* The user and the password as they are sent, or NULL. */
   gint64 timeout;
 
   int sockets; /* An epoll set, which makes one descriptor of all that curl waits for. */

@@ -62,6 +62,7 @@ weir_http_fail (WeirHttpClient *client, const WeirHttpReply *reply, const char *
                 GError **error)
 {
   gboolean passes = weir_http_status_passes (reply->status);
+  g_autoptr (GString) said = g_string_new (reason);
 
   if (passes && reply->retry_after > 0 && !weir_context_may_connect (client->context))
     {
@@ -72,12 +73,13 @@ weir_http_fail (WeirHttpClient *client, const WeirHttpReply *reply, const char *
     }
 
   if (reason == NULL && reply->status / 100 == 2)
-    reason = "the reply is not what this kind of server gives";
+    g_string_assign (said, "the reply is not what this kind of server gives");
+  if (client->login != NULL)
+    g_string_replace (said, client->login, "***", 0);
   weir_fail (error, passes ? WEIR_ERROR_PASSING : WEIR_ERROR_FATAL,
              "%s answered with status %d%s%.*s", client->url, reply->status,
-             reason != NULL ? ": " : "",
-             reason != NULL ? (int) MIN (strcspn (reason, "\r\n"), MAX_REASON_LENGTH) : 0,
-             reason != NULL ? reason : "");
+             said->len > 0 ? ": " : "", (int) MIN (strcspn (said->str, "\r\n"), MAX_REASON_LENGTH),
+             said->str);
   if (reply->status == 401)
     return weir_hint (error, "The server does not accept the credentials, or needs some.");
   if (reply->status == 403)
