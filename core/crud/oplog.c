@@ -47,8 +47,10 @@ refuse_part (const char *path, GError **error)
 {
   weir_fail_record (error, "partial_update",
                     "the update changes \"%s\", which is only a part of a column's value", path);
-  return weir_hint (error, "The oplog lacks the rest. Give the parts columns of their own, as in "
-                           "\"columns: {city: /o/address/city}\".");
+  return weir_hint (
+      error, "The oplog lacks the rest. Without record_layout, the origin sends whole documents. "
+             "A SQL destination can also give the parts columns of their own, as in "
+             "\"columns: {city: /o/address/city}\".");
 }
 
 static gboolean

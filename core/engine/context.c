@@ -236,6 +236,9 @@ weir_context_claim (WeirContext *context, const char *resource, const char *desc
 
   weir_fail (error, WEIR_ERROR_INVALID, "stage \"%s\" uses %s too", holder->config->id,
              description);
+  if (holder == engine->origin || context == engine->origin)
+    return weir_hint (error, "The pipeline would read what it writes. Write somewhere else, or "
+                             "have the origin leave that out.");
   return weir_hint (error, "Two stages would block or overwrite each other there. Give each its "
                            "own, or let one stage take the records of both.");
 }

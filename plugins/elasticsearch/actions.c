@@ -139,33 +139,6 @@ weir_search_needs_read (const WeirKeyedItem *item)
 
 /* --- Lines --- */
 
-static WeirMap *
-spell_map (const WeirMap *map, WeirArena *arena)
-{
-  WeirMap *copy = weir_map_copy (arena, map);
-
-  for (gsize i = 0; i < copy->count; i++)
-    if (copy->values[i].type >= WEIR_TYPE_TIMESTAMP)
-      copy->values[i] = weir_search_spell_value (copy->values[i], arena);
-  return copy;
-}
-
-WeirValue
-weir_search_spell_value (WeirValue value, WeirArena *arena)
-{
-  WeirValue *items;
-
-  if (value.type == WEIR_TYPE_MAP)
-    return weir_value_map (spell_map (value.as.map, arena));
-  if (value.type != WEIR_TYPE_LIST)
-    return weir_portable_spell_time (value, arena);
-
-  items = weir_arena_alloc (arena, value.length * sizeof *items);
-  for (guint i = 0; i < value.length; i++)
-    items[i] = weir_search_spell_value (value.as.items[i], arena);
-  return weir_value_list (items, value.length);
-}
-
 /* Leaves the object open. */
 static void
 append_address (GString *out, const WeirKeyedItem *item)
@@ -209,7 +182,7 @@ make_source (const WeirSearchAction *action, WeirArena *arena, WeirValue *source
 {
   const WeirKeyedItem *item = action->item;
   const WeirMap *under = action->stored;
-  WeirMap *row = spell_map (item->row, arena);
+  WeirMap *row = weir_portable_spell_times (item->row, arena);
   int own_id = weir_shape_find (row->shape, (WeirSpan){ "_id", strlen ("_id") });
 
   if (own_id >= 0)

@@ -97,9 +97,7 @@ write_all (const WeirSearchServer *server, WeirSearchAction *actions, guint coun
            && write_all (server, actions + count / 2, count - count / 2, error);
   if (objection != NULL)
     {
-      actions->item->outcome = WEIR_KEYED_REFUSED;
-      weir_fail_record (&actions->item->error, "refused_document",
-                        "index \"%s\" refuses the document: %s", actions->item->name, objection);
+      weir_search_refuse (actions->item, objection);
       return TRUE;
     }
 

@@ -1,5 +1,6 @@
 /* A truncate scrolls through the index and deletes by id. Unlike _delete_by_query, that leaves no
  * task behind after a stop, and it compares a scope exactly, however its fields are analysed. */
+#include "portable.h"
 #include "server.h"
 
 #define KEEP_ALIVE "5m"
@@ -109,7 +110,7 @@ is_in_scope (const WeirMap *scope, const WeirValue *hit, WeirArena *arena)
     {
       const char *name = weir_shape_get_names (scope->shape)[i].data;
       const WeirValue *stored = source != NULL ? weir_map_lookup (source->as.map, name) : NULL;
-      WeirValue wanted = weir_search_spell_value (scope->values[i], arena);
+      WeirValue wanted = weir_portable_spell_time (scope->values[i], arena);
 
       if (stored == NULL
           || weir_span_compare (weir_value_get_text (stored, arena),

@@ -29,8 +29,7 @@ void weir_search_append_read (GString *out, const WeirKeyedItem *item);
 gboolean weir_search_append_write (GString *out, const WeirSearchAction *action, WeirArena *arena,
                                    GError **error);
 
-/* The server's own spelling of a value. */
-WeirValue weir_search_spell_value (WeirValue value, WeirArena *arena);
+void weir_search_refuse (WeirKeyedItem *item, const char *reason);
 
 /* Each takes one result, and sets the item's outcome and error, unless a write is to follow the
  * read. They fail if the fault is not the item's own, and will last. */

@@ -56,8 +56,17 @@ has_rows (WeirContext *context, const WeirKeyedItem *clear, gboolean *has, WeirA
   return weir_search_has_rows (&state->server, clear, has, arena, error);
 }
 
+static char *
+identify (WeirContext *context, const char *space, const char *name)
+{
+  const State *state = weir_context_get_state (context);
+
+  return g_strconcat (weir_http_client_get_url (state->server.client), "/", name, NULL);
+}
+
 static const WeirKeyedSystem search_system = {
   .target_noun = "index",
+  .identify = identify,
   .send = send_items,
   .has_rows = has_rows,
   .spell_name = weir_search_spell_index,
@@ -91,21 +100,6 @@ greet (WeirHttpClient *client, GError **error)
 }
 
 static void
-check_index (WeirContext *context, WeirExpression *index)
-{
-  g_autoptr (WeirArena) arena = weir_arena_new ();
-  g_autoptr (GError) error = NULL;
-  const WeirRecord *any = weir_record_new (arena, NULL, WEIR_OPERATION_INSERT, weir_map_empty ());
-  const char *name;
-
-  if (index == NULL || weir_expression_get_reads (index) != 0)
-    return;
-  name = weir_expression_evaluate_text (index, any, arena, &error);
-  if (name == NULL || weir_search_spell_index (name, FALSE, arena, &error) == NULL)
-    weir_context_report (context, "index", error);
-}
-
-static void
 check (WeirContext *context)
 {
   const Config *config = weir_context_get_config (context);
@@ -115,7 +109,7 @@ check (WeirContext *context)
   weir_keyed_check (context, &config->keyed);
   if (weir_context_is_trial (context))
     return;
-  check_index (context, config->index);
+  weir_keyed_check_name (context, &search_system, config->index);
   client = make_client (context, &error);
   if (client == NULL || (weir_context_may_connect (context) && !greet (client, &error)))
     weir_context_report (context, "url", error);

@@ -83,8 +83,7 @@ take_problem (WeirKeyedItem *item, WeirSearchProblem problem, gboolean passes, G
     weir_fail (&item->error, WEIR_ERROR_PASSING, "could not write to index \"%s\": %s", item->name,
                problem.text != NULL ? problem.text : "the server is busy");
   else
-    weir_fail_record (&item->error, "refused_document", "index \"%s\" refuses the document: %s",
-                      item->name, problem.text);
+    weir_search_refuse (item, problem.text);
   return TRUE;
 }
 
@@ -159,4 +158,14 @@ weir_search_take_write (const WeirSearchAction *action, const WeirValue *result,
   return take_problem (item, problem,
                        status == 409 || (status < 600 && weir_http_status_passes ((int) status)),
                        error);
+}
+
+void
+weir_search_refuse (WeirKeyedItem *item, const char *reason)
+{
+  item->outcome = WEIR_KEYED_REFUSED;
+  weir_fail_record (&item->error, "refused_document", "index \"%s\" refuses the document: %s",
+                    item->name, reason);
+  weir_hint (&item->error, "Give the index a mapping that takes the value, or convert or remove "
+                           "the field with a processor.");
 }

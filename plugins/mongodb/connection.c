@@ -119,9 +119,14 @@ greet (WeirMongodbConnection *connection, GError **error)
 {
   g_autoptr (bson_t) hello = BCON_NEW ("hello", BCON_INT32 (1));
   g_auto (bson_t) reply = BSON_INITIALIZER;
+  bson_iter_t all, process;
 
   if (!weir_mongodb_run (connection, NULL, "admin", hello, &reply, error))
     return FALSE;
+  if (bson_iter_init (&all, &reply)
+      && bson_iter_find_descendant (&all, "topologyVersion.processId", &process)
+      && BSON_ITER_HOLDS_OID (&process))
+    bson_oid_to_string (bson_iter_oid (&process), connection->process);
   connection->replica_set = g_strdup (weir_bson_get_text (&reply, "setName"));
   connection->is_router = g_strcmp0 (weir_bson_get_text (&reply, "msg"), "isdbgrid") == 0;
   connection->wire_version = (int) weir_bson_get_integer (&reply, "maxWireVersion");
@@ -191,6 +196,17 @@ weir_mongodb_run (WeirMongodbConnection *connection, mongoc_client_session_t *se
                   (guint32) weir_bson_get_integer (reply, "writeConcernError.code"), "%s",
                   weir_bson_get_text (reply, "writeConcernError.errmsg"));
   return weir_mongodb_fail (connection, &problem, reply, error);
+}
+
+char *
+weir_mongodb_identify (const WeirMongodbConnection *connection, const char *database,
+                       const char *collection)
+{
+  const char *server = *connection->process != '\0'
+                           ? connection->process
+                           : mongoc_uri_get_string (mongoc_client_get_uri (connection->client));
+
+  return g_strdup_printf ("mongodb %s %s.%s", server, database, collection);
 }
 
 gboolean

@@ -21,6 +21,7 @@ typedef struct
   gboolean is_closing;      /* Nothing is waited for any more. */
   const char *database;     /* That of the URL, or NULL. */
   char *replica_set;        /* Its name; NULL for a standalone server or a router. */
+  char process[25];         /* What tells the primary from any other server, in hex. */
   gboolean is_router;       /* Of a sharded cluster. */
   int wire_version;         /* 13 is MongoDB 5.0, 17 is 6.0, 21 is 7.0 and 25 is 8.0. */
 } WeirMongodbConnection;
@@ -42,6 +43,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC (WeirMongodbConnection, weir_mongodb_close)
 gboolean weir_mongodb_run (WeirMongodbConnection *connection, mongoc_client_session_t *session,
                            const char *database, const bson_t *command, bson_t *reply,
                            GError **error);
+
+/* A collection as a resource for weir_context_claim(). Returns: (transfer full) */
+char *weir_mongodb_identify (const WeirMongodbConnection *connection, const char *database,
+                             const char *collection);
 
 /* Refuses a standalone server, which has no @what ("transactions"), with the remedy. */
 gboolean weir_mongodb_require_replication (const WeirMongodbConnection *connection,

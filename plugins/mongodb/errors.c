@@ -9,6 +9,7 @@ enum
   UNSATISFIABLE_WRITE_CONCERN = 100,
   TOO_LARGE_FOR_CACHE = 388,
   ATLAS_ERROR = 8000,
+  DUPLICATE_KEY = 11000,
 };
 
 /* Elections, shutdowns, time limits, lost cursors and transactions, and shards that move. */
@@ -78,7 +79,7 @@ fail_from_network (const char *message, GError **error)
     }
   weir_fail (error, WEIR_ERROR_PASSING, "%s", message);
   return weir_hint (error, "Check the stage's url, that a primary is up and lets this address in, "
-                           "and whether it needs tls=true.");
+                           "that any replicaSet is its set's name, and whether it needs tls=true.");
 }
 
 gboolean
@@ -139,7 +140,14 @@ weir_mongodb_fail_write (const bson_t *item, GError **error)
   g_autofree char *message = make_line (weir_bson_get_text (item, "errmsg"));
 
   for (gsize i = 0; i < G_N_ELEMENTS (document_errors); i++)
-    if (document_errors[i].number == number)
-      return weir_fail_record (error, document_errors[i].code, "%s", message);
+    {
+      if (document_errors[i].number != number)
+        continue;
+      weir_fail_record (error, document_errors[i].code, "%s", message);
+      return number == DUPLICATE_KEY
+             && weir_hint (
+                 error,
+                 "Another document has the value. Change one of them, or drop the unique index.");
+    }
   return fail_from_server (number, message, FALSE, error);
 }

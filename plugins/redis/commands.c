@@ -67,12 +67,9 @@ add_value (Commands *commands, const WeirValue *value)
 static void
 add_row (Commands *commands, const WeirMap *row)
 {
-  WeirMap *spelt = weir_map_copy (commands->arena, row);
   GString *json = g_string_truncate (commands->stage->scratch, 0);
-  WeirValue value = weir_value_map (spelt);
+  WeirValue value = weir_value_map (weir_portable_spell_times (row, commands->arena));
 
-  for (gsize i = 0; i < spelt->count; i++)
-    spelt->values[i] = weir_portable_spell_time (spelt->values[i], commands->arena);
   weir_json_append (json, &value);
   weir_redis_add (commands->out, (WeirSpan){ json->str, json->len });
 }

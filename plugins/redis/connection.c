@@ -270,6 +270,7 @@ weir_redis_connect (WeirContext *context, const char *url, gint64 timeout, GErro
     .context = context,
     .redis = redisConnectNonBlock (g_uri_get_host (uri), port),
     .address = g_strdup_printf ("%s:%d", g_uri_get_host (uri), port),
+    .database = g_ascii_strtoull (get_database (uri), NULL, 10),
     .timeout = timeout,
     .out = g_string_new (NULL),
   };

@@ -11,6 +11,7 @@ typedef struct
   WeirContext *context;
   redisContext *redis;
   char *address; /* For messages. */
+  guint64 database;
   gint64 timeout;
   GString *out; /* Commands that have not been sent. */
 } WeirRedis;

@@ -41,7 +41,7 @@ static const WeirOption mapping_options[] = {
   { .name = "ttl",
     .type = WEIR_OPTION_DURATION,
     .offset = G_STRUCT_OFFSET (WeirRedisMapping, ttl),
-    .summary = "How long a key lasts after each write. By default, for good." },
+    .summary = "How long a key lasts after each write. By default, or with 0s, for good." },
   { 0 },
 };
 
@@ -81,9 +81,20 @@ spell_name (const char *name, gboolean is_default, WeirArena *arena, GError **er
   return weir_arena_strdup (arena, spelt->str);
 }
 
+static char *
+identify (WeirContext *context, const char *space, const char *name)
+{
+  const WeirRedis *redis = ((WeirRedisStage *) weir_context_get_state (context))->connection;
+
+  return g_strdup_printf ("redis://%s/%" G_GUINT64_FORMAT " %s", redis->address, redis->database,
+                          name);
+}
+
 static const WeirKeyedSystem redis_system = {
   .target_noun = "prefix",
   .max_items = MAX_ITEMS,
+  .nests_at = ':',
+  .identify = identify,
   .send = weir_redis_send,
   .has_rows = weir_redis_has_rows,
   .spell_name = spell_name,
@@ -217,10 +228,11 @@ redis_open (WeirContext *context, GError **error)
   stage->changes = weir_format_find ("changes", NULL, error);
   stage->encoder =
       stage->changes != NULL ? stage->changes->encoder_new (&format, NULL, error) : NULL;
-  stage->writer = stage->encoder != NULL ? make_writer (context, error) : NULL;
-  if (stage->writer != NULL)
+  if (stage->encoder != NULL)
     stage->connection = weir_redis_connect (context, config->url, config->keyed.timeout, error);
-  return stage->connection != NULL;
+  if (stage->connection != NULL)
+    stage->writer = make_writer (context, error);
+  return stage->writer != NULL;
 }
 
 static void

@@ -162,6 +162,19 @@ def test_truncate_stops_rather_than_delete_other_rows(project, keyed, name, comp
     assert keyed.rows("both") == in_order(rows.values())
 
 
+def test_two_stages_cannot_share_a_target(project, keyed):
+    options = {keyed.name_option: "both"}
+    stages = [keyed.destination(id=name, tables=[name], **options) for name in ("east", "west")]
+    row = {"id": 1, "a": "a", "b": "b"}
+    for status, table in enumerate(["east", "west"]):
+        project.write_lines(f"{table}.jsonl", [logged("insert", table=table, **row)])
+        origin = {"type": "file", "path": "*.jsonl", "format": "changes"}
+        project.pipeline(origin=origin, destinations=stages)
+        log = project.run(status=status * 2).stderr
+
+    assert 'stage "east" uses' in log and keyed.rows("both") == in_order([row])
+
+
 def test_scope_tells_the_sources_of_one_target_apart(project, keyed):
     lines = [logged("insert", table=table, id=1, a="a", b="b") for table in ("e", "e:1", "e*")]
     lines += [truncate("e"), logged("update", {"id": 1}, table="e*", id=2)]

@@ -213,6 +213,32 @@ def test_a_unique_value_passes_from_one_document_to_another(project, mongodb):
     assert [each["u"] for each in mongodb.documents("items")] == [2, 3, 4]
 
 
+@pytest.mark.parametrize("request_size", ["4MiB", "1B"])
+def test_documents_swap_unique_values_by_way_of_a_third(project, mongodb, request_size):
+    mongodb["items"].create_index("u", unique=True)
+    mongodb["items"].insert_many({"_id": id, "u": id} for id in (1, 2, 3))
+    lines = [change(3, _id=id, u=u) for id, u in ((1, 0), (2, 1), (1, 2), (3, 1))]
+    load(project, mongodb, lines, status=3, request_size=request_size)
+
+    assert [each["u"] for each in mongodb.documents("items")] == [2, 1, 3]
+    assert [each["row"] for each in project.errors()] == [{"_id": 3, "u": 1}]
+
+
+@pytest.mark.parametrize("exists", [True, False])
+@pytest.mark.parametrize("collection", ["${meta.table}", "${meta.table}_copy"])
+def test_a_pipeline_does_not_feed_on_its_own_writes(project, mongodb, exists, collection):
+    project.pipeline(
+        origin={"type": "mongodb_cdc", "url": mongodb.url},
+        destinations=[{"type": "mongodb", "url": mongodb.url, "collection": collection}],
+    )
+    if not exists:
+        assert "has no collections yet" in project.run("--once").stderr
+    mongodb["items"].insert_one({"_id": 1})
+
+    assert "would read what it writes" in project.start().wait(status=2)
+    assert mongodb.tables() <= {"items", "items_copy"}
+
+
 def test_truncate_keeps_the_indexes(project, mongodb):
     mongodb["items"].create_index("u")
     load(project, mongodb, [change(1, _id=1), truncate()])

@@ -71,10 +71,8 @@ weir_mongodb_changes_close (WeirMongodbChanges *changes)
 
 /* The log has all of a collection that was made after the start, so that needs no copy. */
 static void
-note_if_new (WeirMongodbChanges *changes, const WeirMongodbEvent *event)
+note_if_new (WeirMongodbChanges *changes, WeirMongodbCopy *copy)
 {
-  WeirMongodbCopy *copy = weir_mongodb_ledger_find (changes->ledger, event->name);
-
   if (copy->number > 0 || copy->is_stale
       || changes->ledger->source->capture.snapshot != WEIR_SNAPSHOT_INITIAL)
     return;
@@ -87,8 +85,12 @@ add_document (WeirMongodbChanges *changes, WeirMongodbEvent *event, WeirBatch *b
               GError **error)
 {
   const WeirMongodbSource *source = changes->ledger->source;
+  WeirMongodbCopy *copy = weir_mongodb_ledger_find (changes->ledger, event->name);
 
-  note_if_new (changes, event);
+  if (!copy->is_claimed && !weir_mongodb_source_claim (source, copy->table, error))
+    return FALSE;
+  copy->is_claimed = TRUE;
+  note_if_new (changes, copy);
   if (event->needs_image
       && !weir_mongodb_images_fill (&changes->images, event,
                                     changes->log->events->len - changes->next, error))

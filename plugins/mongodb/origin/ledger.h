@@ -16,6 +16,7 @@ typedef struct
   gboolean is_listed;     /* It existed when this attempt began. */
   gboolean is_everywhere; /* Every destination has it, or is about to. */
   gboolean is_stale;      /* It has changed since in a way that the log did not pass on. */
+  gboolean is_claimed;    /* See weir_mongodb_source_claim(). */
   gboolean is_requested;  /* By `weir snapshot`. */
   guint64 skips_to;       /* No destination needs its changes up to this time. */
 } WeirMongodbCopy;

@@ -251,11 +251,41 @@ compare_names (gconstpointer left, gconstpointer right)
 }
 
 gboolean
+weir_mongodb_source_claim (const WeirMongodbSource *source, const WeirTable *table, GError **error)
+{
+  g_autofree char *resource =
+      weir_mongodb_identify (source->connection, table->schema, table->name);
+  g_autofree char *description =
+      g_strdup_printf ("collection \"%s.%s\"", table->schema, table->name);
+
+  return weir_context_claim (source->context, resource, description, error);
+}
+
+static gboolean
+claim_selected (const WeirMongodbSource *source, GError **error)
+{
+  for (guint i = 0; i < source->collections->len; i++)
+    {
+      const WeirTable *table = &g_array_index (source->collections, WeirTable, i);
+
+      if (weir_mongodb_source_selects (source, (WeirMongodbName){ table->schema, table->name })
+          && !weir_mongodb_source_claim (source, table, error))
+        return FALSE;
+    }
+  return TRUE;
+}
+
+gboolean
 weir_mongodb_source_survey (WeirMongodbSource *source, GError **error)
 {
   if (source->scope != NULL ? !list_collections (source, source->scope, error)
                             : !list_databases (source, error))
     return FALSE;
+  if (!claim_selected (source, error))
+    return FALSE;
+  if (source->scope != NULL && source->collections->len == 0)
+    weir_context_log (source->context, WEIR_LOG_WARNING, "database \"%s\" has no collections yet",
+                      source->scope);
   g_array_sort (source->collections, compare_names);
   for (guint i = 0; i < source->time_series->len; i++)
     weir_context_log (source->context, WEIR_LOG_WARNING,

@@ -63,3 +63,7 @@ WeirMongodbLabel weir_mongodb_spell_time (guint64 time);
 guint64 weir_mongodb_parse_time (const char *label);
 
 #define WEIR_BCON_TIME(time) BCON_TIMESTAMP ((guint32) ((time) >> 32), (guint32) (time))
+
+/* Keeps a destination from writing to what is read, where each change would feed itself. */
+gboolean weir_mongodb_source_claim (const WeirMongodbSource *source, const WeirTable *table,
+                                    GError **error);

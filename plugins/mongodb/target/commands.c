@@ -22,6 +22,8 @@ weir_mongodb_check_database_name (const char *name, GError **error)
   if (*name != '\0' && strlen (name) <= MAX_DATABASE_NAME && strpbrk (name, "/\\. \"$") == NULL)
     return TRUE;
   refuse_name ("database", name, error);
+  if (*name == '\0')
+    return weir_hint (error, "Name one in the URL, or set \"database\".");
   return weir_hint (error, "The name has 1 to %d bytes, and no space and none of / \\ . \" $.",
                     MAX_DATABASE_NAME);
 }

@@ -135,9 +135,21 @@ spell_name (const char *name, gboolean is_default, WeirArena *arena, GError **er
   return weir_mongodb_check_collection_name (name, error) ? name : NULL;
 }
 
+static char *
+identify (WeirContext *context, const char *space, const char *name)
+{
+  const WeirMongodbConnection *connection =
+      ((State *) weir_context_get_state (context))->connection;
+
+  return weir_mongodb_identify (
+      connection, *space == '\0' && connection->database != NULL ? connection->database : space,
+      name);
+}
+
 static const WeirKeyedSystem mongodb = {
   .target_noun = "collection",
   .has_typed_keys = TRUE,
+  .identify = identify,
   .send = send_items,
   .has_rows = look_for_rows,
   .spell_name = spell_name,
@@ -213,6 +225,7 @@ check (WeirContext *context)
     check_key_field (context, config->keyed.key->pdata[i]);
   if (weir_context_is_trial (context))
     return;
+  weir_keyed_check_name (context, &mongodb, config->collection);
   if (!weir_mongodb_check_url (config->url, &problem)
       || (weir_context_may_connect (context) && !check_server (context, config, &problem)))
     weir_context_report (context, "url", problem);

@@ -266,10 +266,7 @@ run_pass (Pass pass, const GPtrArray *items, GError **error)
       pass.owners[verb] = g_ptr_array_new ();
     }
   for (guint i = 0; i < items->len; i++)
-    {
-      tasks[i].item = items->pdata[i];
-      g_clear_error (&tasks[i].item->error);
-    }
+    tasks[i].item = items->pdata[i];
 
   succeeded = run_tasks (&pass, tasks, items->len, error);
 
@@ -312,17 +309,6 @@ clear (const WeirMongodbTarget *target, WeirKeyedItem *item, WeirArena *arena, G
   return TRUE;
 }
 
-static GPtrArray *
-list_duplicates (const GPtrArray *items)
-{
-  GPtrArray *duplicates = g_ptr_array_new ();
-
-  for (guint i = 0; i < items->len; i++)
-    if (weir_error_has_code (((WeirKeyedItem *) items->pdata[i])->error, "duplicate_key"))
-      g_ptr_array_add (duplicates, items->pdata[i]);
-  return duplicates;
-}
-
 gboolean
 weir_mongodb_apply (const WeirMongodbTarget *target, const GPtrArray *items,
                     gboolean matches_fields, WeirArena *arena, GError **error)
@@ -332,21 +318,8 @@ weir_mongodb_apply (const WeirMongodbTarget *target, const GPtrArray *items,
       matches_fields ? weir_mongodb_finder_new (weir_shape_get_names (first->key->shape),
                                                 (guint) first->key->count)
                      : weir_mongodb_finder_new (&id_name, 1);
-  g_autoptr (GPtrArray) left = g_ptr_array_ref ((GPtrArray *) items);
 
-  if (first->action == WEIR_KEYED_CLEAR)
-    return clear (target, first, arena, error);
-
-  /* A duplicate is tried again while that helps: another item may since have given up the value,
-   * or someone may have inserted the key after it was looked up. */
-  for (guint n_before = G_MAXUINT; left->len > 0 && left->len < n_before;)
-    {
-      g_autoptr (GPtrArray) tried = g_steal_pointer (&left);
-
-      if (!run_pass ((Pass){ target, matches_fields, arena, finder }, tried, error))
-        return FALSE;
-      n_before = tried != items ? tried->len : G_MAXUINT;
-      left = list_duplicates (tried);
-    }
-  return TRUE;
+  return first->action == WEIR_KEYED_CLEAR
+             ? clear (target, first, arena, error)
+             : run_pass ((Pass){ target, matches_fields, arena, finder }, items, error);
 }

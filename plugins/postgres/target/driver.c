@@ -99,9 +99,10 @@ unprepare (WeirSqlConnection *connection, gpointer name)
 gboolean
 weir_pg_check_text (WeirSpan text, GError **error)
 {
-  return text.length == 0 || memchr (text.data, '\0', text.length) == NULL
-         || weir_fail_record (error, "invalid_value",
-                              "PostgreSQL cannot store text that holds the character NUL");
+  if (text.length == 0 || memchr (text.data, '\0', text.length) == NULL)
+    return TRUE;
+  weir_fail_record (error, "invalid_value", "PostgreSQL cannot store text that holds the character NUL");
+  return weir_hint (error, "Remove it with a processor, or convert the field to bytes.");
 }
 
 const char **

@@ -13,6 +13,22 @@ read_text (const WeirValue *object, const char *name, WeirArena *arena)
   return weir_arena_copy (arena, text.data, text.length);
 }
 
+/* A second stage would neither keep the order of a key's changes, nor be spared by a truncate. */
+static gboolean
+claim (const WeirKeyedWriter *writer, const WeirKeyedFeed *feed, GError **error)
+{
+  g_auto (GStrv) parts = g_strsplit (feed->target, "\n", 2);
+  g_autofree char *resource = NULL, *description = NULL;
+
+  if (g_strv_length (parts) < 2 || *parts[1] == '\0')
+    return TRUE;
+  resource = writer->system->identify (writer->context, parts[0], parts[1]);
+  description = weir_keyed_describe (
+      writer, &(WeirKeyedItem){ .space = *parts[0] != '\0' ? parts[0] : NULL, .name = parts[1] },
+      FALSE);
+  return weir_context_claim (writer->context, resource, description, error);
+}
+
 gboolean
 weir_keyed_load_feeds (WeirKeyedWriter *writer, GError **error)
 {
@@ -42,6 +58,8 @@ weir_keyed_load_feeds (WeirKeyedWriter *writer, GError **error)
                              strcmp (read_text (each, "stale", arena), "true") == 0,
                              strcmp (read_text (each, "guest", arena), "true") == 0 };
 
+      if (!claim (writer, &feed, error))
+        return FALSE;
       g_ptr_array_add (writer->feeds, weir_keyed_keep (arena, &feed, sizeof feed));
     }
   return TRUE;
@@ -169,6 +187,8 @@ weir_keyed_note_feed (WeirKeyedWriter *writer, WeirKeyedRoute *route, const Weir
   gboolean has_fed = route->feed != NULL || find_feed (writer, route), may_clear;
 
   *clears = FALSE;
+  if (!has_fed && !claim (writer, route->feed, error))
+    return FALSE;
   if (!weir_record_is_in_copy (record) || weir_span_compare (route->feed->copy, position) == 0)
     return TRUE;
 
@@ -182,6 +202,19 @@ weir_keyed_note_feed (WeirKeyedWriter *writer, WeirKeyedRoute *route, const Weir
   return route->feed->is_guest || look_for_rows (writer, route, record, error);
 }
 
+static gboolean
+includes (const WeirKeyedWriter *writer, const WeirKeyedFeed *feed, const WeirKeyedFeed *other)
+{
+  gsize length = strlen (feed->target);
+
+  if (strncmp (other->target, feed->target, length) != 0)
+    return FALSE;
+  if (other->target[length] != '\0')
+    return other->target[length] == writer->system->nests_at;
+  return g_str_has_prefix (other->scope, feed->scope)
+         || g_str_has_prefix (feed->scope, other->scope);
+}
+
 static const WeirKeyedFeed *
 find_rival (const WeirKeyedWriter *writer, const WeirKeyedFeed *feed)
 {
@@ -189,9 +222,7 @@ find_rival (const WeirKeyedWriter *writer, const WeirKeyedFeed *feed)
     {
       const WeirKeyedFeed *other = writer->feeds->pdata[i];
 
-      if (strcmp (other->target, feed->target) == 0 && !has_same_source (other, feed)
-          && (g_str_has_prefix (other->scope, feed->scope)
-              || g_str_has_prefix (feed->scope, other->scope)))
+      if (!has_same_source (other, feed) && includes (writer, feed, other))
         return other;
     }
   return NULL;

@@ -83,6 +83,8 @@ struct WeirKeyedWriter
   GHashTable *chains_by_address;
   GHashTable *rejected; /* Records. */
   guint n_steps, n_fetches;
+  gboolean has_progressed; /* An item was applied since parked chains were last released. */
+  gboolean is_stuck;       /* None was the time before, so a taken unique value is an error. */
 };
 
 static inline guint

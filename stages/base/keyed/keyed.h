@@ -71,7 +71,7 @@ typedef enum
   WEIR_KEYED_DONE,
   WEIR_KEYED_CONFLICT,  /* Nothing was changed. */
   WEIR_KEYED_CONVERGED, /* See @may_converge. */
-  WEIR_KEYED_REFUSED,   /* @error is from weir_fail_record(). */
+  WEIR_KEYED_REFUSED,   /* @error is from weir_fail_record(). A "duplicate_key" may come again. */
 } WeirKeyedOutcome;
 
 typedef struct
@@ -111,6 +111,11 @@ typedef struct
   const char *target_noun; /* For messages: "index". */
   gboolean has_typed_keys; /* The number 1 and the string "1" are different keys. */
   guint max_items;         /* In a request. 0 sets no limit but `request_size`. */
+  char nests_at;           /* A target includes those named after it and this character; or 0. */
+
+  /* The target as a resource for weir_context_claim(). @space may be empty.
+   * Returns: (transfer full) */
+  char *(*identify) (WeirContext *context, const char *space, const char *name);
 
   /* Applies the items, in any order, as no two have one key; they may be for several targets.
    * @arena is for scratch and for a FETCH's @base. It fails as a whole with a passing error, such
@@ -132,8 +137,12 @@ typedef struct WeirKeyedWriter WeirKeyedWriter;
 
 /* For the stage's `check`. */
 void weir_keyed_check (WeirContext *context, const WeirKeyedConfig *config);
+/* The same for an outlet's @name, if that is a constant. @system has a `spell_name`. */
+void weir_keyed_check_name (WeirContext *context, const WeirKeyedSystem *system,
+                            WeirExpression *name);
 
-/* For `open`, and for `explain`, which comes without it. It sends nothing, and copies @outlets. */
+/* For `open`, and for `explain`, which comes without it. It sends nothing, and copies @outlets.
+ * In `open`, the stage has connected by then. */
 WeirKeyedWriter *weir_keyed_writer_new (WeirContext *context, const WeirKeyedSystem *system,
                                         const WeirKeyedConfig *config,
                                         const WeirKeyedOutlet *outlets, guint n_outlets,

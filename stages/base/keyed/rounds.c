@@ -14,8 +14,9 @@ typedef struct
 {
   WeirSpan address;
   WeirKeyedStep *first, *last;
-  guint limit;    /* On the steps in one item. It shrinks to find the one that is refused. */
-  guint n_folded; /* In the item that is being sent. */
+  guint limit;        /* On the steps in one item. It shrinks to find the one that is refused. */
+  guint n_folded;     /* In the item that is being sent. */
+  gboolean is_parked; /* It needs a unique value, which another key's changes may yet give up. */
 } Chain;
 
 typedef struct
@@ -24,6 +25,7 @@ typedef struct
   GArray *items;
   GPtrArray *chains; /* Of the items. */
   gsize size;
+  gboolean is_idle; /* The round has found nothing to send. */
 } Request;
 
 typedef struct
@@ -247,6 +249,9 @@ settle_refusal (WeirKeyedWriter *writer, Chain *chain, const WeirKeyedItem *item
   chain->limit = MAX (chain->n_folded / 2, 1);
   if (chain->n_folded > 1)
     return TRUE;
+  chain->is_parked = weir_error_has_code (item->error, "duplicate_key") && !writer->is_stuck;
+  if (chain->is_parked)
+    return TRUE;
   chain->first->is_over = TRUE;
   if (item->action == WEIR_KEYED_CLEAR)
     {
@@ -278,6 +283,8 @@ settle (WeirKeyedWriter *writer, Chain *chain, const WeirKeyedItem *item, GError
 
   if (item->outcome == WEIR_KEYED_CONVERGED)
     count_conflict (writer, step);
+  writer->has_progressed = TRUE;
+  writer->is_stuck = FALSE;
   for (guint i = 0; i < chain->n_folded; i++)
     chain->first = chain->first->next;
   chain->limit = MIN (chain->limit, G_MAXINT / 2) * 2;
@@ -330,14 +337,16 @@ run_round (WeirKeyedWriter *writer, Request *request, Retry *retry, GError **err
 {
   guint max_items = writer->system->max_items > 0 ? writer->system->max_items : G_MAXUINT;
 
+  request->is_idle = TRUE;
   for (guint i = 0; i < writer->chains->len; i++)
     {
       Chain *chain = writer->chains->pdata[i];
       WeirKeyedItem item;
       gsize size;
 
-      if (chain->first->is_waiting || chain->first->is_over)
+      if (chain->first->is_waiting || chain->first->is_over || chain->is_parked)
         continue;
+      request->is_idle = FALSE;
       item = make_item (chain, request->arena);
       size = ITEM_OVERHEAD + item.id.length + item.base.length
              + measure (&(WeirValue){ .type = WEIR_TYPE_MAP, .as.map = item.row });
@@ -353,6 +362,17 @@ run_round (WeirKeyedWriter *writer, Request *request, Retry *retry, GError **err
       request->size += size;
     }
   return request->items->len == 0 || send_request (writer, request, retry, error);
+}
+
+/* They are tried again for as long as anything is applied in between, and then for the last time.
+ */
+static void
+release_parked (WeirKeyedWriter *writer)
+{
+  writer->is_stuck = !writer->has_progressed;
+  writer->has_progressed = FALSE;
+  for (guint i = 0; i < writer->chains->len; i++)
+    ((Chain *) writer->chains->pdata[i])->is_parked = FALSE;
 }
 
 static gboolean
@@ -406,6 +426,8 @@ weir_keyed_flush (WeirKeyedWriter *writer, GError **error)
       request.arena = arena;
       succeeded = run_round (writer, &request, &retry, error)
                   && (!retry.is_needed || back_off (writer, &retry, error));
+      if (request.is_idle)
+        release_parked (writer);
     }
   empty_request (&request);
   g_free (retry.reason);
@@ -416,5 +438,6 @@ weir_keyed_flush (WeirKeyedWriter *writer, GError **error)
   weir_arena_unref (writer->arena);
   writer->arena = weir_arena_new ();
   writer->n_steps = writer->n_fetches = 0;
+  writer->has_progressed = writer->is_stuck = FALSE;
   return TRUE;
 }

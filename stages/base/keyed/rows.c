@@ -75,6 +75,21 @@ add_scope (const WeirMap *scope, const WeirMap **row, WeirArena *arena, GError *
   return TRUE;
 }
 
+/* Where the source sent all that could hold the value, it is not unchanged but gone. */
+static WeirValue
+pick_value (const WeirKeyedItem *item)
+{
+  WeirFieldPath *path = item->outlet->value;
+  WeirValue value = weir_field_path_get (path, item->row);
+  const char *column = weir_field_path_get_column (path);
+
+  if (value.type == WEIR_TYPE_ABSENT && item->outlet->kind == WEIR_KEYED_DOCUMENTS
+      && (weir_record_get_operation (item->record) == WEIR_OPERATION_REPLACE
+          || (column != NULL && weir_map_lookup (item->row, column) != NULL)))
+    return weir_value_null ();
+  return value;
+}
+
 gboolean
 weir_keyed_fill_row (const WeirKeyedRoute *route, WeirKeyedStep *step, WeirArena *arena,
                      GError **error)
@@ -93,7 +108,7 @@ weir_keyed_fill_row (const WeirKeyedRoute *route, WeirKeyedStep *step, WeirArena
     return TRUE;
 
   picked = weir_map_new (arena, weir_shape_get (NULL, &(WeirSpan){ "value", strlen ("value") }, 1));
-  picked->values[0] = weir_field_path_get (route->outlet->value, item->row);
+  picked->values[0] = pick_value (item);
   item->row = picked;
   item->is_whole = step->is_complete = picked->values[0].type != WEIR_TYPE_ABSENT;
   return TRUE;

@@ -68,6 +68,22 @@ weir_keyed_check (WeirContext *context, const WeirKeyedConfig *config)
   report (context, "timeout", &problem);
 }
 
+void
+weir_keyed_check_name (WeirContext *context, const WeirKeyedSystem *system, WeirExpression *name)
+{
+  g_autoptr (WeirArena) arena = weir_arena_new ();
+  const WeirRecord *any = weir_record_new (arena, NULL, WEIR_OPERATION_INSERT, weir_map_empty ());
+  GError *problem = NULL;
+  const char *text;
+
+  if (name == NULL || weir_expression_get_reads (name) != 0)
+    return;
+  text = weir_expression_evaluate_text (name, any, arena, &problem);
+  if (text != NULL)
+    system->spell_name (text, FALSE, arena, &problem);
+  report (context, system->target_noun, &problem);
+}
+
 WeirKeyedWriter *
 weir_keyed_writer_new (WeirContext *context, const WeirKeyedSystem *system,
                        const WeirKeyedConfig *config, const WeirKeyedOutlet *outlets,

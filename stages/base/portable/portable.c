@@ -148,8 +148,8 @@ weir_portable_read_array (const WeirColumn *column, WeirValue value, gboolean is
              : value;
 }
 
-WeirValue
-weir_portable_spell_time (WeirValue value, WeirArena *arena)
+static WeirValue
+spell_timestamp (WeirValue value, WeirArena *arena)
 {
   gsize length = value.length, date = strlen ("2031-01-02");
   char *text;
@@ -168,4 +168,31 @@ weir_portable_spell_time (WeirValue value, WeirArena *arena)
   else if (text[length - 3] == '+' || text[length - 3] == '-')
     length = (gsize) (g_stpcpy (text + length, ":00") - text);
   return weir_value_text (value.type, text, length);
+}
+
+WeirMap *
+weir_portable_spell_times (const WeirMap *row, WeirArena *arena)
+{
+  WeirMap *copy = weir_map_copy (arena, row);
+
+  for (gsize i = 0; i < copy->count; i++)
+    if (copy->values[i].type >= WEIR_TYPE_TIMESTAMP)
+      copy->values[i] = weir_portable_spell_time (copy->values[i], arena);
+  return copy;
+}
+
+WeirValue
+weir_portable_spell_time (WeirValue value, WeirArena *arena)
+{
+  WeirValue *items;
+
+  if (value.type == WEIR_TYPE_MAP)
+    return weir_value_map (weir_portable_spell_times (value.as.map, arena));
+  if (value.type != WEIR_TYPE_LIST)
+    return spell_timestamp (value, arena);
+
+  items = weir_arena_alloc (arena, value.length * sizeof *items);
+  for (guint i = 0; i < value.length; i++)
+    items[i] = weir_portable_spell_time (value.as.items[i], arena);
+  return weir_value_list (items, value.length);
 }

@@ -11,5 +11,8 @@ gboolean weir_portable_is_array (const WeirTable *table, const WeirColumn *colum
 WeirValue weir_portable_read_array (const WeirColumn *column, WeirValue value, gboolean is_typed,
                                     WeirArena *arena);
 
-/* A timestamp with ISO 8601's T, and its zone as Z or +02:00. Anything else stays as it is. */
+/* A timestamp with ISO 8601's T, and its zone as Z or +02:00, also inside a list or a map. Anything
+ * else stays as it is. */
 WeirValue weir_portable_spell_time (WeirValue value, WeirArena *arena);
+/* The same for a copy of a row. */
+WeirMap *weir_portable_spell_times (const WeirMap *row, WeirArena *arena);
