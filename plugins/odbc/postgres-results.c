@@ -61,6 +61,8 @@ weir_odbc_postgres_open (WeirOdbcJob *job, GError **error)
   weir_odbc_watch (job, NULL, NULL);
   if (!is_described)
     return FALSE;
+  /* Unless it is closed first, the driver leaks the description. */
+  SQLFreeStmt (statement->handle, SQL_CLOSE);
   SQLFreeHandle (SQL_HANDLE_STMT, g_steal_pointer (&statement->handle));
 
   for (guint i = 0; i < job->n_columns; i++)

@@ -376,6 +376,7 @@ def test_validate_and_preview_move_nothing(project, target, log):
     assert log.count() == 3
 
 
+@pytest.mark.unsanitized
 def test_memory_is_bounded_except_through_mariadbs_odbc_driver(project, target):
     target.execute(f"CREATE TABLE t (pad text); INSERT INTO t VALUES ('{'x' * 15000}')")
     query = f"SELECT n, pad FROM t, {numbers(4)}"
