@@ -273,6 +273,8 @@ read_source (Reader *reader, const WeirMap *source, WeirRecord *record)
     record->flags |= WEIR_RECORD_FILTERED;
   if (get_flag (reader, source, "cascades"))
     record->flags |= WEIR_RECORD_CASCADES;
+  if (get_flag (reader, source, "was_update"))
+    record->flags |= WEIR_RECORD_REPLACEMENT;
   weir_record_edit_extra (record, reader->arena)->upstream = upstream;
 }
 

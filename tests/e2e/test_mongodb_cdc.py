@@ -369,6 +369,24 @@ def test_a_removed_field_leaves_a_redis_hash(cdc, redis):
     assert redis.client.hgetall("items:1") == {"_id": "1", "b": "y"}
 
 
+def test_an_update_reaches_redis_through_a_changes_file(cdc, redis):
+    cdc.project.pipeline(
+        origin={"type": cdc.origin, "url": cdc.source.url},
+        destinations=[{"type": "file", "path": "relay.jsonl", "format": "changes"}],
+    )
+    cdc.source["items"].insert_one({"_id": 1, "a": "x", "b": "y"})
+    cdc.run()
+    cdc.source["items"].update_one({}, {"$unset": {"a": 1}})
+    cdc.run()
+    cdc.project.pipeline(
+        name="onward",
+        origin={"type": "file", "path": "relay.jsonl", "format": "changes"},
+        destinations=[{"type": "redis", "url": redis.url}],
+    )
+    cdc.project.run()
+    assert redis.client.hgetall("items:1") == {"_id": "1", "b": "y"}
+
+
 class Bank(threading.Thread):
     """Moves money between nested balances in transactions, each of which also logs the move."""
 

@@ -341,25 +341,17 @@ def test_check_of_the_server_writes_nothing(project, redis):
     assert redis.client.dbsize() == 0
 
 
-def test_a_value_that_a_whole_row_lacks_is_deleted(project, redis, mongo_source):
+def test_a_value_that_a_whole_row_lacks_is_deleted(project, redis):
     mappings = [
         {"data_type": "string", "prefix": "token", "value": "/token"},
         {"data_type": "string", "prefix": "city", "value": "/home/city"},
     ]
     rows = [item(1, id=id, token="t", home={"city": "c"}) for id in (1, 2)]
-    apply(project, redis, [*rows, item(3, id=2, home={})], mappings=mappings)
-    assert sorted(redis.client.keys()) == ["city:1", "token:1", "token:2"]
+    apply(project, redis, rows, mappings=mappings)
+    whole = {**item(7, id=1), "source": {"was_update": True}}
+    apply(project, redis, [whole, item(3, id=2, home={})], mappings=mappings)
 
-    project.weir("reset", "p.yaml")
-    project.pipeline(
-        origin={"type": "mongodb_cdc", "url": mongo_source.url},
-        destinations=[{"type": "redis", "url": redis.url, "mappings": mappings}],
-    )
-    mongo_source["items"].insert_one({"_id": 1, "token": "t"})
-    project.run("--once")
-    mongo_source["items"].update_one({}, {"$unset": {"token": 1}})
-    project.run("--once")
-    assert redis.client.keys("token:*") == ["token:2"]
+    assert redis.client.keys() == ["token:2"]
 
 
 def test_truncate_spares_a_longer_prefix(project, redis):
