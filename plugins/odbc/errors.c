@@ -14,7 +14,7 @@ typedef struct
 
 /* What the driver manager and the drivers put around the database's own words. */
 static const char trimmings[] = "^(\\[[^]]*\\] ?)+|^(ERROR|FATAL): +|(?<=\\])(ERROR|FATAL): +"
-                                "|;?\\s*Error while [a-z ]+$| \\(\\d+\\)$";
+                                "|;?\\s*(Error while|No query has been) [a-z ]+$| \\(\\d+\\)$";
 
 /* For a database with no dialect of its own: by the start of the SQLSTATE, and by words where that
  * is too coarse. The first that matches holds, and the rest are fatal. */

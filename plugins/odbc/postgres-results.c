@@ -59,10 +59,10 @@ weir_odbc_postgres_open (WeirOdbcJob *job, GError **error)
   is_described = weir_odbc_prepare (job, error) && weir_odbc_watch (job, statement->handle, error)
                  && weir_odbc_describe_result (job, statement->handle, error);
   weir_odbc_watch (job, NULL, NULL);
-  if (!is_described)
-    return FALSE;
   /* Unless it is closed first, the driver leaks the description. */
   SQLFreeStmt (statement->handle, SQL_CLOSE);
+  if (!is_described)
+    return FALSE;
   SQLFreeHandle (SQL_HANDLE_STMT, g_steal_pointer (&statement->handle));
 
   for (guint i = 0; i < job->n_columns; i++)
