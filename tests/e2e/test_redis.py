@@ -354,6 +354,14 @@ def test_a_value_that_a_whole_row_lacks_is_deleted(project, redis):
     assert redis.client.keys() == ["token:2"]
 
 
+@pytest.mark.parametrize("value, warnings", [("/name", 0), ("/nmae", 1)])
+def test_a_misspelt_value_is_warned_of_once(project, redis, value, warnings):
+    lines = [item(1, id=1, name="a"), item(1, id=2, name="b"), item(3, id=1), item(2, id=2)]
+    configure(project, redis.url, lines, data_type="string", value=value, on_conflict="converge")
+
+    assert project.run().stderr.count(f'no field "{value}"') == warnings
+
+
 def test_truncate_spares_a_longer_prefix(project, redis):
     lines = [item(1, table=table, id=1) for table in ("user", "user:session")]
     apply(project, redis, [*lines, truncate("user")])

@@ -31,6 +31,7 @@ struct WeirKeyedRoute
   const WeirShape *key_shape; /* Their names. */
   gboolean has_own_key;       /* So a row need not have it. */
   gboolean has_arrays;
+  gboolean has_warned; /* Of a missing value. */
   WeirKeyedFeed *feed; /* NULL until it is written to. */
   WeirKeyedRoute *next;
 };

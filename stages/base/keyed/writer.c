@@ -148,6 +148,28 @@ clear (WeirKeyedWriter *writer, const WeirKeyedRoute *route, const WeirRecord *r
   return TRUE;
 }
 
+/* A document may lack a field, so this is no error. But a misspelt name would write nothing. */
+static void
+warn_of_missing_value (const WeirKeyedWriter *writer, WeirKeyedRoute *route,
+                       const WeirRecord *record)
+{
+  WeirOperation operation = weir_record_get_operation (record);
+  g_autofree char *table = NULL;
+
+  if (route->outlet->value == NULL || route->has_warned
+      || (operation != WEIR_OPERATION_INSERT && operation != WEIR_OPERATION_UPSERT)
+      || weir_field_path_get (route->outlet->value, weir_record_get_row (record)).type
+             != WEIR_TYPE_ABSENT)
+    return;
+  route->has_warned = TRUE;
+  table = weir_table_describe (route->table);
+  weir_context_log (
+      writer->context, WEIR_LOG_WARNING,
+      "a row of %s has no field \"%s\", so no value is written for it or for others like it. "
+      "If that is a mistake, correct \"value\".",
+      table, weir_field_path_get_text (route->outlet->value));
+}
+
 static gboolean
 take (WeirKeyedWriter *writer, const WeirKeyedOutlet *outlet, const WeirRecord *record,
       GError **error)
@@ -173,9 +195,11 @@ take (WeirKeyedWriter *writer, const WeirKeyedOutlet *outlet, const WeirRecord *
         return weir_keyed_allow_clear (writer, route, error)
                && clear (writer, route, record, error);
     }
-  return event == WEIR_EVENT_TABLE
-         || (weir_keyed_bind (writer, route, record, writer->arena, &change, error)
-             && weir_keyed_plan (writer, &change, error));
+  if (event == WEIR_EVENT_TABLE)
+    return TRUE;
+  warn_of_missing_value (writer, route, record);
+  return weir_keyed_bind (writer, route, record, writer->arena, &change, error)
+         && weir_keyed_plan (writer, &change, error);
 }
 
 gboolean
