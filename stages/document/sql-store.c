@@ -34,7 +34,7 @@ check (WeirContext *context, const WeirDocumentEndpoint *endpoint, GError **erro
   if (!weir_context_may_connect (context))
     return TRUE;
   session = weir_sql_session_open (context, &sql, FALSE, error);
-  return session != NULL;
+  return session != NULL && weir_sql_offsets_check (session, error);
 }
 
 static WeirDocumentConnection *

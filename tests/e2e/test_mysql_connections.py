@@ -98,6 +98,30 @@ def test_statement_that_fills_the_socket_is_sent_under_tls(project, mysql):
     assert mysql.query("SELECT length(v) FROM items") == [(size,)]
 
 
+@pytest.mark.parametrize("lacking", ["SELECT", "INSERT", "UPDATE", "CREATE"])
+def test_validate_connect_finds_a_target_that_takes_no_writes(project, either, lacking):
+    def validate(status):
+        return project.weir("validate", "p.yaml", "--connect", status=status).stdout
+
+    either.execute(
+        f"CREATE USER writer@'127.0.0.1'; GRANT ALL ON {either.name}.* TO writer@'127.0.0.1';"
+        f"REVOKE {lacking} ON {either.name}.* FROM writer@'127.0.0.1'"
+    )
+    try:
+        generate(project, either.url_for("writer"), count=1)
+        assert f"{lacking} command denied" in validate(2)
+        either.execute(f"GRANT {lacking} ON {either.name}.* TO writer@'127.0.0.1'")
+        validate(0)
+        assert either.tables() == set()
+
+        project.run()
+        validate(0)
+        with global_settings(either.server, read_only=1):
+            assert "read-only" in validate(2)
+    finally:
+        either.execute("DROP USER writer@'127.0.0.1'")
+
+
 def test_target_that_turns_read_only_is_waited_for(project, either):
     either.execute(
         "CREATE TABLE items (id int); CREATE USER writer@'127.0.0.1';"

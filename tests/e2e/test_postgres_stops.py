@@ -117,6 +117,7 @@ def test_target_triggers_that_would_fire_are_named(project, source, postgres):
     source.execute(ITEMS)
     postgres.execute(
         f"""{ITEMS} CREATE USER {user}; GRANT ALL ON items TO {user};
+        GRANT CREATE ON SCHEMA public TO {user};
         CREATE TRIGGER again BEFORE UPDATE ON items FOR EACH ROW
             EXECUTE FUNCTION suppress_redundant_updates_trigger()"""
     )

@@ -530,6 +530,27 @@ def test_validate_connect_reaches_the_target_and_writes_nothing(project, postgre
     assert postgres.tables() == set() and not sqlite.path.exists()
 
 
+def test_validate_connect_finds_a_postgres_target_that_takes_no_writes(project, postgres):
+    def validate(status):
+        return project.weir("validate", "p.yaml", "--connect", status=status).stdout
+
+    user = f"writer_{postgres.name}"
+    postgres.execute(f"CREATE USER {user}; REVOKE CREATE ON SCHEMA public FROM public")
+    configure = {"type": "sql", "url": postgres.url_for(user)}
+    project.pipeline(origin={"type": "generator", "count": 1}, destinations=[configure])
+    assert 'CREATE on schema "public"' in validate(2)
+
+    postgres.execute(f"GRANT CREATE ON SCHEMA public TO {user}")
+    validate(0)
+    project.run()
+    postgres.execute(f"REVOKE UPDATE ON weir_offsets FROM {user}")
+    postgres.execute(validate(2).partition("Run: ")[2].splitlines()[0])
+    validate(0)
+
+    postgres.execute(f"ALTER USER {user} SET default_transaction_read_only = on")
+    assert "read-only" in validate(2)
+
+
 def test_error_records_are_appended_whatever_their_key(project, target):
     project.write("items.csv", "id,v\n1\n2\n")
     project.pipeline(

@@ -188,6 +188,7 @@ const WeirSqlDialect weir_mysql_dialect = {
   .alters_keys = TRUE,
   .last_identity = "LAST_INSERT_ID()",
   .read_only_sql = "SET SESSION TRANSACTION READ ONLY",
+  .check_rights = weir_mysql_check_rights,
   .set_up = set_up,
 };
 

@@ -66,6 +66,10 @@ gboolean weir_mysql_describe_target (WeirSqlConnection *connection, const char *
                                      const char *name, WeirArena *arena, WeirSqlTable **table,
                                      GError **error);
 
+/* rights.c */
+gboolean weir_mysql_check_rights (WeirSqlConnection *connection, const char *quoted,
+                                  gboolean exists, GError **error);
+
 /* alter.c */
 const char *weir_mysql_widen (const WeirSqlTable *table, const WeirSqlColumn *column,
                               WeirSqlWanted wanted, WeirArena *arena);

@@ -101,7 +101,8 @@ weir_pg_check_text (WeirSpan text, GError **error)
 {
   if (text.length == 0 || memchr (text.data, '\0', text.length) == NULL)
     return TRUE;
-  weir_fail_record (error, "invalid_value", "PostgreSQL cannot store text that holds the character NUL");
+  weir_fail_record (error, "invalid_value",
+                    "PostgreSQL cannot store text that holds the character NUL");
   return weir_hint (error, "Remove it with a processor, or convert the field to bytes.");
 }
 

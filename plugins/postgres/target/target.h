@@ -30,6 +30,8 @@ gboolean weir_pg_bypass_rules (WeirSqlConnection *connection, gboolean bypass, G
 gboolean weir_pg_classify_any (const char *sqlstate, int number, const char *message,
                                GError **error);
 
+gboolean weir_pg_check_rights (WeirSqlConnection *connection, const char *quoted, gboolean exists,
+                               GError **error);
 gboolean weir_pg_describe_target (WeirSqlConnection *connection, const char *schema,
                                   const char *name, WeirArena *arena, WeirSqlTable **table,
                                   GError **error);

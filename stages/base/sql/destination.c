@@ -133,6 +133,8 @@ weir_sql_check_tables (WeirContext *context)
     session = weir_sql_session_open (context, &config->endpoint, FALSE, &error);
   if (session != NULL && config->target_rules != WEIR_SQL_RULES_ENFORCE)
     check_right_to_bypass (session, &error);
+  if (session != NULL && error == NULL)
+    weir_sql_offsets_check (session, &error);
   if (error != NULL)
     weir_context_report (context, "url", error);
 

@@ -405,6 +405,22 @@ weir_sql_offsets_list_fed (WeirSqlOffsets *offsets, WeirArena *arena, WeirSqlRow
 }
 
 gboolean
+weir_sql_offsets_check (WeirSqlSession *session, GError **error)
+{
+  g_autoptr (WeirSqlOffsets) offsets = NULL;
+  WeirSqlTable *table = NULL;
+
+  if (session->dialect->check_rights == NULL || session->connection == NULL)
+    return TRUE;
+  offsets = offsets_new (session);
+  return weir_sql_describe (session, session->connection->default_schema, WEIR_OFFSETS_TABLE,
+                            offsets->arena, &table, error)
+         && (session->dialect->check_rights (session->connection, offsets->quoted, table != NULL,
+                                             error)
+             || weir_sql_escalate (error, "a run could not use table %s", offsets->quoted));
+}
+
+gboolean
 weir_sql_offsets_reset (WeirSqlSession *session, GError **error)
 {
   g_autoptr (WeirSqlOffsets) offsets = offsets_new (session);

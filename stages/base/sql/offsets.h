@@ -36,5 +36,7 @@ gboolean weir_sql_offsets_find_other_feed (WeirSqlOffsets *offsets, const WeirTa
 gboolean weir_sql_offsets_list_fed (WeirSqlOffsets *offsets, WeirArena *arena, WeirSqlRows *tables,
                                     GError **error);
 
+/* Fails if a run would be refused the table. It changes nothing. */
+gboolean weir_sql_offsets_check (WeirSqlSession *session, GError **error);
 /* Removes this destination's rows. */
 gboolean weir_sql_offsets_reset (WeirSqlSession *session, GError **error);

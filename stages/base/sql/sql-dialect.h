@@ -136,6 +136,10 @@ struct WeirSqlDialect
                         GError **error);
   /* Optional: a query for the name of a table that the user may write, and that has rules. */
   const char *ruled_table_sql;
+  /* Optional: fails if the user could not write to a table of the default schema, or make it unless
+   * it @exists. It changes nothing. */
+  gboolean (*check_rights) (WeirSqlConnection *connection, const char *quoted, gboolean exists,
+                            GError **error);
 
   /* Optional: moves the sequences that fill the columns of a table past the values in those. */
   gboolean (*advance_sequences) (WeirSqlConnection *connection, const char *quoted, GError **error);
