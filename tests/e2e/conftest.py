@@ -174,12 +174,18 @@ def store(request):
     return open_store(request, request.param)
 
 
-def over_odbc(*databases):
-    return [pytest.param(f"odbc-{name}", marks=pytest.mark.odbc) for name in databases]
-
-
+# A sanitizer doubles a test's time, so it is spared the targets that run the same code as another.
+# TSan would also report a race inside MariaDB's ODBC driver, in SQLCancel().
 @pytest.fixture(
-    params=["sqlite", "postgres", "mariadb", "mysql", *over_odbc("sqlite", "postgres", "mariadb")]
+    params=[
+        "sqlite",
+        "postgres",
+        "mariadb",
+        pytest.param("mysql", marks=pytest.mark.unsanitized),
+        pytest.param("odbc-sqlite", marks=pytest.mark.odbc),
+        pytest.param("odbc-postgres", marks=pytest.mark.odbc),
+        pytest.param("odbc-mariadb", marks=[pytest.mark.odbc, pytest.mark.unsanitized]),
+    ]
 )
 def target(request):
     """Runs a test on every SQL driver."""
