@@ -20,7 +20,10 @@
 #define BACKLOG_AGE (20 * G_TIME_SPAN_MILLISECOND)
 #define MAX_NAP (50 * G_TIME_SPAN_MILLISECOND)
 #define MAX_BYTES_PER_NAP ((gsize) 2 * 1024 * 1024)
-#define CAUGHT_UP_BYTES 2048
+
+/* One small read proves nothing: it may be the end of a full window, with megabytes behind it. */
+#define SMALL_READ_BYTES 2048
+#define SMALL_READS_WHEN_CAUGHT_UP 3
 
 /* Small enough to fill soon. With a longer round trip it would hold the stream back. */
 #define NEAR_BUFFER_SIZE (64 * 1024)
@@ -36,6 +39,7 @@ struct WeirPgStream
   gint64 age; /* Of the last transaction, when it was sent. */
   gint64 nap;
   gsize bytes_since_read, bytes_since_nap;
+  guint n_small_reads; /* In a row. */
   guint64 reported;
   gint64 report_time, mark_time;
   gint64 silence; /* Time spent waiting since the server last spoke. */
@@ -213,7 +217,11 @@ nap_if_caught_up (WeirPgStream *stream, GError **error)
 
   stream->bytes_since_read = 0;
   stream->bytes_since_nap += bytes;
-  if (stream->age < BACKLOG_AGE || bytes == 0 || bytes > CAUGHT_UP_BYTES)
+  if (stream->age < BACKLOG_AGE || bytes > SMALL_READ_BYTES)
+    stream->n_small_reads = 0;
+  else if (bytes > 0)
+    stream->n_small_reads++;
+  if (stream->n_small_reads < SMALL_READS_WHEN_CAUGHT_UP)
     return TRUE;
 
   stream->nap = stream->bytes_since_nap > MAX_BYTES_PER_NAP
@@ -221,6 +229,7 @@ nap_if_caught_up (WeirPgStream *stream, GError **error)
                     : stream->nap * 5 / 4 + G_TIME_SPAN_MILLISECOND;
   stream->nap = MIN (stream->nap, MIN (stream->age / 20, MAX_NAP));
   stream->bytes_since_nap = 0;
+  stream->n_small_reads = 0;
   return weir_context_wait (stream->source->context, -1, 0, stream->nap, NULL, error);
 }
 
