@@ -62,7 +62,13 @@ class Running:
         assert self.process.wait(timeout) == status, self.log
         return self.log
 
+    def catches(self, number):
+        status = Path(f"/proc/{self.process.pid}/status").read_text()
+        return int(status.partition("SigCgt:")[2].split()[0], 16) >> (number - 1) & 1
+
     def stop(self, status=0):
+        """A run that is still loading would just be ended by the signal."""
+        wait_until(lambda: self.process.poll() is not None or self.catches(signal.SIGTERM))
         self.process.send_signal(signal.SIGTERM)
         return self.wait(status)
 

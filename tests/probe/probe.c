@@ -99,6 +99,9 @@ probe_open (WeirContext *context, GError **error)
 
   probe->journal = fopen (path, "ae");
   g_assert_nonnull (probe->journal);
+  /* GCC 12's TSan can lose a signal that meets a thread's first wait, so that comes before any
+   * entry that a test answers with one. */
+  weir_context_wait (context, -1, 0, 0, NULL, NULL);
   return enter (context, "open", error);
 }
 
