@@ -362,6 +362,14 @@ def test_a_misspelt_value_is_warned_of_once(project, redis, value, warnings):
     assert project.run().stderr.count(f'no field "{value}"') == warnings
 
 
+def test_a_value_that_the_scope_adds_is_not_warned_of(project, redis):
+    options = {"data_type": "string", "value": "/shop", "scope": {"shop": "north"}}
+    configure(project, redis.url, [item(1, id=1)], **options)
+
+    assert "no field" not in project.run().stderr
+    assert redis.client.mget(redis.client.keys()) == ["north"]
+
+
 def test_truncate_spares_a_longer_prefix(project, redis):
     lines = [item(1, table=table, id=1) for table in ("user", "user:session")]
     apply(project, redis, [*lines, truncate("user")])

@@ -45,6 +45,7 @@ struct WeirKeyedStep
   WeirSpan address;     /* Equal for the steps of one document; empty if there is no key. */
   gboolean converges;   /* Its `on_conflict`. */
   gboolean is_complete; /* The row lacks nothing that is known of, so it may be inserted. */
+  gboolean lacks_value; /* The field that its outlet's `value` names. */
   gboolean is_waiting;  /* For what its move finds. */
   gboolean is_over;
   WeirKeyedMove *move; /* For a FETCH. */

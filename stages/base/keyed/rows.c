@@ -76,18 +76,14 @@ add_scope (const WeirMap *scope, const WeirMap **row, WeirArena *arena, GError *
 }
 
 /* Where the source sent all that could hold the value, it is not unchanged but gone. */
-static WeirValue
-pick_value (const WeirKeyedItem *item)
+static gboolean
+is_gone (const WeirKeyedItem *item)
 {
-  WeirFieldPath *path = item->outlet->value;
-  WeirValue value = weir_field_path_get (path, item->row);
-  const char *column = weir_field_path_get_column (path);
+  const char *column = weir_field_path_get_column (item->outlet->value);
 
-  if (value.type == WEIR_TYPE_ABSENT && item->outlet->kind == WEIR_KEYED_DOCUMENTS
-      && (weir_record_get_operation (item->record) == WEIR_OPERATION_REPLACE
-          || (column != NULL && weir_map_lookup (item->row, column) != NULL)))
-    return weir_value_null ();
-  return value;
+  return item->outlet->kind == WEIR_KEYED_DOCUMENTS
+         && (weir_record_get_operation (item->record) == WEIR_OPERATION_REPLACE
+             || (column != NULL && weir_map_lookup (item->row, column) != NULL));
 }
 
 gboolean
@@ -108,7 +104,10 @@ weir_keyed_fill_row (const WeirKeyedRoute *route, WeirKeyedStep *step, WeirArena
     return TRUE;
 
   picked = weir_map_new (arena, weir_shape_get (NULL, &(WeirSpan){ "value", strlen ("value") }, 1));
-  picked->values[0] = pick_value (item);
+  picked->values[0] = weir_field_path_get (route->outlet->value, item->row);
+  step->lacks_value = picked->values[0].type == WEIR_TYPE_ABSENT;
+  if (step->lacks_value && is_gone (item))
+    picked->values[0] = weir_value_null ();
   item->row = picked;
   item->is_whole = step->is_complete = picked->values[0].type != WEIR_TYPE_ABSENT;
   return TRUE;

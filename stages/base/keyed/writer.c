@@ -156,10 +156,8 @@ warn_of_missing_value (const WeirKeyedWriter *writer, WeirKeyedRoute *route,
   WeirOperation operation = weir_record_get_operation (record);
   g_autofree char *table = NULL;
 
-  if (route->outlet->value == NULL || route->has_warned
-      || (operation != WEIR_OPERATION_INSERT && operation != WEIR_OPERATION_UPSERT)
-      || weir_field_path_get (route->outlet->value, weir_record_get_row (record)).type
-             != WEIR_TYPE_ABSENT)
+  if (route->has_warned
+      || (operation != WEIR_OPERATION_INSERT && operation != WEIR_OPERATION_UPSERT))
     return;
   route->has_warned = TRUE;
   table = weir_table_describe (route->table);
@@ -197,9 +195,11 @@ take (WeirKeyedWriter *writer, const WeirKeyedOutlet *outlet, const WeirRecord *
     }
   if (event == WEIR_EVENT_TABLE)
     return TRUE;
-  warn_of_missing_value (writer, route, record);
-  return weir_keyed_bind (writer, route, record, writer->arena, &change, error)
-         && weir_keyed_plan (writer, &change, error);
+  if (!weir_keyed_bind (writer, route, record, writer->arena, &change, error))
+    return FALSE;
+  if (change.step.lacks_value)
+    warn_of_missing_value (writer, route, record);
+  return weir_keyed_plan (writer, &change, error);
 }
 
 gboolean
