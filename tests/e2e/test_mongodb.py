@@ -352,6 +352,23 @@ def test_a_server_that_never_greets_does_not_hold_up_a_stop(project):
             running.stop()
 
 
+@pytest.mark.parametrize("port, status", [("", 0), (":27017", 2)])
+@pytest.mark.parametrize("stage", ["mongodb_cdc", "mongodb_oplog", "mongodb", "document"])
+def test_an_atlas_url_is_read_without_looking_it_up(project, stage, port, status):
+    url = f"mongodb+srv://me:sesame@cluster0.shop.invalid{port}/db?retryWrites=true&w=majority"
+    atlas = {"type": stage, "url": url}
+    if stage == "document":
+        atlas["collections"] = [{"name": "Orders", "source_table": "orders", "key": ["id"]}]
+    if stage.startswith("mongodb_"):
+        project.pipeline(origin=atlas, destinations=[{"type": "trash"}])
+    else:
+        project.pipeline(origin={"type": "generator"}, destinations=[atlas])
+
+    result = project.weir("validate", "p.yaml", status=status)
+    assert "sesame" not in result.stdout + result.stderr
+    assert ("mongodb+srv:// with no" in result.stdout) == bool(port)
+
+
 def test_mistakes_in_the_url_are_told_without_its_password(project):
     port, properties = find_free_port(), "authMechanismProperties"
     for url, flags, complaint in [
