@@ -256,16 +256,15 @@ read_operation (Reader *reader, const WeirValue *op, WeirRecord *record)
 static void
 read_source (Reader *reader, const WeirMap *source, WeirRecord *record)
 {
-  WeirTransaction *upstream = weir_arena_alloc (reader->arena, sizeof *upstream);
+  WeirTransaction upstream = { .partition = get_text (reader, source, "partition"),
+                               .id = (guint64) get_integer (reader, source, "transaction") };
   const char *position = get_text (reader, source, "position");
   const char *time = get_text (reader, source, "time");
 
-  *upstream = (WeirTransaction){ .partition = get_text (reader, source, "partition"),
-                                 .id = (guint64) get_integer (reader, source, "transaction") };
   if (position != NULL
-      && !weir_position_parse (weir_span (position), reader->arena, &upstream->position))
+      && !weir_position_parse (weir_span (position), reader->arena, &upstream.position))
     fail (reader, "\"position\" must be hex digits");
-  if (time != NULL && !weir_time_parse (time, &upstream->time))
+  if (time != NULL && !weir_time_parse (time, &upstream.time))
     fail (reader, "\"time\" must be ISO 8601");
   if (get_flag (reader, source, "snapshot"))
     record->flags |= WEIR_RECORD_SNAPSHOT;
@@ -275,7 +274,7 @@ read_source (Reader *reader, const WeirMap *source, WeirRecord *record)
     record->flags |= WEIR_RECORD_CASCADES;
   if (get_flag (reader, source, "was_update"))
     record->flags |= WEIR_RECORD_REPLACEMENT;
-  weir_record_edit_extra (record, reader->arena)->upstream = upstream;
+  weir_record_set_first_transaction (record, reader->arena, &upstream);
 }
 
 static void

@@ -1,5 +1,8 @@
 #include "formats.h"
 
+/* How much of a record that is too large its error record shows. */
+#define EXCERPT_SIZE 1024
+
 static const WeirOption shared_options[] = {
   { .name = "format",
     .type = WEIR_OPTION_STRING,
@@ -27,6 +30,15 @@ static const WeirOption shared_options[] = {
     .default_value = "",
     .offset = G_STRUCT_OFFSET (WeirFormatConfig, null_text),
     .summary = "CSV: the cell that stands for null when it is not quoted." },
+  { .name = "avro_schema",
+    .type = WEIR_OPTION_SCRIPT,
+    .offset = G_STRUCT_OFFSET (WeirFormatConfig, avro_schema),
+    .summary = "Avro: the schema to write with, in place of one made from the table; or that of "
+               "messages which are read with no registry." },
+  { .name = "avro_schema_file",
+    .type = WEIR_OPTION_STRING,
+    .offset = G_STRUCT_OFFSET (WeirFormatConfig, avro_schema_file),
+    .summary = "Avro: a file that holds that schema." },
   { 0 },
 };
 
@@ -54,6 +66,11 @@ const WeirOption weir_format_write_options[] = {
     .offset = G_STRUCT_OFFSET (WeirFormatConfig, guard_formulas),
     .summary = "CSV: whether to put an apostrophe before each cell that a spreadsheet would run as "
                "a formula. Numbers stay as they are." },
+  { .name = "avro_codec",
+    .type = WEIR_OPTION_STRING,
+    .default_value = "deflate",
+    .offset = G_STRUCT_OFFSET (WeirFormatConfig, avro_codec),
+    .summary = "Avro: how a file's blocks are compressed: `deflate`, `snappy` or `none`." },
   { 0 },
 };
 
@@ -65,6 +82,26 @@ weir_refuse_large_record (gsize max_record_size, GError **error)
   weir_fail_record (error, "too_large", "the record is larger than max_record_size (%s)", limit);
   weir_hint (error, "Raise the pipeline's max_record_size if records this large are expected.");
   return WEIR_DECODED_MALFORMED;
+}
+
+WeirRecord *
+weir_format_make_raw_record (const WeirFormatInput *input, WeirSpan text)
+{
+  static const WeirSpan names[] = { { "text", 4 }, { "bytes", 5 } };
+  WeirArena *arena = input->arena;
+  WeirMap *row = weir_map_new (arena, weir_shape_get (NULL, names, G_N_ELEMENTS (names)));
+
+  if (text.length > input->max_record_size)
+    text.length = MIN (input->max_record_size, EXCERPT_SIZE);
+  row->values[0] = weir_value_text (WEIR_TYPE_STRING, text.data, text.length);
+  if (!weir_utf8_validate (text))
+    {
+      g_autofree char *valid = g_utf8_make_valid (text.data, (gssize) text.length);
+
+      row->values[0] = weir_value_string (weir_arena_strdup (arena, valid));
+      row->values[1] = weir_value_bytes (text.data, text.length);
+    }
+  return weir_record_new (arena, input->table, WEIR_OPERATION_NONE, row);
 }
 
 gpointer

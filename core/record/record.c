@@ -186,6 +186,16 @@ weir_record_get_first_transaction (const WeirRecord *record)
                                                                   : record->transaction;
 }
 
+void
+weir_record_set_first_transaction (WeirRecord *record, WeirArena *arena,
+                                   const WeirTransaction *transaction)
+{
+  WeirTransaction *copy = weir_arena_alloc (arena, sizeof *copy);
+
+  *copy = *transaction;
+  weir_record_edit_extra (record, arena)->upstream = copy;
+}
+
 const WeirRecordError *
 weir_record_get_error (const WeirRecord *record)
 {

@@ -132,11 +132,11 @@ get_path (const WeirContext *context)
 }
 
 static gboolean
-check_format (const DestinationConfig *config, GError **error)
+check_format (WeirContext *context, const DestinationConfig *config, GError **error)
 {
   WeirFormatConfig options;
   const WeirFormatDescriptor *format =
-      weir_file_find_format (&config->format, config->path, &options, error);
+      weir_file_find_format (context, &config->format, config->path, &options, error);
   gpointer encoder = format != NULL ? format->encoder_new (&options, NULL, error) : NULL;
 
   if (encoder == NULL)
@@ -172,7 +172,7 @@ destination_check (WeirContext *context)
     weir_context_set_flags (context, 0);
   else if (!check_file (context, path, &error))
     weir_context_report (context, "path", error);
-  if (error == NULL && !check_format (config, &error))
+  if (error == NULL && !check_format (context, config, &error))
     weir_context_report (context, config->format.format != NULL ? "format" : "path", error);
 }
 
@@ -345,8 +345,8 @@ destination_open (WeirContext *context, GError **error)
 
   destination->name = weir_path_get_name (context, config->path);
   destination->text = g_string_new (NULL);
-  destination->format =
-      weir_file_find_format (&config->format, config->path, &destination->format_config, error);
+  destination->format = weir_file_find_format (context, &config->format, config->path,
+                                               &destination->format_config, error);
   if (destination->format == NULL)
     return FALSE;
   destination->output = weir_output_open (context, path, destination->name, error);
@@ -439,8 +439,8 @@ destination_explain (WeirContext *context, const WeirRecord *record, WeirArena *
   FileDestination *destination = weir_context_get_state (context);
 
   if (destination->format == NULL)
-    destination->format =
-        weir_file_find_format (&config->format, config->path, &destination->format_config, error);
+    destination->format = weir_file_find_format (context, &config->format, config->path,
+                                                 &destination->format_config, error);
   if (destination->format == NULL)
     return FALSE;
   if (destination->encoder == NULL)

@@ -5,12 +5,13 @@
 #include <errno.h>
 
 const WeirFormatDescriptor *
-weir_file_find_format (const WeirFormatConfig *options, const char *name, WeirFormatConfig *config,
-                       GError **error)
+weir_file_find_format (WeirContext *context, const WeirFormatConfig *options, const char *name,
+                       WeirFormatConfig *config, GError **error)
 {
   static char tab[] = "tab";
 
   *config = *options;
+  config->context = context;
   if (config->delimiter == NULL
       && (weir_path_has_suffix (name, ".tsv") || weir_path_has_suffix (name, ".tsv.gz")))
     config->delimiter = tab;

@@ -14,7 +14,8 @@ extern const WeirStageDescriptor weir_file_origin, weir_file_destination;
 
 /* Returns the format of the file called @name, and sets @config to @options with what the name
  * adds to them. */
-const WeirFormatDescriptor *weir_file_find_format (const WeirFormatConfig *options,
+const WeirFormatDescriptor *weir_file_find_format (WeirContext *context,
+                                                   const WeirFormatConfig *options,
                                                    const char *name, WeirFormatConfig *config,
                                                    GError **error);
 

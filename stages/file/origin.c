@@ -47,10 +47,12 @@ static const WeirOption origin_options[] = {
 };
 
 static gboolean
-check_format (const WeirFormatConfig *options, const char *name, GError **error)
+check_format (WeirContext *context, const WeirFormatConfig *options, const char *name,
+              GError **error)
 {
   WeirFormatConfig config;
-  const WeirFormatDescriptor *format = weir_file_find_format (options, name, &config, error);
+  const WeirFormatDescriptor *format =
+      weir_file_find_format (context, options, name, &config, error);
   gpointer decoder = format != NULL ? format->decoder_new (&config, error) : NULL;
 
   if (decoder != NULL)
@@ -77,7 +79,7 @@ find_files (WeirContext *context, GError **error)
           weir_file_fail (error, "open", file->name);
           return NULL;
         }
-      if (!check_format (&config->format, file->name, error)
+      if (!check_format (context, &config->format, file->name, error)
           || !weir_file_claim (context, &status, file->name, error))
         return NULL;
     }
@@ -95,7 +97,7 @@ check_paths (WeirContext *context, GError **error)
       const char *path = config->paths->pdata[i];
 
       if (weir_path_is_plain (context, path)
-          && !(check_format (&config->format, path, error)
+          && !(check_format (context, &config->format, path, error)
                && weir_file_claim_path (context, path, error)))
         return FALSE;
     }
@@ -117,7 +119,7 @@ origin_check (WeirContext *context)
     weir_context_report (context, "encoding", encoding_error);
   if (weir_spelling_get (&config->spelling, &spelling_error) == NULL)
     weir_context_report (context, "date_format", spelling_error);
-  if (config->format.format != NULL && !check_format (&config->format, "", &error))
+  if (config->format.format != NULL && !check_format (context, &config->format, "", &error))
     weir_context_report (context, "format", error);
   else if (!check_paths (context, &error))
     weir_context_report (context, "path", error);

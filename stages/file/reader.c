@@ -19,9 +19,6 @@
  * its bytes keeps that from costing more than the pauses do. */
 #define BYTES_PER_MICROSECOND 64
 
-/* How much of a record that is too large its error record shows. */
-#define EXCERPT_SIZE 1024
-
 /* Counts line breaks of all three kinds. The next LF and CR are remembered, so that a block is
  * searched once for each. */
 typedef struct
@@ -107,33 +104,18 @@ lines_pass (Lines *lines, WeirSpan text)
   lines->after_break = lines->after_cr || end[-1] == '\n';
 }
 
-/* Makes the record that stands for text which could not be decoded. */
-static WeirRecord *
-make_raw_record (const WeirFileReader *reader, WeirSpan text)
-{
-  static const WeirSpan names[] = { { "text", 4 }, { "bytes", 5 } };
-  WeirArena *arena = reader->input.arena;
-  WeirMap *row = weir_map_new (arena, weir_shape_get (NULL, names, G_N_ELEMENTS (names)));
-
-  if (text.length > reader->input.max_record_size)
-    text.length = MIN (reader->input.max_record_size, EXCERPT_SIZE);
-  row->values[0] = weir_value_text (WEIR_TYPE_STRING, text.data, text.length);
-  if (!weir_utf8_validate (text))
-    {
-      g_autofree char *valid = g_utf8_make_valid (text.data, (gssize) text.length);
-
-      row->values[0] = weir_value_string (weir_arena_strdup (arena, valid));
-      row->values[1] = weir_value_bytes (text.data, text.length);
-    }
-  return weir_record_new (arena, reader->input.table, WEIR_OPERATION_NONE, row);
-}
-
 static void
 locate_error (const WeirFileReader *reader, GError **error)
 {
   g_prefix_error (error, "%s line %" G_GUINT64_FORMAT ": ",
                   strcmp (reader->name, WEIR_FILE_STANDARD) == 0 ? "standard input" : reader->name,
                   reader->lines.line);
+}
+
+static inline WeirRecord *
+take_more (const WeirFileReader *reader)
+{
+  return reader->format->take_more != NULL ? reader->format->take_more (reader->decoder) : NULL;
 }
 
 /* Adds the @record that @text gave, or rejects the text for *@cause. */
@@ -167,8 +149,9 @@ deliver (WeirFileReader *reader, WeirBatch *batch, WeirSpan text, WeirRecord *re
   transaction->attributes = &attributes;
   transaction->data = place;
   if (*cause != NULL)
-    record = make_raw_record (reader, text);
-  weir_batch_add (batch, record);
+    record = weir_format_make_raw_record (&reader->input, text);
+  for (WeirRecord *each = record; each != NULL; each = *cause == NULL ? take_more (reader) : NULL)
+    weir_batch_add (batch, each);
   weir_batch_end (batch);
   if (*cause == NULL)
     return TRUE;
@@ -353,7 +336,7 @@ weir_file_reader_open (WeirContext *context, const WeirFoundFile *file, const We
   reader->partition = S_ISREG (status.st_mode) && !is_standard ? reader->name : NULL;
 
   reader->format =
-      weir_file_find_format (&config->format, file->name, &reader->format_config, error);
+      weir_file_find_format (context, &config->format, file->name, &reader->format_config, error);
   if (reader->format != NULL)
     reader->decoder = reader->format->decoder_new (&reader->format_config, error);
   if (reader->decoder == NULL

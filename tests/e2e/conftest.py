@@ -4,6 +4,7 @@ from binlog import BinlogFeed
 from document_stores import STORES, open_store
 from feed import Feed
 from harness import PostgresServer, Project, SqliteDatabase
+from kafka_server import MockCluster, open_cluster
 from mongo_server import MongoServer
 from mysql_server import MysqlServer, PortableMysqlDatabase, find_mysql
 from odbc import through_odbc
@@ -161,6 +162,24 @@ def opensearch(opensearch_server, project):
     yield opensearch_server
     project.close()
     opensearch_server.clear()
+
+
+@pytest.fixture
+def kafka(project):
+    """A cluster on which a test names topics of its own."""
+    cluster = open_cluster()
+    yield cluster
+    project.close()
+    cluster.close()
+
+
+@pytest.fixture
+def mock_kafka(project):
+    """The same, for a test that makes it fail."""
+    cluster = MockCluster()
+    yield cluster
+    project.close()
+    cluster.close()
 
 
 @pytest.fixture

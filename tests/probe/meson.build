@@ -11,3 +11,7 @@ shared_module('store-probe', 'store-probe.c',
 )
 
 executable('mysql-ddl', 'mysql-ddl.c', dependencies: [weir_dep, mysql_decoder_dep])
+
+if rdkafka_dep.found()
+  executable('kafka-mock', 'kafka-mock.c', dependencies: [glib_dep, rdkafka_dep])
+endif

@@ -6,6 +6,20 @@
 
 G_BEGIN_DECLS
 
+typedef struct WeirContext WeirContext;
+
+/* Where messages' schemas are kept by number. An error that is not the message's own fault is
+ * passing or fatal. */
+typedef struct WeirSchemaRegistry WeirSchemaRegistry;
+struct WeirSchemaRegistry
+{
+  /* Returns: (transfer full): the schema's text. */
+  char *(*fetch) (WeirSchemaRegistry *registry, guint32 id, GError **error);
+  /* The number of @schema as that of @topic's keys or values. It is registered if need be. */
+  gboolean (*find_id) (WeirSchemaRegistry *registry, const char *topic, gboolean is_key,
+                       const char *schema, guint32 *id, GError **error);
+};
+
 /* A stage that reads or writes a format has one of these groups among its options. */
 typedef struct
 {
@@ -17,6 +31,12 @@ typedef struct
   gint64 header_row; /* 0 if it is not given. */
   gboolean ragged_rows;
   gboolean guard_formulas;
+  char *avro_schema, *avro_schema_file, *avro_codec;
+
+  /* The stage sets these in a copy. The last two are for messages alone. */
+  WeirContext *context;
+  gboolean is_for_messages;
+  WeirSchemaRegistry *registry; /* May be NULL. */
   gpointer reserved[14];
 } WeirFormatConfig;
 
@@ -42,6 +62,22 @@ typedef enum
   WEIR_DECODED_FAILED,    /* The input cannot be read any further. */
 } WeirDecoded;
 
+/* A message of a topic. The data of a part that is null is NULL. */
+typedef struct
+{
+  const char *topic;
+  WeirSpan key, value;
+} WeirMessage;
+
+typedef enum
+{
+  WEIR_FORMAT_ENVELOPE = 1 << 0,     /* It holds a change, truncates too, and not just a row. */
+  WEIR_FORMAT_MARKS_ABSENT = 1 << 1, /* Its readers are used to rows that lack fields. */
+  WEIR_FORMAT_HOLDS_TABLES = 1 << 2, /* It has WEIR_EVENT_TABLE records too. */
+  WEIR_FORMAT_BINARY = 1 << 3,       /* Its files have no lines and no encoding. */
+} WeirFormatFlags;
+
+/* One that is only read has no `encoder_new`. */
 typedef struct
 {
   WeirDescriptor head;
@@ -68,11 +104,35 @@ typedef struct
    * that starts with @head. */
   gboolean (*find_state) (const WeirFormatConfig *config, WeirSpan head, char **state,
                           GError **error);
+
+  WeirFormatFlags flags;
+  /* Optional: after WEIR_DECODED_RECORD, each further record of that item, and then NULL. Those
+   * that are not taken are dropped. */
+  WeirRecord *(*take_more) (gpointer decoder);
+
+  /* Optional; without it, each value is decoded like a whole file. Adds a message's records, if it
+   * has any. One with a null value is a tombstone, which is a delete if the key tells of what row.
+   * One decoder reads all topics. @input has the table, the arena and the limit, and no data. */
+  gboolean (*decode_message) (gpointer decoder, const WeirMessage *message,
+                              const WeirFormatInput *input, GPtrArray *records, GError **error);
+  /* Optional; without them, a value is what `encode` appends, less its line break, and a key is
+   * weir's own. Each appends that part of @record's message, or nothing if the part is null. */
+  gboolean (*encode_key) (gpointer encoder, const WeirRecord *record, const char *topic,
+                          WeirArena *arena, GString *out, GError **error);
+  gboolean (*encode_value) (gpointer encoder, const WeirRecord *record, const char *topic,
+                            WeirArena *arena, GString *out, GError **error);
+  /* If it has these, the stage gives it an update that changes its key as a delete and an insert,
+   * and each of those messages has the other's key in such a header. */
+  const char *new_key_header, *old_key_header;
 } WeirFormatDescriptor;
 
 /* The format called @name or, if that is NULL, the one that @path's extension (before any .gz)
  * stands for. */
 const WeirFormatDescriptor *weir_format_find (const char *name, const char *path, GError **error);
+
+/* The record that stands for bytes which could not be decoded. Its field `text` shows them, and
+ * `bytes` has them if they are not UTF-8. Of more than @input's limit, it keeps the start. */
+WeirRecord *weir_format_make_raw_record (const WeirFormatInput *input, WeirSpan text);
 
 /* Reads one whole JSON text. The value may point into @text. Fails with a record error. */
 gboolean weir_json_parse (WeirSpan text, WeirArena *arena, WeirValue *value, GError **error);

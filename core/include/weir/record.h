@@ -112,6 +112,9 @@ WeirEvent weir_record_get_event (const WeirRecord *record);
 const WeirTransaction *weir_record_get_transaction (const WeirRecord *record);
 /* The first source's transaction, even after a trip through a `changes` file. */
 const WeirTransaction *weir_record_get_first_transaction (const WeirRecord *record);
+/* For a format that says where a change came from. It is copied, but not what it points to. */
+void weir_record_set_first_transaction (WeirRecord *record, WeirArena *arena,
+                                        const WeirTransaction *transaction);
 /* NULL except in what the destinations under `errors` receive. */
 const WeirRecordError *weir_record_get_error (const WeirRecord *record);
 
