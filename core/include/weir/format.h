@@ -13,7 +13,8 @@ typedef struct WeirContext WeirContext;
 typedef struct WeirSchemaRegistry WeirSchemaRegistry;
 struct WeirSchemaRegistry
 {
-  /* Returns: (transfer full): the schema's text. */
+  /* Returns: (transfer full): the schema's text. One that refers to others comes as
+   * {"references": [those, each after what it needs], "schema": itself}. */
   char *(*fetch) (WeirSchemaRegistry *registry, guint32 id, GError **error);
   /* The number of @schema as that of @topic's keys or values. It is registered if need be. */
   gboolean (*find_id) (WeirSchemaRegistry *registry, const char *topic, gboolean is_key,
