@@ -34,7 +34,8 @@ layers = [
   ['state', ['database', 'error-store', 'requests', 'state']],
   ['engine', [
     'admit', 'attempt', 'columns', 'context', 'copies', 'destination-thread', 'engine',
-    'error-feed', 'graph', 'origin-thread', 'processor-thread', 'progress', 'queue', 'trial',
+    'error-feed', 'graph', 'health', 'origin-thread', 'processor-thread', 'progress', 'queue',
+    'trial',
   ]],
 ]
 

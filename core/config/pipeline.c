@@ -44,6 +44,11 @@ const WeirOption weir_pipeline_options[] = {
     .offset = G_STRUCT_OFFSET (WeirPipeline, retry_timeout),
     .summary = "How long a run that had started keeps restarting after a lost connection, without "
                "progress. By default there is no end." },
+  { .name = "health_timeout",
+    .type = WEIR_OPTION_DURATION,
+    .default_value = "5m",
+    .offset = G_STRUCT_OFFSET (WeirPipeline, health_timeout),
+    .summary = "How long a run may be stuck or failing before `/healthz` says so. At least 1s." },
   { 0 },
 };
 
@@ -390,6 +395,10 @@ check_settings (WeirPipeline *pipeline, const WeirYaml *root)
     weir_diagnostics_add (diagnostics, locate (root, "memory_limit"),
                           "Write a size with its unit, as in 64MiB.",
                           "memory_limit must be at least 1MiB");
+  if (pipeline->health_timeout < G_TIME_SPAN_SECOND)
+    weir_diagnostics_add (diagnostics, locate (root, "health_timeout"),
+                          "Write a duration that is longer than any one write takes, as in 5m.",
+                          "health_timeout must be at least 1s");
   if (pipeline->max_record_size == 0 || pipeline->max_record_size > MAX_RECORD_SIZE)
     weir_diagnostics_add (diagnostics, locate (root, "max_record_size"), NULL,
                           "max_record_size must lie between 1B and 1GiB");
@@ -464,6 +473,7 @@ weir_pipeline_parse (const char *path, WeirSpan bytes, const WeirPipelineSetting
     .version = WEIR_PIPELINE_VERSION,
     .memory_limit = MIN_MEMORY_LIMIT,
     .max_record_size = 1,
+    .health_timeout = G_TIME_SPAN_SECOND,
   };
   pipeline->facts =
       (WeirPipelineFacts){ .folder = pipeline->folder, .start_time = g_get_real_time () };

@@ -68,7 +68,7 @@ typedef struct
   gint64 version;
   char *name;
   gint64 memory_limit, max_record_size, max_error_records;
-  gint64 start_timeout, retry_timeout;
+  gint64 start_timeout, retry_timeout, health_timeout;
   GPtrArray *stages; /* WeirStageConfig, in the order of WeirRole. */
 } WeirPipeline;
 

@@ -102,6 +102,7 @@ weir_context_tick (WeirContext *context, GError **error)
 {
   gint64 now = g_get_monotonic_time ();
 
+  context->health.seen = now;
   if (context->descriptor->tick == NULL || now < context->next_tick)
     return TRUE;
   context->next_tick = now + WEIR_TICK_INTERVAL;

@@ -257,6 +257,7 @@ write_all (Writer *writer, GError **error)
         continue;
       if (!write_queued (writer, error) || (should_commit (writer) && !commit (writer, error)))
         return FALSE;
+      context->health.held_since = writer->is_in_transaction ? g_get_monotonic_time () : 0;
     }
   return engine->is_aborted || context->descriptor->conclude == NULL
          || context->descriptor->conclude (context, error) || weir_context_blame (context, error);

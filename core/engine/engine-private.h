@@ -5,6 +5,7 @@
 #include "checkpoint-private.h"
 #include "engine.h"
 #include "error-store.h"
+#include "health.h"
 #include "queue.h"
 #include "requests.h"
 #include "trial.h"
@@ -34,6 +35,8 @@ struct WeirContext
   GHashTable *logged_codes; /* Of error records. */
   WeirUnwrapper *unwrapper; /* NULL with no `change_log_format`. */
   gboolean has_guards;      /* Required fields or preconditions. */
+
+  WeirStageHealth health;
 
   WeirBatch **outputs; /* For each lane. Only the thread of the processors uses these. */
 
@@ -81,7 +84,8 @@ struct WeirEngine
   atomic_bool has_read_for_good; /* It read records that cannot be read again. */
   atomic_bool has_progressed;
   atomic_uint n_workers;
-  guint restarts;
+  atomic_uint restarts;
+  WeirHealth health;
   WeirQueue *queue; /* From the origin to the processors. */
 
   GArray *steps; /* WeirStep; NULL outside a trial. */

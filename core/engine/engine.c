@@ -55,6 +55,7 @@ weir_engine_new (WeirPipeline *pipeline, const WeirEngineSettings *settings)
     .abort_fd = event_new (),
     .progress_fd = event_new (),
     .done_fd = event_new (),
+    .health.seen = g_get_monotonic_time (),
   };
   pthread_mutex_init (&engine->lock, NULL);
 
@@ -96,6 +97,7 @@ weir_engine_free (WeirEngine *engine)
   close (engine->progress_fd);
   close (engine->done_fd);
   pthread_mutex_destroy (&engine->lock);
+  g_free (engine->health.last_failure);
   g_free (engine->source);
   g_free (engine->state_folder);
   g_free (engine);
@@ -126,6 +128,7 @@ watch_attempt (gpointer data, GError **error)
   Run *run = data;
   gint64 now = g_get_monotonic_time ();
 
+  weir_health_watch_attempt (run->engine);
   if (run->watch != NULL)
     run->watch (run->engine, run->data);
   if (!weir_copies_look_for_requests (run->engine, error))
@@ -149,6 +152,7 @@ attempt (Run *run, GError **error)
         weir_log_info ("running again");
       run->has_started = TRUE;
       engine->has_progressed = FALSE;
+      weir_health_begin_attempt (engine);
       succeeded = weir_attempt_run (engine, watch_attempt, run, error);
 
       /* An idle pipeline commits nothing, and is well all the same. */
@@ -156,6 +160,7 @@ attempt (Run *run, GError **error)
         run->failing_since = 0;
     }
   weir_attempt_close (engine);
+  weir_health_end_attempt (engine, *error);
   return succeeded;
 }
 

@@ -84,5 +84,17 @@ gint64 weir_stage_report_get_total (const WeirStageReport *report);
 
 /* This run so far. */
 WeirReport *weir_engine_report_run (WeirEngine *engine, WeirArena *arena);
+/* The same from memory alone, for any thread. It counts error records that a restart took back. */
+WeirReport *weir_engine_report_live (WeirEngine *engine, WeirArena *arena);
 /* All runs since the last reset, from the state file; the pipeline may be running elsewhere. */
 WeirReport *weir_engine_report_status (WeirEngine *engine, WeirArena *arena, GError **error);
+
+typedef struct
+{
+  gboolean is_ready;   /* An attempt is running. */
+  const char *problem; /* Why the run has got nowhere for health_timeout; or NULL. */
+  const char *outcome; /* So far. Like @problem, it holds no secret. */
+} WeirVerdict;
+
+/* For any thread. It waits for no stage and no file. */
+WeirVerdict weir_engine_judge (WeirEngine *engine, WeirArena *arena);

@@ -126,6 +126,7 @@ weir_run_processors (WeirContext *origin, GError **error)
       if (!succeeded || !tick_processors (engine, error))
         return FALSE;
     }
+  engine->health.have_processors_ended = TRUE;
   for (guint i = 0; i < engine->destinations->len; i++)
     weir_queue_close (((WeirContext *) engine->destinations->pdata[i])->queue);
   return TRUE;

@@ -45,7 +45,7 @@ format_seconds (gint64 span, WeirArena *arena)
 }
 
 WeirReport *
-weir_engine_report_run (WeirEngine *engine, WeirArena *arena)
+weir_engine_report_live (WeirEngine *engine, WeirArena *arena)
 {
   WeirReport *report = report_new (engine, arena);
 
@@ -63,6 +63,13 @@ weir_engine_report_run (WeirEngine *engine, WeirArena *arena)
             context->behind_since > 0 ? g_get_real_time () - context->behind_since : 0, arena);
     }
   pthread_mutex_unlock (&engine->lock);
+  return report;
+}
+
+WeirReport *
+weir_engine_report_run (WeirEngine *engine, WeirArena *arena)
+{
+  WeirReport *report = weir_engine_report_live (engine, arena);
 
   /* A restart takes error records back, and a failure leaves some unpublished; the store knows. */
   for (guint i = 0; engine->state != NULL && engine->n_workers == 0 && i < report->n_stages; i++)

@@ -41,6 +41,7 @@ def test_version_one_is_read(project):
         ("name: ..", "cannot be a pipeline's name"),
         ("name: ''", "cannot be a pipeline's name"),
         ("memory_limit: 64", "at least 1MiB"),
+        ("health_timeout: 0s", "at least 1s"),
         ("memory_limit: lots", "as in 64MiB"),
         ("memory_limit: 99999999999999GiB", "as in 64MiB"),
         ("max_record_size: 2GiB", "between 1B and 1GiB"),

@@ -231,6 +231,14 @@ def test_plugin_that_is_not_installed_is_named_with_its_package(project, own_ins
     assert "Install the package weir-plugin-postgres" in message
 
 
+def test_only_listening_needs_the_listener(project, own_installation):
+    own_installation.find("listen.so").unlink()
+    project.pipeline(origin={"type": "generator"}, destinations=[{"type": "trash"}])
+    message = own_installation.weir("run", project / "p.yaml", "--listen=0", status=2).stderr
+    assert "cannot use --listen" in message and "Install the package weir-plugin-listen" in message
+    own_installation.weir("run", project / "p.yaml")
+
+
 def test_run_loads_only_the_plugins_that_it_uses(project):
     origin = {"type": "generator", "count": 0, "rate": 10}
     project.pipeline(origin=origin, destinations=[{"type": "trash"}])
@@ -240,7 +248,7 @@ def test_run_loads_only_the_plugins_that_it_uses(project):
     running.stop()
     plugins = (BUILD / "core/weir-plugins").glob("*.so")
     assert [path.name for path in plugins if str(path.resolve()) in mapped] == ["basic.so"]
-    assert "libpq" not in mapped
+    assert "libpq" not in mapped and "libmicrohttpd" not in mapped
 
 
 def read_index():

@@ -3,7 +3,8 @@
  *
  * Each call adds "CALLBACK ID MICROSECONDS" to STAGE.journal, where ID is that of the last record
  * that the stage has seen; a destination also lists each record. While a file STAGE.CALLBACK holds
- * "FAULT ID", that callback meets the fault from that record on: `block`, `passing` or `fatal`. */
+ * "FAULT ID", that callback meets the fault from that record on: `block`, `passing` or `fatal`.
+ * `read` may also meet `idle`, or `unfinished`, which is idle in the middle of a transaction. */
 #include <stdio.h>
 #include <weir/weir.h>
 
@@ -21,6 +22,7 @@ typedef struct
 {
   FILE *journal;
   gint64 id;
+  gboolean is_in_transaction;
 } Probe;
 
 static const WeirOption origin_options[] = {
@@ -151,7 +153,8 @@ origin_seek (WeirContext *context, const WeirCheckpoint *slowest, const WeirChec
 }
 
 static void
-add_record (WeirBatch *batch, const WeirTable *table, gint64 id, gboolean has_position)
+add_record (WeirBatch *batch, const WeirTable *table, gint64 id, gboolean has_position,
+            gboolean ends)
 {
   WeirArena *arena = weir_batch_get_arena (batch);
   const char *digits = weir_arena_printf (arena, "%012" G_GINT64_FORMAT, id);
@@ -163,6 +166,8 @@ add_record (WeirBatch *batch, const WeirTable *table, gint64 id, gboolean has_po
   if (has_position)
     weir_batch_begin (batch, PARTITION, mark.position);
   weir_batch_add (batch, weir_record_new (arena, table, WEIR_OPERATION_INSERT, row));
+  if (!ends)
+    return;
   weir_batch_end (batch);
   if (has_position)
     weir_batch_set_mark (batch, &mark);
@@ -180,8 +185,15 @@ origin_read (WeirContext *context, WeirBatch *batch, GError **error)
 
   if (!enter (context, "read", error))
     return FALSE;
+  if (has_fault (context, "read", "unfinished") && !probe->is_in_transaction)
+    {
+      add_record (batch, table, probe->id + 1, TRUE, FALSE);
+      probe->is_in_transaction = TRUE;
+    }
+  if (has_fault (context, "read", "idle") || has_fault (context, "read", "unfinished"))
+    return weir_context_wait (context, -1, 0, WEIR_TICK_INTERVAL / 10, NULL, error);
   while (probe->id < limit && !weir_batch_is_full (batch))
-    add_record (batch, table, ++probe->id, config->has_positions);
+    add_record (batch, table, ++probe->id, config->has_positions, TRUE);
   if (probe->id >= limit)
     weir_context_finish (context);
   return TRUE;

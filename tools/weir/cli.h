@@ -73,4 +73,7 @@ WeirExit weir_cli_run (const WeirFlags *flags, const WeirLoaded *loaded, gboolea
 /* report.c: a line for each stage, or a list of objects. */
 char *weir_report_format (const WeirReport *report);
 WeirValue weir_report_to_value (const WeirReport *report, WeirArena *arena);
+/* What `weir status --json` prints. @problem is a WeirVerdict's, or NULL. */
+WeirValue weir_status_to_value (const char *pipeline, const WeirReport *report, const char *problem,
+                                WeirArena *arena);
 gint64 weir_report_get_errors (const WeirReport *report);

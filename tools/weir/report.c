@@ -91,3 +91,24 @@ weir_report_to_value (const WeirReport *report, WeirArena *arena)
     stages[i] = stage_to_value (&report->stages[i], arena);
   return weir_value_list (stages, report->n_stages);
 }
+
+static WeirValue
+bytes_if_known (gint64 bytes)
+{
+  return bytes >= 0 ? weir_value_integer (bytes) : (WeirValue){ 0 };
+}
+
+WeirValue
+weir_status_to_value (const char *pipeline, const WeirReport *report, const char *problem,
+                      WeirArena *arena)
+{
+  return WEIR_OBJECT (arena, { "pipeline", weir_value_string (pipeline) },
+                      { "running", weir_value_boolean (report->is_running) },
+                      { "outcome", weir_value_optional (report->outcome) },
+                      { "problem", weir_value_optional (problem) },
+                      { "updated", weir_value_optional (report->updated) },
+                      { "errors", weir_value_integer (weir_report_get_errors (report)) },
+                      { "lag_bytes", bytes_if_known (report->lag.bytes_behind) },
+                      { "retained_bytes", bytes_if_known (report->lag.bytes_retained) },
+                      { "stages", weir_report_to_value (report, arena) });
+}

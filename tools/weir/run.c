@@ -1,10 +1,11 @@
-#include "cli.h"
+#include "monitor.h"
 
 #include <signal.h>
 #include <stdatomic.h>
 #include <unistd.h>
 
 static gboolean once;
+static WeirMonitorFlags monitor_flags;
 static _Atomic (WeirEngine *) running;
 
 typedef struct
@@ -149,11 +150,27 @@ static WeirExit
 run (const WeirFlags *flags, char **arguments)
 {
   g_auto (WeirLoaded) loaded = { 0 };
+  g_auto (WeirMonitor) monitor = { 0 };
+  g_autoptr (GError) error = NULL;
 
-  return weir_cli_load (flags, arguments[0], (WeirEngineSettings){ .once = once }, &loaded)
-             ? weir_cli_run (flags, &loaded, TRUE)
-             : WEIR_EXIT_INVALID;
+  if (!weir_cli_load (flags, arguments[0], (WeirEngineSettings){ .once = once }, &loaded))
+    return WEIR_EXIT_INVALID;
+  if (!weir_monitor_start (&monitor, &monitor_flags, &loaded, &error))
+    return weir_cli_fail (error);
+  return weir_cli_run (flags, &loaded, TRUE);
 }
+
+static const GOptionEntry entries[] = {
+  { "once", 0, 0, G_OPTION_ARG_NONE, &once,
+    "End when all that was committed before the start is applied", NULL },
+  { "listen", 0, 0, G_OPTION_ARG_FILENAME, &monitor_flags.address,
+    "Serve health and status over HTTP, on loopback unless a host is given", "[HOST:]PORT" },
+  { "listen-token-file", 0, 0, G_OPTION_ARG_FILENAME, &monitor_flags.token_file,
+    "Require the token in this file, as with " WEIR_TOKEN_VARIABLE, "FILE" },
+  { "listen-name", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &monitor_flags.names,
+    "Also answer to this host name", "NAME" },
+  { 0 },
+};
 
 const WeirVerb weir_run_verb = {
   .name = "run",
@@ -161,10 +178,6 @@ const WeirVerb weir_run_verb = {
   .summary = "Run a pipeline until it is stopped or its origin ends",
   .min_arguments = 1,
   .max_arguments = 1,
-  .entries =
-      (const GOptionEntry[]){ { "once", 0, 0, G_OPTION_ARG_NONE, &once,
-                                "End when all that was committed before the start is applied",
-                                NULL },
-                              { 0 } },
+  .entries = entries,
   .run = run,
 };

@@ -30,12 +30,6 @@ print_status (const char *name, const WeirReport *report)
   putchar ('\n');
 }
 
-static WeirValue
-bytes_if_known (gint64 bytes)
-{
-  return bytes >= 0 ? weir_value_integer (bytes) : (WeirValue){ 0 };
-}
-
 static WeirExit
 status (const WeirFlags *flags, char **arguments)
 {
@@ -53,15 +47,7 @@ status (const WeirFlags *flags, char **arguments)
   if (!flags->json)
     print_status (loaded.pipeline->name, report);
   else
-    weir_cli_print_json (
-        stdout, WEIR_OBJECT (arena, { "pipeline", weir_value_string (loaded.pipeline->name) },
-                             { "running", weir_value_boolean (report->is_running) },
-                             { "outcome", weir_value_optional (report->outcome) },
-                             { "updated", weir_value_optional (report->updated) },
-                             { "errors", weir_value_integer (weir_report_get_errors (report)) },
-                             { "lag_bytes", bytes_if_known (report->lag.bytes_behind) },
-                             { "retained_bytes", bytes_if_known (report->lag.bytes_retained) },
-                             { "stages", weir_report_to_value (report, arena) }));
+    weir_cli_print_json (stdout, weir_status_to_value (loaded.pipeline->name, report, NULL, arena));
   return WEIR_EXIT_DONE;
 }
 
