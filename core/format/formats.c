@@ -1,5 +1,7 @@
 #include "formats.h"
 
+#include "changes-types.h"
+
 /* How much of a record that is too large its error record shows. */
 #define EXCERPT_SIZE 1024
 
@@ -39,6 +41,11 @@ static const WeirOption shared_options[] = {
     .type = WEIR_OPTION_STRING,
     .offset = G_STRUCT_OFFSET (WeirFormatConfig, avro_schema_file),
     .summary = "Avro: a file that holds that schema." },
+  { .name = "unavailable_value",
+    .type = WEIR_OPTION_STRING,
+    .default_value = "__debezium_unavailable_value",
+    .offset = G_STRUCT_OFFSET (WeirFormatConfig, unavailable_value),
+    .summary = "Debezium: the text that stands for a value which the source did not send." },
   { 0 },
 };
 
@@ -55,6 +62,11 @@ const WeirOption weir_format_read_options[] = {
     .offset = G_STRUCT_OFFSET (WeirFormatConfig, ragged_rows),
     .summary = "CSV: whether a row may end early, which makes the rest null, or have empty cells "
                "past the last column." },
+  { .name = "database",
+    .type = WEIR_OPTION_STRING,
+    .offset = G_STRUCT_OFFSET (WeirFormatConfig, database),
+    .summary = "Debezium, Maxwell and Canal: the one MySQL database whose tables belong in a "
+               "target's default schema. By default those of every database do." },
   { 0 },
 };
 
@@ -71,6 +83,33 @@ const WeirOption weir_format_write_options[] = {
     .default_value = "deflate",
     .offset = G_STRUCT_OFFSET (WeirFormatConfig, avro_codec),
     .summary = "Avro: how a file's blocks are compressed: `deflate`, `snappy` or `none`." },
+  { .name = "with_schemas",
+    .type = WEIR_OPTION_BOOLEAN,
+    .default_value = "true",
+    .offset = G_STRUCT_OFFSET (WeirFormatConfig, with_schemas),
+    .summary = "Debezium: whether each key and value carries its schema." },
+  { .name = "server_name",
+    .type = WEIR_OPTION_STRING,
+    .offset = G_STRUCT_OFFSET (WeirFormatConfig, server_name),
+    .summary = "Debezium: its `topic.prefix`, with which the names of schemas start. By default "
+               "what the topic's name has before `.schema.table`, or else `weir`." },
+  { .name = "database",
+    .type = WEIR_OPTION_STRING,
+    .offset = G_STRUCT_OFFSET (WeirFormatConfig, database),
+    .summary = "Debezium and Maxwell: the name of the source's database. By default a MySQL "
+               "table's own." },
+  { .name = "decimal_handling",
+    .type = WEIR_OPTION_CHOICE,
+    .default_value = "precise",
+    .offset = G_STRUCT_OFFSET (WeirFormatConfig, decimal_handling),
+    .choices = (const char *const[]){ "precise", "string", "double", NULL },
+    .summary = "Debezium: whether decimals are written in base64, as text or as JSON numbers." },
+  { .name = "precise_unsigned",
+    .type = WEIR_OPTION_BOOLEAN,
+    .default_value = "false",
+    .offset = G_STRUCT_OFFSET (WeirFormatConfig, precise_unsigned),
+    .summary = "Debezium: whether MySQL's `BIGINT UNSIGNED` is written as a decimal, rather than "
+               "as a signed integer." },
   { 0 },
 };
 
@@ -102,6 +141,12 @@ weir_format_make_raw_record (const WeirFormatInput *input, WeirSpan text)
       row->values[1] = weir_value_bytes (text.data, text.length);
     }
   return weir_record_new (arena, input->table, WEIR_OPERATION_NONE, row);
+}
+
+gboolean
+weir_json_restore_type (WeirValue *value, WeirType type, WeirArena *arena)
+{
+  return value->type == type || weir_changes_restore_type (value, type, arena);
 }
 
 gpointer

@@ -20,19 +20,6 @@ gsize weir_line_length (const char *text, gsize length);
 /* Of the LF, CR or CRLF that is @at; 0 at the end of the input. */
 gsize weir_line_break_length (const WeirFormatInput *input, gsize at);
 
-/* A decoder for formats with a JSON text on each line. */
-typedef struct
-{
-  WeirJsonReader *json;
-  gboolean in_refused_line;
-} WeirLineDecoder;
-
-gpointer weir_line_decoder_new (const WeirFormatConfig *config, GError **error);
-void weir_line_decoder_free (gpointer decoder);
-/* Returns WEIR_DECODED_RECORD when it has set @line to one that is not blank. */
-WeirDecoded weir_line_decoder_next (WeirLineDecoder *decoder, const WeirFormatInput *input,
-                                    gsize *used, WeirSpan *line, GError **error);
-
 /* An encoder for formats that need to know no more than this. g_free() frees it. */
 typedef struct
 {

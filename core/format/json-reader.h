@@ -3,20 +3,9 @@
 #pragma once
 
 #include <weir/error.h>
-#include <weir/value.h>
+#include <weir/format.h>
 
-typedef struct WeirJsonReader WeirJsonReader;
-
-WeirJsonReader *weir_json_reader_new (void);
-void weir_json_reader_free (WeirJsonReader *reader);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC (WeirJsonReader, weir_json_reader_free)
-
-/* Like weir_json_parse(), but quicker on texts whose keys it has seen before. The outermost
- * @envelope levels do not count towards WEIR_MAX_DEPTH. */
-gboolean weir_json_reader_parse (WeirJsonReader *reader, WeirSpan text, guint envelope,
-                                 WeirArena *arena, WeirValue *value, GError **error);
-
-/* The same for a text that must be an object. */
+/* weir_json_reader_parse() for a text that must be an object. */
 const WeirMap *weir_json_reader_parse_object (WeirJsonReader *reader, WeirSpan text, guint envelope,
                                               WeirArena *arena, GError **error);
 

@@ -243,6 +243,76 @@ weir_decimal_rescale (WeirValue value, gint64 scale, WeirRounding rounding, Weir
   return weir_decimal_divide (value, weir_value_integer (1), scale, rounding, arena, result, error);
 }
 
+static void
+invert (guint8 *to, const guint8 *from, gsize length)
+{
+  for (gsize i = 0; i < length; i++)
+    to[i] = (guint8) ~from[i];
+}
+
+gboolean
+weir_decimal_from_unscaled (WeirSpan bytes, gint64 scale, WeirArena *arena, WeirValue *result,
+                            GError **error)
+{
+  g_auto (Decimal) decimal = decimal_zero ();
+  const guint8 *magnitude = (const guint8 *) bytes.data;
+  gboolean is_negative = bytes.length > 0 && magnitude[0] >= 0x80;
+
+  if (scale < -MAX_SCALE || scale > MAX_SCALE)
+    return fail_scale (error);
+  if (is_negative)
+    {
+      guint8 *inverse = weir_arena_alloc (arena, bytes.length);
+
+      invert (inverse, magnitude, bytes.length);
+      magnitude = inverse;
+    }
+  mpz_import (decimal.digits, bytes.length, 1, 1, 0, 0, magnitude);
+  if (is_negative)
+    mpz_com (decimal.digits, decimal.digits);
+  decimal.scale = scale;
+  widen (&decimal, 0);
+  *result = to_value (&decimal, arena);
+  return TRUE;
+}
+
+gboolean
+weir_decimal_to_unscaled (WeirValue value, gint64 *scale, WeirArena *arena, WeirSpan *bytes,
+                          GError **error)
+{
+  g_auto (Decimal) decimal = decimal_zero ();
+  gboolean is_negative;
+  gsize bits, length;
+  guint8 *data;
+
+  if (!parse (value, &decimal, error))
+    return FALSE;
+  if (*scale == WEIR_SCALE_KEEP)
+    *scale = decimal.scale;
+  if (*scale != decimal.scale)
+    {
+      g_auto (Decimal) power = decimal_zero ();
+
+      if (!weir_decimal_rescale (value, *scale, WEIR_ROUND_EXACT, arena, &value, error)
+          || !parse (value, &decimal, error))
+        return FALSE;
+      mpz_ui_pow_ui (power.digits, 10, (unsigned long) (decimal.scale - *scale));
+      mpz_divexact (decimal.digits, decimal.digits, power.digits);
+    }
+
+  is_negative = mpz_sgn (decimal.digits) < 0;
+  if (is_negative)
+    mpz_com (decimal.digits, decimal.digits);
+  bits = mpz_sizeinbase (decimal.digits, 2);
+  length = bits / 8 + 1;
+  data = memset (weir_arena_alloc (arena, length), 0, length);
+  mpz_export (data + length - (bits + 7) / 8, NULL, 1, 1, 0, 0, decimal.digits);
+  if (is_negative)
+    invert (data, data, length);
+  *bytes = (WeirSpan){ (const char *) data, length };
+  return TRUE;
+}
+
 gboolean
 weir_decimal_compare (WeirValue a_value, WeirValue b_value, int *order, GError **error)
 {

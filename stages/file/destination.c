@@ -137,8 +137,14 @@ check_format (WeirContext *context, const DestinationConfig *config, GError **er
   WeirFormatConfig options;
   const WeirFormatDescriptor *format =
       weir_file_find_format (context, &config->format, config->path, &options, error);
-  gpointer encoder = format != NULL ? format->encoder_new (&options, NULL, error) : NULL;
+  gpointer encoder;
 
+  if (format != NULL && format->encoder_new == NULL)
+    {
+      weir_fail (error, WEIR_ERROR_INVALID, "format %s is only read", format->head.name);
+      return weir_hint (error, "Write changes as changes, debezium or maxwell.");
+    }
+  encoder = format != NULL ? format->encoder_new (&options, NULL, error) : NULL;
   if (encoder == NULL)
     return FALSE;
   format->encoder_free (encoder);

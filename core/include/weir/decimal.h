@@ -39,6 +39,15 @@ gboolean weir_decimal_remainder (WeirValue a, WeirValue b, WeirArena *arena, Wei
 gboolean weir_decimal_rescale (WeirValue value, gint64 scale, WeirRounding rounding,
                                WeirArena *arena, WeirValue *result, GError **error);
 
+/* The decimal whose digits are a big-endian integer in two's complement, as Java, Avro and Kafka
+ * Connect keep one. */
+gboolean weir_decimal_from_unscaled (WeirSpan bytes, gint64 scale, WeirArena *arena,
+                                     WeirValue *result, GError **error);
+/* The fewest such bytes for @value at *@scale, which must lose no digit. WEIR_SCALE_KEEP is
+ * replaced by the value's own. */
+gboolean weir_decimal_to_unscaled (WeirValue value, gint64 *scale, WeirArena *arena,
+                                   WeirSpan *bytes, GError **error);
+
 /* @order is -1, 0 or 1. 1.0 equals 1.00. */
 gboolean weir_decimal_compare (WeirValue a, WeirValue b, int *order, GError **error);
 

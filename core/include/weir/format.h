@@ -21,6 +21,14 @@ struct WeirSchemaRegistry
                        const char *schema, guint32 *id, GError **error);
 };
 
+/* How a Debezium envelope holds decimals. */
+typedef enum
+{
+  WEIR_DECIMALS_PRECISE,
+  WEIR_DECIMALS_STRING,
+  WEIR_DECIMALS_DOUBLE,
+} WeirDecimalHandling;
+
 /* A stage that reads or writes a format has one of these groups among its options. */
 typedef struct
 {
@@ -33,6 +41,9 @@ typedef struct
   gboolean ragged_rows;
   gboolean guard_formulas;
   char *avro_schema, *avro_schema_file, *avro_codec;
+  char *database, *unavailable_value, *server_name;
+  gboolean with_schemas, precise_unsigned;
+  int decimal_handling; /* WeirDecimalHandling */
 
   /* The stage sets these in a copy. The last two are for messages alone. */
   WeirContext *context;
@@ -137,6 +148,34 @@ WeirRecord *weir_format_make_raw_record (const WeirFormatInput *input, WeirSpan 
 
 /* Reads one whole JSON text. The value may point into @text. Fails with a record error. */
 gboolean weir_json_parse (WeirSpan text, WeirArena *arena, WeirValue *value, GError **error);
+
+typedef struct WeirJsonReader WeirJsonReader;
+
+WeirJsonReader *weir_json_reader_new (void);
+void weir_json_reader_free (WeirJsonReader *reader);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (WeirJsonReader, weir_json_reader_free)
+
+/* Like weir_json_parse(), but quicker on texts whose keys it has seen before. The outermost
+ * @envelope levels do not count towards WEIR_MAX_DEPTH. */
+gboolean weir_json_reader_parse (WeirJsonReader *reader, WeirSpan text, guint envelope,
+                                 WeirArena *arena, WeirValue *value, GError **error);
+
+/* Gives a value that was read from JSON the @type that it had when it was written: bytes from
+ * base64, a decimal from a number or a string, and so on. Returns FALSE if it cannot be one. */
+gboolean weir_json_restore_type (WeirValue *value, WeirType type, WeirArena *arena);
+
+/* A decoder for formats with a JSON text on each line. */
+typedef struct
+{
+  WeirJsonReader *json;
+  gboolean in_refused_line;
+} WeirLineDecoder;
+
+gpointer weir_line_decoder_new (const WeirFormatConfig *config, GError **error);
+void weir_line_decoder_free (gpointer decoder);
+/* Returns WEIR_DECODED_RECORD when it has set @line to one that is not blank. */
+WeirDecoded weir_line_decoder_next (WeirLineDecoder *decoder, const WeirFormatInput *input,
+                                    gsize *used, WeirSpan *line, GError **error);
 
 /* Appends JSON on one line. Bytes become base64, and NaN and the infinities strings. */
 void weir_json_append (GString *out, const WeirValue *value);
