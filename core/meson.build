@@ -35,6 +35,7 @@ layers = [
   ['engine', [
     'admit', 'attempt', 'columns', 'context', 'copies', 'destination-thread', 'engine',
     'error-feed', 'graph', 'health', 'origin-thread', 'processor-thread', 'progress', 'queue',
+    'sharing', 'trial',
     'trial',
   ]],
 ]

@@ -83,9 +83,13 @@ open_destination (WeirContext *context, GError **error)
   else if (g_strcmp0 (saved, context->saved_state) != 0
            && !weir_state_save_marks (engine->state, id, nothing, context->saved_state, error))
     return FALSE;
-  return check_source (
-      context, context->config->role == WEIR_ROLE_ERRORS ? WEIR_ERRORS_PARTITION : engine->source,
-      error);
+  if (context->config->role == WEIR_ROLE_ERRORS)
+    return check_source (context, WEIR_ERRORS_PARTITION, error);
+  if (!check_source (context, engine->source, error))
+    return FALSE;
+  if (context->descriptor->recover == NULL)
+    weir_checkpoint_advance (context->marks, engine->shared_marks, NULL);
+  return TRUE;
 }
 
 /* Where an error record of the origin or a processor is final, because some destination has gone
@@ -191,6 +195,7 @@ weir_attempt_open (WeirEngine *engine, GError **error)
 {
   engine->is_aborted = FALSE;
   weir_checkpoint_clear (engine->durable_marks);
+  weir_checkpoint_clear (engine->shared_marks);
   weir_event_clear (engine->abort_fd);
   engine->queue = weir_queue_new (weir_engine_get_origin_queue_size (engine));
   g_ptr_array_set_size (engine->source_tables, 0);

@@ -32,6 +32,7 @@ weir_context_new (WeirEngine *engine, const WeirStageConfig *config)
 void
 weir_context_free (WeirContext *context)
 {
+  weir_context_keep (context, NULL, NULL);
   g_ptr_array_unref (context->lanes);
   g_array_unref (context->inputs);
   g_hash_table_unref (context->table_choices);
@@ -155,6 +156,11 @@ gsize
 weir_context_get_max_record_size (const WeirContext *context)
 {
   return (gsize) context->engine->pipeline->max_record_size;
+}
+gsize
+weir_context_get_memory_limit (const WeirContext *context)
+{
+  return (gsize) context->engine->pipeline->memory_limit;
 }
 gboolean
 weir_context_is_trial (const WeirContext *context)
@@ -418,6 +424,13 @@ weir_context_set_saved_state (WeirContext *context, const char *state)
 
   g_free (context->saved_state);
   context->saved_state = copy;
+}
+
+gboolean
+weir_context_has_stable_positions (const WeirContext *context)
+{
+  return context->config->role != WEIR_ROLE_ERRORS
+         && (context->engine->origin->flags & WEIR_STAGE_STABLE_POSITIONS) != 0;
 }
 
 gboolean

@@ -27,8 +27,8 @@ weir_copies_take_requests (WeirEngine *engine, GError **error)
 {
   g_clear_pointer (&engine->requests, g_array_unref);
   engine->requests = weir_requests_list (engine->state, error);
-  engine->has_new_request = FALSE;
-  engine->was_cut_for_request = FALSE;
+  engine->wants_reopening = FALSE;
+  engine->was_cut_to_reopen = FALSE;
   engine->has_ended_copies = FALSE;
 
   for (guint i = engine->requests != NULL ? engine->requests->len : 0; i-- > 0;)
@@ -53,7 +53,7 @@ weir_copies_look_for_requests (WeirEngine *engine, GError **error)
 
   if (open != NULL && open->len > 0
       && g_array_index (open, WeirRequest, open->len - 1).id > engine->last_request)
-    engine->has_new_request = TRUE;
+    engine->wants_reopening = TRUE;
   return open != NULL;
 }
 

@@ -35,6 +35,8 @@ struct WeirContext
   GHashTable *logged_codes; /* Of error records. */
   WeirUnwrapper *unwrapper; /* NULL with no `change_log_format`. */
   gboolean has_guards;      /* Required fields or preconditions. */
+  gpointer kept;
+  GDestroyNotify destroy_kept;
 
   WeirStageHealth health;
 
@@ -91,11 +93,14 @@ struct WeirEngine
   GArray *steps; /* WeirStep; NULL outside a trial. */
   guint sample_size;
 
+  char **own_partitions; /* See sharing.c. */
+  WeirCheckpoint *shared_marks;
+
   const WeirCheckpoint *started_marks; /* During `seek`. */
   GArray *requests; /* WeirRequest: those that this attempt has yet to carry out. */
   gint64 last_request;
   gboolean has_ended_copies;
-  atomic_bool has_new_request, was_cut_for_request;
+  atomic_bool wants_reopening, was_cut_to_reopen;
 
   pthread_mutex_t lock;
   GHashTable *claims;

@@ -51,6 +51,7 @@ weir_engine_new (WeirPipeline *pipeline, const WeirEngineSettings *settings)
         g_hash_table_new_full (g_str_hash, g_str_equal, g_free, (GDestroyNotify) g_array_unref),
     .claims = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, NULL),
     .durable_marks = weir_checkpoint_new (),
+    .shared_marks = weir_checkpoint_new (),
     .stop_fd = event_new (),
     .abort_fd = event_new (),
     .progress_fd = event_new (),
@@ -91,6 +92,8 @@ weir_engine_free (WeirEngine *engine)
   g_hash_table_unref (engine->source_columns);
   g_hash_table_unref (engine->claims);
   weir_checkpoint_free (engine->durable_marks);
+  weir_checkpoint_free (engine->shared_marks);
+  g_strfreev (engine->own_partitions);
   g_clear_pointer (&engine->requests, g_array_unref);
   close (engine->stop_fd);
   close (engine->abort_fd);
@@ -213,7 +216,7 @@ run_attempts (Run *run, GError **error)
     {
       g_autoptr (GError) cause = NULL;
 
-      if (attempt (run, &cause) && run->engine->was_cut_for_request)
+      if (attempt (run, &cause) && run->engine->was_cut_to_reopen)
         continue;
       if (cause == NULL
           || (run->engine->is_stopping

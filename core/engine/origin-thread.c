@@ -181,8 +181,8 @@ read_all (Reader *reader, GError **error)
     {
       g_autoptr (GError) cause = NULL;
 
-      engine->was_cut_for_request = engine->has_new_request && !reader->is_in_transaction;
-      if (engine->was_cut_for_request)
+      engine->was_cut_to_reopen = engine->wants_reopening && !reader->is_in_transaction;
+      if (engine->was_cut_to_reopen)
         break;
       if (attend (reader, &all_done, &cause) && read_batch (reader, &cause))
         {

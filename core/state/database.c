@@ -245,7 +245,8 @@ take_lock (WeirState *state, const char *folder, GError **error)
   weir_fail (error, WEIR_ERROR_FATAL,
              "the pipeline is already running: another process has locked \"%s\"", folder);
   return weir_hint (error,
-                    "Stop that run first. To run a copy beside it, give the copy another name.");
+                    "Stop that run first. To run a copy beside it, give the copy another name; "
+                    "or, if it is a worker in the same group, a folder of its own with --state.");
 }
 
 WeirState *

@@ -421,7 +421,7 @@ recover (WeirDocumentConnection *base, WeirCheckpoint *stored, GError **error)
 {
   Connection *connection = (Connection *) base;
 
-  connection->offsets = weir_sql_offsets_open (connection->session, stored, error);
+  connection->offsets = weir_sql_offsets_open (connection->session, NULL, stored, error);
   return connection->offsets != NULL;
 }
 

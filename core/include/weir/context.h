@@ -9,12 +9,18 @@ G_BEGIN_DECLS
 gconstpointer weir_context_get_config (const WeirContext *context);
 /* state_size bytes for the stage's own use, zeroed before each `open`. */
 gpointer weir_context_get_state (const WeirContext *context);
+/* One thing that outlasts `close`, such as a place in a group. It is destroyed when another is
+ * kept, or NULL, and at the end of the run. */
+void weir_context_keep (WeirContext *context, gpointer data, GDestroyNotify destroy);
+gpointer weir_context_get_kept (const WeirContext *context);
 
 const char *weir_context_get_pipeline_name (const WeirContext *context);
 const char *weir_context_get_stage_id (const WeirContext *context);
 /* The globs in the stage's `tables`. NULL or empty if it takes every table. */
 const GPtrArray *weir_context_get_tables (const WeirContext *context);
 gsize weir_context_get_max_record_size (const WeirContext *context);
+/* For a stage that sizes a library's buffers. The engine's queues take most of it. */
+gsize weir_context_get_memory_limit (const WeirContext *context);
 /* `weir preview`, `test` or `graph`: nothing outside the process may change. A parameter with no
  * value is left as it is written in a destination's options. */
 gboolean weir_context_is_trial (const WeirContext *context);
@@ -114,6 +120,16 @@ gboolean weir_context_wants_copy (const WeirContext *context, const char *schema
  * each start asks for them again. */
 void weir_context_end_copies (WeirContext *context);
 
+/* In `open`: other processes run this pipeline too, and these partitions, which end with NULL, are
+ * this one's until it closes. */
+void weir_context_share_partitions (WeirContext *context, const char *const *own);
+/* In `open`, after the source is set: a mark that the source keeps for all those processes. Each
+ * destination without `recover` counts as having reached it. */
+void weir_context_add_shared_mark (WeirContext *context, const WeirMark *mark);
+/* In `read` or `tick`: once all that was read is durable and acknowledged, every stage is closed
+ * and opened again. */
+void weir_context_reopen (WeirContext *context);
+
 /* --- Processors --- */
 
 #define WEIR_DEFAULT_LANE 0
@@ -137,6 +153,11 @@ gboolean weir_context_resolve (WeirContext *context, const WeirRecord *record, W
  * may leave one for the next run. */
 const char *weir_context_get_saved_state (const WeirContext *context);
 void weir_context_set_saved_state (WeirContext *context, const char *state);
+
+/* In `recover`: the partitions for which to fence other writers, or NULL for all. */
+const char *const *weir_context_get_own_partitions (const WeirContext *context);
+/* Whether the origin has WEIR_STAGE_STABLE_POSITIONS. */
+gboolean weir_context_has_stable_positions (const WeirContext *context);
 
 /* What one without `recover` must know if @record comes again after a crash. */
 typedef struct

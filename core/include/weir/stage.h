@@ -31,6 +31,9 @@ typedef enum
   WEIR_STAGE_OPTIONAL_LANES = 1 << 7,
   /* A CRUD stage that takes WEIR_RECORD_REPLACEMENT records, though its operations lack replace. */
   WEIR_STAGE_REPLACES_ROWS = 1 << 8,
+  /* An origin whose positions stand for the same changes after a restart, even those that no
+   * destination has stored. */
+  WEIR_STAGE_STABLE_POSITIONS = 1 << 9,
 } WeirStageFlags;
 
 #define WEIR_SUPPORTS(operation) (1u << WEIR_OPERATION_##operation)

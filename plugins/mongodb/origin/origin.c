@@ -216,9 +216,9 @@ origin_read (WeirContext *context, WeirBatch *batch, GError **error)
 }
 
 #define SHARED_MEMBERS                                                                             \
-  .flags = WEIR_STAGE_COPIES_TABLES | WEIR_STAGE_GIVES_SAMPLES, .options = origin_options,         \
-  .config_size = sizeof (WeirMongodbOriginConfig), .state_size = sizeof (Origin),                  \
-  .close = origin_close, .seek = origin_seek, .read = origin_read
+  .flags = WEIR_STAGE_COPIES_TABLES | WEIR_STAGE_GIVES_SAMPLES | WEIR_STAGE_STABLE_POSITIONS,      \
+  .options = origin_options, .config_size = sizeof (WeirMongodbOriginConfig),                      \
+  .state_size = sizeof (Origin), .close = origin_close, .seek = origin_seek, .read = origin_read
 
 const WeirStageDescriptor weir_mongodb_cdc_origin = {
   WEIR_DESCRIPTOR (WeirStageDescriptor, WEIR_KIND_ORIGIN, "mongodb_cdc"),

@@ -189,6 +189,7 @@ const WeirSqlDialect weir_mysql_dialect = {
   .last_identity = "LAST_INSERT_ID()",
   .read_only_sql = "SET SESSION TRANSACTION READ ONLY",
   .check_rights = weir_mysql_check_rights,
+  .seize = weir_mysql_seize,
   .set_up = set_up,
 };
 

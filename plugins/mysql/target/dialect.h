@@ -67,6 +67,8 @@ gboolean weir_mysql_describe_target (WeirSqlConnection *connection, const char *
                                      GError **error);
 
 /* rights.c */
+gboolean weir_mysql_seize (WeirSqlConnection *connection, gint64 number, gboolean *has_it,
+                           GError **error);
 gboolean weir_mysql_check_rights (WeirSqlConnection *connection, const char *quoted,
                                   gboolean exists, GError **error);
 

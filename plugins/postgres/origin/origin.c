@@ -431,7 +431,7 @@ const WeirStageDescriptor weir_postgres_origin = {
   .head.aliases = (const char *const[]){ "postgresql_cdc_client", NULL },
   .summary =
       "Copies a PostgreSQL database's tables, then follows their changes by logical replication.",
-  .flags = WEIR_STAGE_COPIES_TABLES | WEIR_STAGE_GIVES_SAMPLES,
+  .flags = WEIR_STAGE_COPIES_TABLES | WEIR_STAGE_GIVES_SAMPLES | WEIR_STAGE_STABLE_POSITIONS,
   .default_schema = "public",
   .options = origin_options,
   .config_size = sizeof (WeirPgConfig),

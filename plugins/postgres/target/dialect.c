@@ -444,6 +444,7 @@ const WeirSqlDialect weir_pg_dialect = {
   .ruled_table_sql = "SELECT tgrelid::regclass FROM pg_trigger WHERE tgenabled = 'O'"
                      " AND has_table_privilege(tgrelid, 'INSERT') LIMIT 1",
   .check_rights = weir_pg_check_rights,
+  .seize = weir_pg_seize,
   .advance_sequences = advance_sequences,
   .set_up = weir_pg_set_up,
   .bypass_rules = weir_pg_bypass_rules,

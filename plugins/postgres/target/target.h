@@ -32,6 +32,8 @@ gboolean weir_pg_classify_any (const char *sqlstate, int number, const char *mes
 
 gboolean weir_pg_check_rights (WeirSqlConnection *connection, const char *quoted, gboolean exists,
                                GError **error);
+gboolean weir_pg_seize (WeirSqlConnection *connection, gint64 number, gboolean *has_it,
+                        GError **error);
 gboolean weir_pg_describe_target (WeirSqlConnection *connection, const char *schema,
                                   const char *name, WeirArena *arena, WeirSqlTable **table,
                                   GError **error);

@@ -255,7 +255,8 @@ weir_sql_recover (WeirContext *context, WeirCheckpoint *stored, GError **error)
 {
   WeirSqlApplier *applier = weir_sql_get_applier (context);
 
-  applier->offsets = weir_sql_offsets_open (applier->session, stored, error);
+  applier->offsets = weir_sql_offsets_open (
+      applier->session, weir_context_get_own_partitions (context), stored, error);
   return applier->offsets != NULL && weir_sql_open_dead_letters (applier, error);
 }
 

@@ -4,6 +4,9 @@
 
 #define VERSION 1
 
+#define LOCK_DIGITS 15
+#define EVICTION_PAUSE (20 * G_TIME_SPAN_MILLISECOND)
+
 #define KIND_EPOCH "epoch"
 #define KIND_MARK "mark"
 #define KIND_FEED "feed"
@@ -38,7 +41,11 @@ static const char insert_sql[] = "INSERT INTO %s (version, epoch, source, positi
                                  "label, pipeline, destination, kind, partition_name)"
                                  " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
 
-#define OWN_EPOCH OWN_ROWS " AND kind = '" KIND_EPOCH "' AND epoch = ?"
+/* A lone writer has one epoch row, with this for its partition. A worker has one for each of its
+ * partitions. Each kind voids the other's. */
+#define WHOLE ""
+#define EPOCH_ROW OWN_ROWS " AND kind = '" KIND_EPOCH "' AND partition_name = ?"
+#define OWN_EPOCH EPOCH_ROW " AND epoch = ?"
 
 /* The lock makes the next writer wait to see how this commit ends. If one has come already, the
  * guard breaks a constraint, which keeps the COMMIT that was sent with it from running. */
@@ -53,6 +60,7 @@ struct WeirSqlOffsets
   WeirArena *arena;
   const char *quoted, *pipeline, *destination;
   gint64 epoch;
+  gboolean is_shared;
   gpointer update, insert, lock, guard;
   GHashTable *marks, *feeds; /* The partition_name of each. */
 };
@@ -164,7 +172,8 @@ put_row (WeirSqlOffsets *offsets, const char *kind, const WeirMark *mark, GError
   if (!session->driver->run (session->connection, &step, 1, &n_done, error))
     return FALSE;
   step.prepared = offsets->insert;
-  return step.affected > 0 || session->driver->run (session->connection, &step, 1, &n_done, error);
+  return step.affected > 0 || session->driver->run (session->connection, &step, 1, &n_done, error)
+         || weir_sql_excuse_race (session, error);
 }
 
 static WeirSpan
@@ -250,18 +259,70 @@ make_table (WeirSqlOffsets *offsets, GError **error)
 }
 
 static gboolean
-take_over (WeirSqlOffsets *offsets, WeirCheckpoint *stored, GError **error)
+seize (const WeirSqlOffsets *offsets, const char *partition, GError **error)
+{
+  WeirSqlSession *session = offsets->session;
+  g_autofree char *name =
+      g_strjoin ("\n", offsets->quoted, offsets->pipeline, offsets->destination, partition, NULL);
+  g_autofree char *digest = g_compute_checksum_for_string (G_CHECKSUM_SHA256, name, -1);
+  gboolean has_it = FALSE;
+
+  digest[LOCK_DIGITS] = '\0';
+  while (session->dialect->seize (session->connection, g_ascii_strtoll (digest, NULL, 16), &has_it,
+                                  error))
+    if (has_it || !weir_context_wait (session->context, -1, 0, EVICTION_PAUSE, NULL, error))
+      break;
+  return has_it;
+}
+
+/* A worker that was paused holds the locks of its open transaction, perhaps for ever. The fence is
+ * safe without this, so a refusal only means a wait. */
+static gboolean
+evict_earlier_workers (const WeirSqlOffsets *offsets, const char *const *partitions, GError **error)
+{
+  const WeirSqlSession *session = offsets->session;
+
+  for (; session->dialect->seize != NULL && *partitions != NULL; partitions++)
+    {
+      g_autoptr (GError) cause = NULL;
+
+      if (seize (offsets, *partitions, &cause))
+        continue;
+      if (cause->code == WEIR_ERROR_PASSING || cause->code == WEIR_ERROR_CANCELLED)
+        {
+          g_propagate_error (error, g_steal_pointer (&cause));
+          return FALSE;
+        }
+      weir_context_log (session->context, WEIR_LOG_WARNING,
+                        "could not end the session of the worker that had %s, so this one may "
+                        "wait for its locks: %s",
+                        *partitions, cause->message);
+    }
+  return TRUE;
+}
+
+static gboolean
+take_over (WeirSqlOffsets *offsets, const char *const *partitions, WeirCheckpoint *stored,
+           GError **error)
 {
   g_autoptr (WeirArena) arena = weir_arena_new ();
   WeirSqlRows rows;
 
-  /* The lock comes first: an earlier writer's commit may still be on its way. */
-  if (!query (offsets, "UPDATE %s SET epoch = epoch WHERE " OWN_ROWS " AND kind = '" KIND_EPOCH "'",
-              NULL, arena, &rows, error)
-      || !query (offsets,
-                 "SELECT version, epoch, kind, partition_name, source, position, covers, state, "
-                 "label FROM %s WHERE " OWN_ROWS,
-                 NULL, arena, &rows, error))
+  /* The locks come first: an earlier writer's commit may still be on its way. */
+  if (!query (offsets,
+              offsets->is_shared ? "UPDATE %s SET epoch = NULL WHERE " EPOCH_ROW
+                                 : "UPDATE %s SET epoch = NULL WHERE " OWN_ROWS
+                                   " AND kind = '" KIND_EPOCH "' AND partition_name <> ?",
+              WHOLE, arena, &rows, error))
+    return FALSE;
+  for (const char *const *each = partitions; *each != NULL; each++)
+    if (!query (offsets, "UPDATE %s SET epoch = epoch WHERE " EPOCH_ROW, *each, arena, &rows,
+                error))
+      return FALSE;
+  if (!query (offsets,
+              "SELECT version, epoch, kind, partition_name, source, position, covers, state, "
+              "label FROM %s WHERE " OWN_ROWS,
+              NULL, arena, &rows, error))
     return FALSE;
 
   /* From the clock, so that a writer from before a reset cannot have the same one. */
@@ -269,21 +330,29 @@ take_over (WeirSqlOffsets *offsets, WeirCheckpoint *stored, GError **error)
   for (gsize i = 0; i < rows.n_rows; i++)
     if (!take_row (offsets, rows.cells + i * rows.n_columns, arena, stored, error))
       return FALSE;
-  return put_row (offsets, KIND_EPOCH, &(WeirMark){ .partition = "" }, error);
+  for (const char *const *each = partitions; *each != NULL; each++)
+    if (!put_row (offsets, KIND_EPOCH, &(WeirMark){ .partition = *each }, error))
+      return FALSE;
+  return TRUE;
 }
 
 WeirSqlOffsets *
-weir_sql_offsets_open (WeirSqlSession *session, WeirCheckpoint *stored, GError **error)
+weir_sql_offsets_open (WeirSqlSession *session, const char *const *partitions,
+                       WeirCheckpoint *stored, GError **error)
 {
   g_autoptr (WeirSqlOffsets) offsets = offsets_new (session);
   WeirSqlStep commit;
   guint n_done;
 
-  if (weir_sql_begin (session, error) && make_table (offsets, error)
+  offsets->is_shared = partitions != NULL;
+  if ((!offsets->is_shared || evict_earlier_workers (offsets, partitions, error))
+      && weir_sql_begin (session, error) && make_table (offsets, error)
       && prepare (offsets, update_sql, &offsets->update, error)
       && prepare (offsets, insert_sql, &offsets->insert, error)
       && prepare (offsets, lock_sql, &offsets->lock, error)
-      && prepare (offsets, guard_sql, &offsets->guard, error) && take_over (offsets, stored, error)
+      && prepare (offsets, guard_sql, &offsets->guard, error)
+      && take_over (offsets, offsets->is_shared ? partitions : (const char *const[]){ WHOLE, NULL },
+                    stored, error)
       && weir_sql_commit (session, &commit, 0, &n_done, error))
     return g_steal_pointer (&offsets);
 
@@ -291,32 +360,51 @@ weir_sql_offsets_open (WeirSqlSession *session, WeirCheckpoint *stored, GError *
   return NULL;
 }
 
+/* Fills in two steps. */
+static void
+plan_fence (const WeirSqlOffsets *offsets, const char *partition, WeirArena *arena,
+            WeirSqlStep *steps)
+{
+  const WeirValue own[] = { weir_value_string (offsets->pipeline),
+                            weir_value_string (offsets->destination), weir_value_string (partition),
+                            weir_value_integer (offsets->epoch) };
+  const WeirValue *values = (const WeirValue *) weir_arena_copy (arena, own, sizeof own);
+
+  steps[0] = (WeirSqlStep){ offsets->lock, values, G_N_ELEMENTS (own) };
+  steps[1] = (WeirSqlStep){ offsets->guard, values, G_N_ELEMENTS (own) };
+}
+
 gboolean
 weir_sql_offsets_commit (WeirSqlOffsets *offsets, const WeirCheckpoint *moved, GError **error)
 {
   g_autoptr (WeirArena) arena = weir_arena_new ();
-  guint count = 2 + weir_checkpoint_get_count (moved), n_done;
+  gsize n_marks = weir_checkpoint_get_count (moved);
+  gsize n_fences = offsets->is_shared ? n_marks : 1;
+  gsize count = 2 * n_fences + n_marks;
   WeirSqlStep *steps = weir_arena_alloc (arena, (count + 1) * sizeof *steps);
-  const WeirValue own[] = { weir_value_string (offsets->pipeline),
-                            weir_value_string (offsets->destination),
-                            weir_value_integer (offsets->epoch) };
+  guint n_done;
 
-  steps[0] = (WeirSqlStep){ offsets->lock, own, G_N_ELEMENTS (own) };
-  steps[1] = (WeirSqlStep){ offsets->guard, own, G_N_ELEMENTS (own) };
-  for (guint i = 2; i < count; i++)
+  for (gsize i = 0; i < n_fences; i++)
+    plan_fence (offsets, offsets->is_shared ? weir_checkpoint_get (moved, i)->partition : WHOLE,
+                arena, &steps[2 * i]);
+  for (gsize i = 0; i < n_marks; i++)
     {
-      const WeirMark *mark = weir_checkpoint_get (moved, i - 2);
+      const WeirMark *mark = weir_checkpoint_get (moved, i);
+      WeirSqlStep *step = &steps[2 * n_fences + i];
 
-      steps[i] = update_step (offsets, KIND_MARK, mark, arena);
+      *step = update_step (offsets, KIND_MARK, mark, arena);
       if (g_hash_table_add (offsets->marks, g_strdup (mark->partition)))
-        steps[i].prepared = offsets->insert;
+        step->prepared = offsets->insert;
     }
   if (weir_sql_commit (offsets->session, steps, count, &n_done, error))
     return TRUE;
-  if (n_done != 1 || steps[0].affected > 0)
+  if (n_done >= 2 * n_fences || n_done % 2 == 0 || steps[n_done - 1].affected > 0)
     return weir_sql_escalate (error, "could not commit");
 
   g_clear_error (error);
+  if (offsets->is_shared)
+    return weir_fail (error, WEIR_ERROR_PASSING, "another worker has taken over partition %s",
+                      weir_checkpoint_get (moved, n_done / 2)->partition);
   weir_fail (error, WEIR_ERROR_FATAL,
              "another run of pipeline \"%s\" has taken over this destination, or it was reset",
              offsets->pipeline);

@@ -9,9 +9,10 @@
 
 typedef struct WeirSqlOffsets WeirSqlOffsets;
 
-/* Makes the table if need be, fences any earlier writer, and adds the stored marks to @stored. */
-WeirSqlOffsets *weir_sql_offsets_open (WeirSqlSession *session, WeirCheckpoint *stored,
-                                       GError **error);
+/* Makes the table if need be, fences any earlier writer, and adds the stored marks to @stored.
+ * Unless @partitions is NULL, other workers may go on writing the rest. */
+WeirSqlOffsets *weir_sql_offsets_open (WeirSqlSession *session, const char *const *partitions,
+                                       WeirCheckpoint *stored, GError **error);
 void weir_sql_offsets_free (WeirSqlOffsets *offsets);
 
 /* Commits the open transaction together with the marks. Fails if another writer has come since. */

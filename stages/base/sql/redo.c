@@ -17,6 +17,7 @@ execute (const WeirSqlApplier *applier, const WeirSqlSession *session, const cha
 {
   if (!session->driver->execute (session->connection, sql, error))
     {
+      weir_sql_excuse_race (session, error);
       weir_sql_escalate (error, "could not run %s", sql);
       if (g_error_matches (*error, WEIR_ERROR, WEIR_ERROR_FATAL))
         weir_hint (error, "Remove what is in the way, such as a view or a foreign key, or alter "

@@ -117,8 +117,9 @@ weir_sql_session_create_table (WeirSqlSession *session, const char *schema, cons
   if (session->dialect->commits_ddl && session->is_in_transaction)
     session = weir_sql_session_get_aside (session, error);
   return session != NULL
-         && session->dialect->create_table (session->connection, schema, quoted, definitions,
-                                            is_internal, error);
+         && (session->dialect->create_table (session->connection, schema, quoted, definitions,
+                                             is_internal, error)
+             || weir_sql_excuse_race (session, error));
 }
 
 void
@@ -260,6 +261,20 @@ weir_sql_describe (WeirSqlSession *session, const char *schema, const char *name
   if (*table != NULL)
     (*table)->quoted = weir_sql_quote_table (session, (*table)->schema, (*table)->name, arena);
   return TRUE;
+}
+
+gboolean
+weir_sql_excuse_race (const WeirSqlSession *session, GError **error)
+{
+  /* A key, column, object, schema or table that exists already. */
+  static const char *const twins[] = { "23000", "23505", "42701", "42710", "42P06",
+                                       "42P07", "42S01", "42S21", NULL };
+  const char *sqlstate = weir_error_get_sqlstate (*error);
+
+  if (weir_context_get_own_partitions (session->context) != NULL && sqlstate != NULL
+      && g_strv_contains (twins, sqlstate))
+    (*error)->code = WEIR_ERROR_PASSING;
+  return FALSE;
 }
 
 gboolean

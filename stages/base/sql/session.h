@@ -79,5 +79,9 @@ const char *weir_sql_quote_table (const WeirSqlSession *session, const char *sch
 gboolean weir_sql_describe (WeirSqlSession *session, const char *schema, const char *name,
                             WeirArena *arena, WeirSqlTable **table, GError **error);
 
+/* For an error in making something: it passes if another worker may just have made the same.
+ * Returns FALSE. */
+gboolean weir_sql_excuse_race (const WeirSqlSession *session, GError **error);
+
 /* For an error outside any record's statement: it is then nobody's to reject. Returns FALSE. */
 gboolean weir_sql_escalate (GError **error, const char *format, ...) G_GNUC_PRINTF (2, 3);

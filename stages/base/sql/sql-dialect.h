@@ -144,6 +144,11 @@ struct WeirSqlDialect
   /* Optional: moves the sequences that fill the columns of a table past the values in those. */
   gboolean (*advance_sequences) (WeirSqlConnection *connection, const char *quoted, GError **error);
 
+  /* Optional: takes the lock of this @number for as long as the connection lasts. If another has
+   * it, this ends that connection instead, and is to be called again. */
+  gboolean (*seize) (WeirSqlConnection *connection, gint64 number, gboolean *has_it,
+                     GError **error);
+
   /* The rest are optional. They let a driver that serves any database do as the database's own
    * driver does. The first pins a new connection's settings, and may set its `default_schema` and
    * `identity`. */
