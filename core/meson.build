@@ -36,7 +36,6 @@ layers = [
     'admit', 'attempt', 'columns', 'context', 'copies', 'destination-thread', 'engine',
     'error-feed', 'graph', 'health', 'origin-thread', 'processor-thread', 'progress', 'queue',
     'sharing', 'trial',
-    'trial',
   ]],
 ]
 

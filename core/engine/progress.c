@@ -26,7 +26,7 @@ report_new (const WeirEngine *engine, WeirArena *arena)
 {
   WeirReport *report = weir_arena_alloc (arena, sizeof *report);
 
-  *report = (WeirReport){ .lag = { -1, -1 },
+  *report = (WeirReport){ .lag = { -1, -1, .messages_behind = -1 },
                           .n_stages = engine->stages->len,
                           .stages = weir_arena_alloc (arena, engine->stages->len
                                                                  * sizeof (WeirStageReport)) };
@@ -221,7 +221,7 @@ weir_engine_report_status (WeirEngine *engine, WeirArena *arena, GError **error)
   report->lag.labels = list_labels (report, arena);
   measure_lag (engine->origin, &report->lag);
   if ((!report->is_running || g_strcmp0 (report->outcome, "running") != 0)
-      && report->lag.bytes_behind != 0)
+      && report->lag.bytes_behind != 0 && report->lag.messages_behind != 0)
     add_time_away (report, arena);
   return report;
 }

@@ -89,6 +89,26 @@ get_integer (Reader *reader, const WeirMap *object, const char *name)
   return value != NULL && weir_value_get_integer (value, &integer) ? integer : 0;
 }
 
+/* The list ends with NULL. */
+static const char *const *
+get_names (Reader *reader, const WeirMap *object, const char *name)
+{
+  const WeirValue *list = get (reader, object, name, WEIR_TYPE_LIST);
+  const char **names;
+
+  if (list == NULL)
+    return NULL;
+  names = weir_arena_alloc (reader->arena, ((gsize) list->length + 1) * sizeof *names);
+  for (guint i = 0; i < list->length; i++)
+    {
+      if (list->as.items[i].type != WEIR_TYPE_STRING)
+        fail (reader, "\"%s\" must list the names of fields", name);
+      names[i] = to_text (reader, &list->as.items[i]);
+    }
+  names[list->length] = NULL;
+  return names;
+}
+
 /* A misspelt "op" would otherwise turn a delete into an insert. */
 static void
 check_members (Reader *reader, const WeirMap *change)
@@ -118,7 +138,9 @@ read_column (Reader *reader, const char *name, const WeirValue *value)
                         .fill = get_text (reader, details, "fill") };
 
   column.flags = (get_flag (reader, details, "not_null") ? WEIR_COLUMN_NOT_NULL : 0)
-                 | (get_flag (reader, details, "derived") ? WEIR_COLUMN_DERIVED : 0);
+                 | (get_flag (reader, details, "derived") ? WEIR_COLUMN_DERIVED : 0)
+                 | (get_flag (reader, details, "retyped") ? WEIR_COLUMN_RETYPED : 0)
+                 | (get_flag (reader, details, "was_generated") ? WEIR_COLUMN_WAS_GENERATED : 0);
   if (type != NULL && strcmp (type, "any") != 0
       && (!weir_type_from_name (weir_span (type), &column.type) || column.type <= WEIR_TYPE_NULL))
     fail (reader, "\"%s\", the type of \"%s\", is not one of weir's", type, name);
@@ -139,25 +161,21 @@ is_column (const WeirValue *entry)
 static const WeirTable *
 read_table (Reader *reader, const WeirMap *change, const WeirMap *source, const WeirTable *fallback)
 {
-  const WeirValue *key = get (reader, change, "key", WEIR_TYPE_LIST);
   const WeirMap *types = get_map (reader, change, "types");
   WeirTable draft = {
     .schema = get_text (reader, change, "schema"),
     .name = get_text (reader, change, "table"),
     .system = get_text (reader, source, "system"),
-    .flags = get_flag (reader, source, "default_schema") ? WEIR_TABLE_IN_DEFAULT_SCHEMA : 0,
-    .n_key = key != NULL ? key->length : 0,
+    .flags = (get_flag (reader, source, "default_schema") ? WEIR_TABLE_IN_DEFAULT_SCHEMA : 0)
+             | (get_flag (reader, source, "rekeyed") ? WEIR_TABLE_REKEYED : 0),
+    .key = get_names (reader, change, "key"),
+    .unsent = get_names (reader, source, "unsent"),
+    .retired = get_names (reader, source, "retired"),
+    .former_keys = get_names (reader, source, "former_keys"),
   };
-  const char **key_names = weir_arena_alloc (reader->arena, draft.n_key * sizeof *key_names);
   WeirColumn *columns =
       weir_arena_alloc (reader->arena, (types != NULL ? types->count : 0) * sizeof *columns);
 
-  for (guint i = 0; key != NULL && i < key->length; i++)
-    {
-      if (key->as.items[i].type != WEIR_TYPE_STRING)
-        fail (reader, "\"key\" must list the names of fields");
-      key_names[i] = to_text (reader, &key->as.items[i]);
-    }
   for (guint i = 0; types != NULL && i < types->count; i++)
     {
       WeirSpan name = types->shape->names[i];
@@ -176,9 +194,12 @@ read_table (Reader *reader, const WeirMap *change, const WeirMap *source, const 
       draft.flags |= fallback->flags & WEIR_TABLE_NAMED_BY_DEFAULT;
       draft.schema = draft.schema != NULL ? draft.schema : fallback->schema;
     }
-  if (fallback != NULL && key == NULL)
-    draft.n_key = fallback->n_key;
-  draft.key = fallback != NULL && key == NULL ? fallback->key : key_names;
+  draft.n_key = draft.key != NULL ? g_strv_length ((char **) draft.key) : 0;
+  if (fallback != NULL && draft.key == NULL)
+    {
+      draft.n_key = fallback->n_key;
+      draft.key = fallback->key;
+    }
   draft.columns = columns;
   draft.spelling = fallback != NULL && draft.system == NULL ? fallback->spelling : NULL;
   return weir_table_intern (&draft);
@@ -229,12 +250,16 @@ read_attributes (Reader *reader, const WeirMap *attributes, WeirRecord *record)
       const char *value = attributes->values[i].type != WEIR_TYPE_NULL
                               ? to_text (reader, &attributes->values[i])
                               : NULL;
+      WeirEvent event = strcmp (name, WEIR_EVENT_ATTRIBUTE) != 0 ? WEIR_EVENT_NONE
+                        : g_strcmp0 (value, "truncate") == 0     ? WEIR_EVENT_TRUNCATE
+                        : g_strcmp0 (value, "table") == 0        ? WEIR_EVENT_TABLE
+                                                                 : WEIR_EVENT_NONE;
 
-      if (strcmp (name, WEIR_EVENT_ATTRIBUTE) != 0 || g_strcmp0 (value, "truncate") != 0)
+      if (event == WEIR_EVENT_NONE)
         weir_record_set_attribute (record, reader->arena, name, value);
       else
         {
-          record->event = WEIR_EVENT_TRUNCATE;
+          record->event = event;
           weir_record_set_operation (record, WEIR_OPERATION_UNSUPPORTED);
         }
     }
@@ -354,6 +379,26 @@ changes_decode (gpointer data, const WeirFormatInput *input, gsize *used, WeirRe
   return *record != NULL ? WEIR_DECODED_RECORD : WEIR_DECODED_MALFORMED;
 }
 
+/* A message's key is the start of a change, with only the key's fields in its row. */
+static gboolean
+changes_decode_message (gpointer data, const WeirMessage *message, const WeirFormatInput *input,
+                        GPtrArray *records, GError **error)
+{
+  WeirLineDecoder *decoder = data;
+  gboolean is_tombstone = message->value.data == NULL;
+  WeirRecord *record =
+      weir_changes_parse (decoder->json, is_tombstone ? message->key : message->value, input->table,
+                          input->arena, is_tombstone ? NULL : error);
+
+  if (record == NULL)
+    return is_tombstone;
+  if (is_tombstone)
+    weir_record_set_operation (record, WEIR_OPERATION_DELETE);
+  if (!is_tombstone || (record->event == WEIR_EVENT_NONE && record->table->n_key > 0))
+    g_ptr_array_add (records, record);
+  return TRUE;
+}
+
 const WeirFormatDescriptor weir_changes_format = {
   WEIR_DESCRIPTOR (WeirFormatDescriptor, WEIR_KIND_FORMAT, "changes"),
   .extensions = (const char *const[]){ "changes", NULL },
@@ -363,4 +408,8 @@ const WeirFormatDescriptor weir_changes_format = {
   .encoder_new = weir_encoder_new,
   .encode = weir_changes_encode,
   .encoder_free = g_free,
+  .flags = WEIR_FORMAT_ENVELOPE | WEIR_FORMAT_HOLDS_TABLES,
+  .decode_message = changes_decode_message,
+  .encode_key = weir_changes_encode_key,
+  .encode_value = weir_changes_encode_value,
 };

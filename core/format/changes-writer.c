@@ -128,6 +128,8 @@ append_column (GString *out, const WeirColumn *column, const WeirRecord *record)
   append_text (out, "fill", column->fill);
   append_flag (out, "not_null", (column->flags & WEIR_COLUMN_NOT_NULL) != 0);
   append_flag (out, "derived", (column->flags & WEIR_COLUMN_DERIVED) != 0);
+  append_flag (out, "retyped", (column->flags & WEIR_COLUMN_RETYPED) != 0);
+  append_flag (out, "was_generated", (column->flags & WEIR_COLUMN_WAS_GENERATED) != 0);
   append_detail (out, "row", now);
   append_detail (out, "old", before);
   g_string_append_c (out, '}');
@@ -200,15 +202,31 @@ append_types (GString *out, const WeirRecord *record)
 }
 
 static void
-append_key (GString *out, const WeirTable *table)
+append_names (GString *out, const char *member, const char *const *names, guint count)
 {
-  append_name (out, weir_span ("key"));
-  for (guint i = 0; i < table->n_key; i++)
+  if (count == 0)
+    return;
+  append_name (out, weir_span (member));
+  for (guint i = 0; i < count; i++)
     {
       g_string_append_c (out, i == 0 ? '[' : ',');
-      weir_json_append_string (out, weir_span (table->key[i]));
+      weir_json_append_string (out, weir_span (names[i]));
     }
   g_string_append_c (out, ']');
+}
+
+static void
+append_list (GString *out, const char *member, const char *const *names)
+{
+  append_names (out, member, names, names != NULL ? g_strv_length ((char **) names) : 0);
+}
+
+static void
+append_table (GString *out, const WeirTable *table)
+{
+  append_text (out, "schema", table->schema);
+  append_text (out, "table", table->name);
+  append_names (out, "key", table->key, table->n_key);
 }
 
 static void
@@ -220,6 +238,10 @@ append_source (GString *out, const WeirRecord *record, WeirArena *arena)
   open_object (out, weir_span ("source"));
   append_text (out, "system", record->table->system);
   append_flag (out, "default_schema", (record->table->flags & WEIR_TABLE_IN_DEFAULT_SCHEMA) != 0);
+  append_flag (out, "rekeyed", (record->table->flags & WEIR_TABLE_REKEYED) != 0);
+  append_list (out, "former_keys", record->table->former_keys);
+  append_list (out, "retired", record->table->retired);
+  append_list (out, "unsent", record->table->unsent);
   append_flag (out, "snapshot", (record->flags & WEIR_RECORD_SNAPSHOT) != 0);
   append_flag (out, "filtered", (record->flags & WEIR_RECORD_FILTERED) != 0);
   append_flag (out, "cascades", (record->flags & WEIR_RECORD_CASCADES) != 0);
@@ -249,10 +271,7 @@ weir_changes_append (GString *out, const WeirRecord *record, WeirArena *arena)
   g_string_append_c (out, '{');
   if (record->operation != WEIR_OPERATION_NONE)
     append_value (out, "op", weir_value_integer (record->operation));
-  append_text (out, "schema", table->schema);
-  append_text (out, "table", table->name);
-  if (table->n_key > 0)
-    append_key (out, table);
+  append_table (out, table);
   append_row (out, "row", record->row);
   if (record->old != NULL)
     append_row (out, "old", record->old);
@@ -280,5 +299,57 @@ weir_changes_encode (gpointer encoder, const WeirRecord *record, WeirArena *aren
 {
   weir_changes_append (out, record, arena);
   g_string_append_c (out, '\n');
+  return TRUE;
+}
+
+gboolean
+weir_changes_encode_value (gpointer encoder, const WeirRecord *record, const char *topic,
+                           WeirArena *arena, GString *out, GError **error)
+{
+  weir_changes_append (out, record, arena);
+  return TRUE;
+}
+
+/* It has only what stays the same for a row's whole life, and is enough to delete the row by. */
+gboolean
+weir_changes_encode_key (gpointer encoder, const WeirRecord *record, const char *topic,
+                         WeirArena *arena, GString *out, GError **error)
+{
+  const WeirTable *table = record->table;
+  gsize start = out->len, before;
+
+  append_table (g_string_append_c (out, '{'), table);
+  if (record->event != WEIR_EVENT_NONE)
+    {
+      append_text (out, "event", weir_record_get_attribute (record, WEIR_EVENT_ATTRIBUTE, arena));
+      g_string_append_c (out, '}');
+      return TRUE;
+    }
+
+  append_name (out, weir_span ("row"));
+  before = out->len;
+  weir_json_append_key (out, record);
+  if (out->len == before)
+    {
+      g_string_truncate (out, start);
+      return TRUE;
+    }
+
+  before = out->len;
+  open_object (out, weir_span ("types"));
+  for (guint i = 0; i < table->n_key; i++)
+    {
+      const WeirValue *value = weir_map_lookup (record->row, table->key[i]);
+
+      if (!weir_changes_needs_detail (value, WEIR_TYPE_ABSENT))
+        continue;
+      open_object (out, weir_span (table->key[i]));
+      append_detail (out, "row", value);
+      g_string_append_c (out, '}');
+    }
+  close_object (out, before);
+  if ((table->flags & WEIR_TABLE_IN_DEFAULT_SCHEMA) != 0)
+    g_string_append (out, ",\"source\":{\"default_schema\":true}");
+  g_string_append_c (out, '}');
   return TRUE;
 }

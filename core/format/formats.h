@@ -32,6 +32,10 @@ gpointer weir_encoder_new (const WeirFormatConfig *config, const char *state, GE
 
 gboolean weir_changes_encode (gpointer encoder, const WeirRecord *record, WeirArena *arena,
                               GString *out, GError **error);
+gboolean weir_changes_encode_key (gpointer encoder, const WeirRecord *record, const char *topic,
+                                  WeirArena *arena, GString *out, GError **error);
+gboolean weir_changes_encode_value (gpointer encoder, const WeirRecord *record, const char *topic,
+                                    WeirArena *arena, GString *out, GError **error);
 /* A record as a line of `changes`, without the line break. */
 void weir_changes_append (GString *out, const WeirRecord *record, WeirArena *arena);
 /* @table is for a line that names none. */

@@ -241,3 +241,28 @@ weir_json_append_string (GString *out, WeirSpan text)
   put_string (out, text);
   out->str[out->len] = '\0';
 }
+
+void
+weir_json_append_key (GString *out, const WeirRecord *record)
+{
+  const WeirTable *table = weir_record_get_table (record);
+  gsize start = out->len;
+
+  for (guint i = 0; i < table->n_key; i++)
+    {
+      const WeirValue *value = weir_map_lookup (weir_record_get_row (record), table->key[i]);
+
+      if (value == NULL)
+        {
+          out->len = start;
+          break;
+        }
+      put_char (out, i == 0 ? '{' : ',');
+      put_string (out, weir_span (table->key[i]));
+      put_char (out, ':');
+      put_value (out, value);
+    }
+  if (out->len > start)
+    put_char (out, '}');
+  out->str[out->len] = '\0';
+}

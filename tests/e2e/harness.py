@@ -87,6 +87,12 @@ class Project:
     def __truediv__(self, name):
         return self.folder / name
 
+    def beside(self, name):
+        """A second project, in a folder of this one, whose runs end with this one's."""
+        other = Project(self / name)
+        other.started = self.started
+        return other
+
     def write(self, name, content):
         path = self / name
         path.parent.mkdir(parents=True, exist_ok=True)

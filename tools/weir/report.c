@@ -93,7 +93,7 @@ weir_report_to_value (const WeirReport *report, WeirArena *arena)
 }
 
 static WeirValue
-bytes_if_known (gint64 bytes)
+count_if_known (gint64 bytes)
 {
   return bytes >= 0 ? weir_value_integer (bytes) : (WeirValue){ 0 };
 }
@@ -108,7 +108,8 @@ weir_status_to_value (const char *pipeline, const WeirReport *report, const char
                       { "problem", weir_value_optional (problem) },
                       { "updated", weir_value_optional (report->updated) },
                       { "errors", weir_value_integer (weir_report_get_errors (report)) },
-                      { "lag_bytes", bytes_if_known (report->lag.bytes_behind) },
-                      { "retained_bytes", bytes_if_known (report->lag.bytes_retained) },
+                      { "lag_bytes", count_if_known (report->lag.bytes_behind) },
+                      { "lag_messages", count_if_known (report->lag.messages_behind) },
+                      { "retained_bytes", count_if_known (report->lag.bytes_retained) },
                       { "stages", weir_report_to_value (report, arena) });
 }

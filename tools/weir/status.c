@@ -22,6 +22,8 @@ print_status (const char *name, const WeirReport *report)
     printf ("%s: not running since %s; last run %s\n", name, report->updated, report->outcome);
   if (report->outcome != NULL || weir_report_get_errors (report) > 0)
     puts (safe);
+  if (report->lag.messages_behind >= 0)
+    printf ("%" G_GINT64_FORMAT " messages behind the source\n", report->lag.messages_behind);
   if (report->lag.bytes_behind < 0)
     return;
   print_size ("", report->lag.bytes_behind, " behind the source");

@@ -179,6 +179,9 @@ WeirDecoded weir_line_decoder_next (WeirLineDecoder *decoder, const WeirFormatIn
 
 /* Appends JSON on one line. Bytes become base64, and NaN and the infinities strings. */
 void weir_json_append (GString *out, const WeirValue *value);
+/* Appends an object of the record's key fields; or nothing if it has no key, or lacks part of it.
+ */
+void weir_json_append_key (GString *out, const WeirRecord *record);
 /* @text is UTF-8. */
 void weir_json_append_string (GString *out, WeirSpan text);
 

@@ -122,7 +122,8 @@ typedef struct
   gint64 bytes_retained; /* Of the log that the source keeps for the pipeline. */
   /* For the origin: the label of each destination's last mark, as last recorded. Ends with NULL. */
   const char *const *labels;
-  gint64 reserved[3];
+  gint64 messages_behind; /* Where the source counts those rather than bytes. */
+  gint64 reserved[2];
 } WeirLag;
 
 typedef struct

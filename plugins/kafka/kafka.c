@@ -1,0 +1,4 @@
+#include "origin/origin.h"
+#include "target/target.h"
+
+WEIR_PLUGIN_DEFINE (&weir_kafka_origin, &weir_kafka_destination)
