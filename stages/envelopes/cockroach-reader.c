@@ -193,14 +193,19 @@ static WeirEnvelopeChange
 read_bare (const WeirMap *message, WeirArena *arena)
 {
   WeirSpan *names = weir_arena_alloc (arena, message->count * sizeof *names);
-  gboolean is_delete = weir_span_is (weir_member_text (message, OPERATION), "delete");
+  WeirSpan operation = weir_member_text (message, OPERATION);
+  gboolean is_delete = weir_span_is (operation, "delete");
+  gboolean has_operation = is_delete || weir_span_is (operation, "insert")
+                           || weir_span_is (operation, "update")
+                           || weir_span_is (operation, "upsert");
   guint count = 0;
   WeirMap *row;
 
   for (gsize i = 0; i < message->count; i++)
     {
       names[count] = weir_shape_get_names (message->shape)[i];
-      count += !weir_span_is (names[count], META) && !weir_span_is (names[count], OPERATION);
+      count += !weir_span_is (names[count], META)
+               && !(has_operation && weir_span_is (names[count], OPERATION));
     }
   if (count == 0)
     return (WeirEnvelopeChange){ WEIR_OPERATION_DELETE };

@@ -145,7 +145,7 @@ read_point (const WeirMap *point, WeirValue *value, WeirArena *arena)
 {
   const WeirValue *x = weir_member (point, "x"), *y = weir_member (point, "y");
 
-  if (x == NULL || y == NULL)
+  if (x == NULL || y == NULL || !weir_type_is_number (x->type) || !weir_type_is_number (y->type))
     return FALSE;
   *value = weir_value_string (
       weir_arena_printf (arena, "(%s,%s)", weir_span_dup (weir_value_get_text (x, arena), arena),

@@ -265,10 +265,10 @@ write_point (const char *text, WeirArena *arena, GString *out)
 
   for (const char *before = "(,"; *before != '\0'; before++)
     {
-      char *end;
-      double real = *text == *before ? g_ascii_strtod (text + 1, &end) : NAN;
+      char *end = NULL;
+      double real = *text == *before ? g_ascii_strtod (text + 1, &end) : 0;
 
-      if (!isfinite (real))
+      if (end == NULL || !isfinite (real))
         return FALSE;
       g_string_append (out, *before == '(' ? "{\"x\":" : ",\"y\":");
       write_double (weir_value_double (real), arena, out);

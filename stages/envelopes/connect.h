@@ -61,6 +61,9 @@ struct WeirConnectField
   guint n_members;
 };
 
+/* An envelope's "op" for each code from WEIR_OPERATION_INSERT on. The last is a truncate. */
+#define WEIR_DEBEZIUM_OPERATIONS "cdurt"
+
 /* PostgreSQL's infinite timestamps, whatever the unit. */
 #define WEIR_CONNECT_INFINITY G_GINT64_CONSTANT (9223372036825200000)
 #define WEIR_CONNECT_MINUS_INFINITY G_GINT64_CONSTANT (-9223372036832400000)

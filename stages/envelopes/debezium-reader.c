@@ -154,8 +154,8 @@ static gboolean
 read_operation (WeirEnvelopeDecoder *decoder, WeirSpan op, WeirEnvelopeChange *change,
                 GError **error)
 {
-  static const char letters[] = "cdurt";
-  const char *letter = op.length == 1 ? memchr (letters, *op.data, strlen (letters)) : NULL;
+  static const char letters[] = WEIR_DEBEZIUM_OPERATIONS;
+  const char *letter = op.length == 1 ? memchr (letters, *op.data, sizeof letters - 1) : NULL;
 
   if (letter == NULL)
     return weir_envelope_fail (decoder, error, "\"op\" is none of c, r, u, d, t and m");

@@ -229,11 +229,7 @@ write_source (const Job *job)
 static gboolean
 write_envelope (const Job *job, GError **error)
 {
-  static const char *const letters[] = { [WEIR_OPERATION_INSERT] = "c",
-                                         [WEIR_OPERATION_DELETE] = "d",
-                                         [WEIR_OPERATION_UPDATE] = "u",
-                                         [WEIR_OPERATION_UPSERT] = "r",
-                                         [WEIR_OPERATION_UNSUPPORTED] = "t" };
+  const char *letter = &WEIR_DEBEZIUM_OPERATIONS[job->operation - WEIR_OPERATION_INSERT];
   const WeirMap *before = find_before (job);
   gboolean has_after =
       job->operation != WEIR_OPERATION_DELETE && job->operation != WEIR_OPERATION_UNSUPPORTED;
@@ -248,7 +244,7 @@ write_envelope (const Job *job, GError **error)
     return FALSE;
   write_source (job);
   g_string_append (job->out, ",\"transaction\":null");
-  weir_put_text (job->out, "op", letters[job->operation]);
+  weir_put_member (job->out, "op", weir_value_text (WEIR_TYPE_STRING, letter, 1));
   weir_put_integer (job->out, "ts_ms", now / 1000);
   write_fine_times (job->out, now);
   return TRUE;

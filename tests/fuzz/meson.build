@@ -15,6 +15,7 @@ fuzz_targets = {
   'csv': ['csv.c', 'decoder.c'],
   'document-ledger': ['document-ledger.c'],
   'elasticsearch': ['elasticsearch.c'],
+  'envelopes': ['envelopes.c', 'decoder.c'],
   'expression': ['expression.c'],
   'field-path': ['field-path.c'],
   'json': ['json.c', 'decoder.c'],
