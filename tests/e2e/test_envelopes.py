@@ -12,6 +12,7 @@ from envelopes import DECIMAL, ID, MARKER, array, b64, canal, changes, compact, 
 from envelopes import debezium_key, decimal, field, maxwell, read, write
 from feed import DELETE, EVENT, INSERT, UPDATE, UPSERT
 from files import messages
+from kafka_pipelines import into, send, write_reader
 
 NAME = field("name", "string")
 VARIABLE = field("", "struct", "data.VariableScaleDecimal")
@@ -193,6 +194,15 @@ def test_lines_with_keys_give_the_key_and_their_tombstones_delete(project, sqlit
         (s, ["id"], {"id": id}) for s, id in (("sales", 7), ("public", 1), ("public", 2))
     ]
     assert sqlite.query("SELECT * FROM items") == [(3, "a")]
+
+
+def test_more_schemas_than_the_cache_holds_are_read(project):
+    def priced(n):
+        return debezium("c", {"n": "AQ=="}, fields=[{**decimal("n", n % 2), "doc": f"{n:500000}"}])
+
+    records = read(project, "debezium", [priced(n % 40) for n in range(44)])
+
+    assert [each["row"]["n"] for each in records] == [1, 0.1] * 22
 
 
 def test_one_mysql_database_can_be_the_default_schema(project, sqlite):
@@ -519,6 +529,18 @@ def test_postgres_goes_through_debezium_and_maxwell(project, source, postgres, s
         ("t", None, None),
     ]
 
+    # What only passes through weir reaches the consumers as it was.
+    project.pipeline(
+        name="relay",
+        origin={"type": "file", "path": "debezium.jsonl", "format": "debezium", "key": "id"},
+        destinations=[{"type": "file", "path": "again", "format": "debezium", "server_name": "pg"}],
+    )
+    project.run()
+    for again, first in zip(project.read_lines("again"), written, strict=True):
+        assert again["schema"] == first["schema"]
+        for part in ("op", "before", "after", "source"):
+            assert again["payload"][part] == first["payload"][part]
+
     load(project, "debezium", postgres)
     for table in ("docs", "emptied", "typed"):
         rows = f"SELECT t::text FROM {table} t ORDER BY id"
@@ -612,3 +634,82 @@ def test_mariadb_goes_through_debezium_and_maxwell(project, mysql_source, mariad
     assert_same_rows(mysql_source, mariadb)
     load(project, "maxwell", sqlite, tables=["items"])
     assert sqlite.query("SELECT * FROM items ORDER BY id") == [(1, 1, "a"), (4, 0, "b")]
+
+
+def test_debezium_messages_have_its_keys_tombstones_and_headers(project, kafka, sqlite):
+    topic = kafka.make_topic(kafka.name_topic(".public.items"))
+
+    def record(op, id, old=None, **source):
+        return {
+            **{"op": op, "schema": "public", "table": "items", "key": ["id"], "old": old},
+            "row": {"id": id, "name": "a"},
+            "types": {"id": {"type": "integer", "native": "integer"}, "name": "string"},
+            "source": {"system": "postgres", **source},
+        }
+
+    def key(id):
+        fields = '[{"type":"int32","optional":false,"field":"id"}]'
+        schema = f'{{"type":"struct","fields":{fields},"optional":false,"name":"{topic}.Key"}}'
+        return f'{{"schema":{schema},"payload":{{"id":{id}}}}}'
+
+    copied = [record("upsert", id, snapshot=True) for id in (1, 2)]
+    changed = [record("update", 1), record("update", 3, {"id": 2}), record("delete", 1)]
+    send(project, kafka, topic, copied + changed, format="debezium", partition=0)
+
+    sent = kafka.consume(topic)
+    assert [(each.key.decode(), each.value and each.json["payload"]["op"]) for each in sent] == [
+        *[(key(1), "r"), (key(2), "r"), (key(1), "u")],
+        *[(key(2), "d"), (key(2), None), (key(3), "c")],
+        *[(key(1), "d"), (key(1), None)],
+    ]
+    assert sent[3].headers["__debezium.newkey"] == key(3)
+    assert sent[5].headers["__debezium.oldkey"] == key(2)
+
+    write_reader(project, kafka, topic, into(sqlite), format="debezium")
+    project.run("--once")
+    assert sqlite.query("SELECT * FROM items") == [(3, "a")]
+
+
+def test_a_compacted_debezium_topic_deletes_by_its_tombstones(project, kafka):
+    topic = kafka.make_topic(kafka.name_topic(".sales.orders"))
+    row = debezium("c", {"id": 2}, connector="mysql", table="routed")
+    kafka.produce(
+        topic,
+        [({"id": 1}, None), ({"id": 2}, row), (b"Struct{id=2}", row), ({"id": 3}, None)]
+        + [(b"Struct{id=2}", None)],
+    )
+
+    write_reader(project, kafka, topic, format="debezium")
+    project.run("--once", status=3)
+
+    records = project.read_lines("out.changes")
+    assert [(each["op"], each["schema"], each["table"], each.get("key")) for each in records] == [
+        (DELETE, "sales", "orders", ["id"]),
+        (INSERT, "shop", "routed", ["id"]),
+        (INSERT, "shop", "routed", None),
+        (DELETE, "shop", "routed", ["id"]),
+    ]
+    assert "the key of a tombstone" in messages(project)[0]
+
+
+def test_maxwell_messages_have_its_keys(project, kafka, sqlite):
+    topic = kafka.make_topic()
+    rows = [("insert", 1), ("insert", 2), ("delete", 1)]
+    lines = [{"op": op, "table": "t", "key": ["Id"], "row": {"Id": id}} for op, id in rows]
+    send(project, kafka, topic, lines, format="maxwell", database="shop")
+
+    assert kafka.consume(topic)[0].key == b'{"database":"shop","table":"t","pk.id":1}'
+    write_reader(project, kafka, topic, into(sqlite), format="maxwell")
+    project.run("--once")
+    assert sqlite.query("SELECT * FROM t") == [(2,)]
+
+
+def test_a_changefeed_topic_names_its_table_and_keys_its_deletes(project, kafka, sqlite):
+    topic = kafka.make_topic(kafka.name_topic(".public.items"))
+    rows = [([id], {"after": {"id": id}}) for id in (1, 2)]
+    kafka.produce(topic, [*rows, {"resolved": "1.0"}, ([1], {"after": None})])
+
+    write_reader(project, kafka, topic, into(sqlite), format="cockroach", key="id")
+    project.run("--once")
+
+    assert sqlite.query("SELECT * FROM items") == [(2,)]
