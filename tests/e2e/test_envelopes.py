@@ -341,6 +341,7 @@ def test_cockroach_envelopes_are_applied(project, sqlite):
     def row(id, n=0):
         return {"id": id, "n": n}
 
+    enriched = {"schema_name": "public", "table_name": "other"}
     batch = [
         {"after": row(3), "key": [3]},
         {"after": row(4), "key": [4], "topic": "db.public.other"},
@@ -363,6 +364,7 @@ def test_cockroach_envelopes_are_applied(project, sqlite):
             {"__crdb__": {"key": [5]}},
             {"event_op": "delete", **row(6, None)},
             ([7], None),
+            {"payload": {"after": row(8), "op": "c", "key": {"id": 8}, "source": enriched}},
         ],
         into=sqlite,
         name=f"{'2' * 33}-56087568dba1e6b8-1-72-00000000-my-items-1.ndjson",
@@ -376,7 +378,7 @@ def test_cockroach_envelopes_are_applied(project, sqlite):
     ]
     assert records[0]["source"]["time"].startswith("2023-11-14T22:13:20.123456")
     assert sqlite.query('SELECT * FROM "my-items"') == [(2, 5)]
-    assert sqlite.query("SELECT * FROM other") == [(4, 0)]
+    assert sqlite.query("SELECT * FROM other ORDER BY id") == [(4, 0), (8, 0)]
 
 
 def test_a_format_that_is_only_read_cannot_be_written(project):
@@ -412,6 +414,36 @@ def test_debezium_is_written_from_untyped_records(project):
     ]
     unsent, unsupported = messages(project)
     assert 'did not send column "n"' in unsent and 'operation "what"' in unsupported
+
+
+def test_values_at_the_edges_of_debeziums_types(project):
+    def record(system, kind, native, value, not_null=False):
+        types = {"c": {"type": kind, "native": native, "not_null": not_null}}
+        return {"table": "t", "row": {"c": value}, "types": types, "source": {"system": system}}
+
+    written = write(
+        project,
+        "debezium",
+        [
+            record("postgres", "string", "money", "-$1.50"),
+            record("postgres", "string", "interval", "1 year 2 mons 3 days 04:05:06.78"),
+            record("postgres", "string", "time with time zone", "01:00:00.5+02"),
+            record("mysql", "date", "date", "0000-00-00"),
+            record("mysql", "timestamp", "datetime", "0000-00-00 00:00:00", not_null=True),
+            record("mysql", "integer", "bit(1)", 1),
+            record("sqlite", "integer", "integer", 2**40),
+            record("postgres", "decimal", "numeric(5,2)", "NaN"),
+            record("postgres", "date", "date", "infinity"),
+            record("postgres", "string", "integer[]", "{{1},{2}}"),
+            record("mysql", "decimal", "bigint unsigned", 2**63),
+        ],
+        status=3,
+    )
+
+    interval = round((14 * 30.4375 + 3) * 86400 + 14706) * 10**6 + 780000
+    values = [each["payload"]["after"]["c"] for each in written]
+    assert values == ["/2o=", interval, "23:00:00.5Z", None, 0, True, 2**40]
+    assert [each["error"]["code"] for each in project.errors()] == ["invalid_value"] * 4
 
 
 def export(project, origin, source, script, **options):
