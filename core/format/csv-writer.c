@@ -123,7 +123,8 @@ remove_guards (const WeirShape *columns)
 }
 
 gboolean
-weir_csv_find_state (const WeirFormatConfig *config, WeirSpan head, char **state, GError **error)
+weir_csv_find_state (const WeirFormatConfig *config, WeirSpan head, WeirSpan tail, char **state,
+                     GError **error)
 {
   g_autofree CsvEncoder *encoder = weir_csv_encoder_new (config, NULL, error);
   const WeirShape *columns = NULL;

@@ -14,8 +14,8 @@ gboolean weir_csv_encode (gpointer encoder, const WeirRecord *record, WeirArena 
                           GString *out, GError **error);
 void weir_csv_encode_end (gpointer encoder, GString *out);
 char *weir_csv_encoder_save (gpointer encoder);
-gboolean weir_csv_find_state (const WeirFormatConfig *config, WeirSpan head, char **state,
-                              GError **error);
+gboolean weir_csv_find_state (const WeirFormatConfig *config, WeirSpan head, WeirSpan tail,
+                              char **state, GError **error);
 /* Sets @columns to NULL if @text is blank. */
 gboolean weir_csv_read_header (WeirSpan text, char delimiter, const WeirShape **columns,
                                GError **error);

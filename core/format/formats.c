@@ -82,7 +82,8 @@ const WeirOption weir_format_write_options[] = {
     .type = WEIR_OPTION_STRING,
     .default_value = "deflate",
     .offset = G_STRUCT_OFFSET (WeirFormatConfig, avro_codec),
-    .summary = "Avro: how a file's blocks are compressed: `deflate`, `snappy` or `none`." },
+    .summary =
+        "Avro: how a file's blocks are compressed: `deflate`, `snappy`, `zstandard` or `none`." },
   { .name = "with_schemas",
     .type = WEIR_OPTION_BOOLEAN,
     .default_value = "true",

@@ -317,6 +317,22 @@ weir_registry_log_failures (void)
     }
 }
 
+static gboolean
+has_extension (const WeirFormatDescriptor *format, const char *extension)
+{
+  return format->extensions != NULL && g_strv_contains (format->extensions, extension);
+}
+
+/* The name of the format that @extension most likely stands for, found without loading all. */
+static const char *
+guess_format (const char *extension)
+{
+  for (const void *const *format = own_formats.descriptors; *format != NULL; format++)
+    if (has_extension (*format, extension))
+      return ((const WeirDescriptor *) *format)->name;
+  return weir_registry_knows (WEIR_KIND_FORMAT, extension) ? extension : NULL;
+}
+
 const WeirFormatDescriptor *
 weir_format_find (const char *name, const char *path, GError **error)
 {
@@ -331,16 +347,25 @@ weir_format_find (const char *name, const char *path, GError **error)
   if (g_str_has_suffix (file, ".gz"))
     file[strlen (file) - strlen (".gz")] = '\0';
   dot = strrchr (file, '.');
+  name = dot != NULL ? guess_format (dot + 1) : NULL;
+  if (name != NULL)
+    {
+      const WeirFormatDescriptor *format = weir_format_find (name, NULL, error);
+
+      if (format == NULL || has_extension (format, dot + 1))
+        return format;
+    }
+
   formats = weir_registry_list (WEIR_KIND_FORMAT, sizeof (WeirFormatDescriptor));
   for (guint i = 0; dot != NULL && i < formats->len; i++)
     {
       const WeirFormatDescriptor *format = formats->pdata[i];
 
-      if (format->extensions != NULL && g_strv_contains (format->extensions, dot + 1))
+      if (has_extension (format, dot + 1))
         return format;
     }
   weir_fail (error, WEIR_ERROR_INVALID, "cannot tell the format of \"%s\" from its name",
              path != NULL ? path : "");
-  weir_hint (error, "Set \"format\" to csv, jsonl, json or changes.");
+  weir_hint (error, "Set \"format\" to csv, jsonl, json, changes or avro.");
   return NULL;
 }

@@ -307,6 +307,21 @@ find_id (WeirSchemaRegistry *head, const char *topic, gboolean is_key, const cha
              && read_id (registry, &answer, subject, id, error));
 }
 
+static gboolean
+find_latest (WeirSchemaRegistry *head, const char *topic, guint32 *id, GError **error)
+{
+  Registry *registry = (Registry *) head;
+  g_autoptr (WeirArena) arena = weir_arena_new ();
+  const char *subject = weir_arena_printf (arena, "%s-value", topic);
+  Answer answer;
+
+  *id = 0;
+  return ask (registry, WEIR_HTTP_LIST ("subjects", subject, "versions", "latest"), NULL, arena,
+              &answer, error)
+         && (is_missing (&answer) || answer.reply.status == 403
+             || read_id (registry, &answer, subject, id, error));
+}
+
 WeirSchemaRegistry *
 weir_kafka_registry_new (WeirContext *context, const WeirKafkaRegistryConfig *config,
                          GError **error)
@@ -325,7 +340,7 @@ weir_kafka_registry_new (WeirContext *context, const WeirKafkaRegistryConfig *co
   if (client == NULL)
     return NULL;
   registry = g_new (Registry, 1);
-  *registry = (Registry){ { fetch, find_id }, context, config, client, FALSE };
+  *registry = (Registry){ { fetch, find_id, find_latest }, context, config, client, FALSE };
   return &registry->head;
 }
 

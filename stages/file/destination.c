@@ -10,6 +10,7 @@
 #define FLUSH_SIZE ((gsize) 128 * 1024)
 /* A header must lie within this much of a file that is appended to. */
 #define HEAD_SIZE ((gsize) 1024 * 1024)
+#define TAIL_SIZE 256
 
 typedef enum
 {
@@ -209,7 +210,9 @@ destination_commit (WeirContext *context, const WeirCheckpoint *moved, GError **
   g_autoptr (GString) ending = encode_ending (destination);
   g_auto (Saved) saved = { g_strdup (destination->name), g_strdup (format->head.name) };
 
-  if (!flush (destination, error)
+  if ((format->encode_held != NULL
+       && !format->encode_held (destination->encoder, destination->text, error))
+      || !flush (destination, error)
       || !weir_output_commit (destination->output, span_of (ending), &saved.length, error))
     return FALSE;
   if (weir_output_get_file (destination->output) < 0)
@@ -265,33 +268,30 @@ append_to_existing (WeirContext *context, guint64 size, GError **error)
   FileDestination *destination = weir_context_get_state (context);
   const WeirFormatDescriptor *format = destination->format;
   g_autoptr (WeirStream) stream = weir_stream_new (
-      context, weir_output_get_file (destination->output), destination->name, NULL);
-  g_autofree char *buffer = g_malloc (HEAD_SIZE);
+      context, weir_output_get_file (destination->output), destination->name, format, NULL);
+  g_autofree char *head = g_malloc (HEAD_SIZE);
+  g_autoptr (GString) tail = NULL;
   g_autofree char *state = NULL;
-  char last = '\n';
   guint64 lost;
   gsize count;
 
-  if (!weir_stream_read (stream, buffer, HEAD_SIZE, 0, &count, error))
+  if (!weir_stream_read (stream, head, HEAD_SIZE, 0, &count, error))
     return FALSE;
   if (weir_stream_is_gzip (stream) != weir_output_is_gzip (destination->output))
     return weir_fail (error, WEIR_ERROR_FATAL,
                       "cannot append to \"%s\": its name and its content disagree about gzip",
                       destination->name);
+  tail = g_string_new_len (head, (gssize) count);
+  if (!weir_stream_read_tail (stream, tail, TAIL_SIZE, error))
+    return FALSE;
   if (format->find_state != NULL
-      && !format->find_state (&destination->format_config, (WeirSpan){ buffer, count }, &state,
-                              error))
+      && !format->find_state (&destination->format_config, (WeirSpan){ head, count },
+                              span_of (tail), &state, error))
     {
       g_prefix_error (error, "cannot append to \"%s\": ", destination->name);
       return FALSE;
     }
-  while (count > 0)
-    {
-      last = buffer[count - 1];
-      if (!weir_stream_read (stream, buffer, HEAD_SIZE, 0, &count, error))
-        return FALSE;
-    }
-  if (last != '\n')
+  if (tail->len > 0 && tail->str[tail->len - 1] != '\n' && !weir_file_is_binary (format))
     g_string_append_c (destination->text, '\n');
   return start_at (destination, size, state, &lost, error);
 }
@@ -443,6 +443,7 @@ destination_explain (WeirContext *context, const WeirRecord *record, WeirArena *
 {
   const DestinationConfig *config = weir_context_get_config (context);
   FileDestination *destination = weir_context_get_state (context);
+  gsize start;
 
   if (destination->format == NULL)
     destination->format = weir_file_find_format (context, &config->format, config->path,
@@ -453,8 +454,16 @@ destination_explain (WeirContext *context, const WeirRecord *record, WeirArena *
     destination->encoder =
         destination->format->encoder_new (&destination->format_config, NULL, error);
   g_string_append_printf (out, "write to \"%s\":\n", config->path);
-  return destination->encoder != NULL
-         && destination->format->encode (destination->encoder, record, arena, out, error);
+  start = out->len;
+  if (destination->encoder == NULL
+      || !destination->format->encode (destination->encoder, record, arena, out, error))
+    return FALSE;
+  if (weir_file_is_binary (destination->format))
+    g_string_truncate (out, start);
+  if (weir_file_is_binary (destination->format)
+      && weir_record_get_event (record) == WEIR_EVENT_NONE)
+    weir_json_append (out, (const WeirValue[]){ weir_value_map (weir_record_get_row (record)) });
+  return TRUE;
 }
 
 static gconstpointer

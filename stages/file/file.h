@@ -27,3 +27,9 @@ gboolean weir_file_claim (WeirContext *context, const struct stat *status, const
                           GError **error);
 /* The same for a file that need not exist. */
 gboolean weir_file_claim_path (WeirContext *context, const char *path, GError **error);
+
+static inline gboolean
+weir_file_is_binary (const WeirFormatDescriptor *format)
+{
+  return (format->flags & WEIR_FORMAT_BINARY) != 0;
+}

@@ -38,6 +38,7 @@ struct WeirFileReader
   WeirResume resume;
 
   const WeirFormatDescriptor *format;
+  gboolean is_binary;
   WeirFormatConfig format_config;
   gpointer decoder;
   WeirFormatInput input;
@@ -53,7 +54,7 @@ struct WeirFileReader
 typedef struct
 {
   const char *file;
-  guint64 line, offset;
+  guint64 line, offset; /* A binary file's line is 0. */
 } Place;
 
 static const char *
@@ -64,6 +65,8 @@ get_attribute (const WeirRecord *record, guint index, WeirArena *arena)
 
   if (index < 2)
     return index == 1 && slash != NULL ? slash + 1 : place->file;
+  if (index == 2 && place->line == 0)
+    return NULL;
   return weir_arena_printf (arena, "%" G_GUINT64_FORMAT, index == 2 ? place->line : place->offset);
 }
 
@@ -104,18 +107,63 @@ lines_pass (Lines *lines, WeirSpan text)
   lines->after_break = lines->after_cr || end[-1] == '\n';
 }
 
+/* The file and @line or, if it has no lines, the offset. Returns: (transfer full) */
+static char *
+describe_place (const WeirFileReader *reader, guint64 line)
+{
+  return g_strdup_printf (
+      "%s %s %" G_GUINT64_FORMAT,
+      strcmp (reader->name, WEIR_FILE_STANDARD) == 0 ? "standard input" : reader->name,
+      reader->is_binary ? "offset" : "line", reader->is_binary ? reader->offset : line);
+}
+
 static void
 locate_error (const WeirFileReader *reader, GError **error)
 {
-  g_prefix_error (error, "%s line %" G_GUINT64_FORMAT ": ",
-                  strcmp (reader->name, WEIR_FILE_STANDARD) == 0 ? "standard input" : reader->name,
-                  reader->lines.line);
+  g_autofree char *place = describe_place (reader, reader->lines.line);
+
+  g_prefix_error (error, "%s: ", place);
+}
+
+static void
+warn_of_growth (const WeirFileReader *reader)
+{
+  g_autofree char *place = describe_place (reader, reader->lines.line);
+
+  weir_context_log (reader->context, WEIR_LOG_WARNING,
+                    "%s has grown since an earlier run read it as it was then; reading the whole "
+                    "%s again",
+                    place, reader->is_binary ? "block" : "record");
+}
+
+static gboolean
+reject (const WeirFileReader *reader, const WeirRecord *record, GError **cause, GError **error)
+{
+  locate_error (reader, cause);
+  return weir_context_reject (reader->context, record, *cause, error);
 }
 
 static inline WeirRecord *
 take_more (const WeirFileReader *reader)
 {
   return reader->format->take_more != NULL ? reader->format->take_more (reader->decoder) : NULL;
+}
+
+/* Adds @record and the rest of its item. */
+static inline gboolean
+add_records (const WeirFileReader *reader, WeirBatch *batch, WeirRecord *record, GError **error)
+{
+  for (; record != NULL; record = take_more (reader))
+    {
+      g_autoptr (GError) fault =
+          reader->format->take_fault != NULL ? reader->format->take_fault (reader->decoder) : NULL;
+
+      weir_batch_add (batch, record);
+      if (fault != NULL && !reject (reader, record, &fault, error))
+        return FALSE;
+    }
+  weir_batch_end (batch);
+  return TRUE;
 }
 
 /* Adds the @record that @text gave, or rejects the text for *@cause. */
@@ -128,7 +176,7 @@ deliver (WeirFileReader *reader, WeirBatch *batch, WeirSpan text, WeirRecord *re
   Place *place;
   guint64 end;
 
-  while (text.length > 1
+  while (text.length > 1 && !reader->is_binary
          && (text.data[text.length - 1] == '\n' || text.data[text.length - 1] == '\r'))
     text.length--;
 
@@ -137,26 +185,20 @@ deliver (WeirFileReader *reader, WeirBatch *batch, WeirSpan text, WeirRecord *re
   if (end <= reader->resume.done)
     return TRUE;
   if (reader->offset < reader->resume.seen && end > reader->resume.seen)
-    weir_context_log (reader->context, WEIR_LOG_WARNING,
-                      "%s line %" G_GUINT64_FORMAT " has grown since an earlier run read it as it "
-                      "was then; reading the whole record again",
-                      reader->name, reader->lines.line);
+    warn_of_growth (reader);
 
   place = weir_arena_alloc (reader->input.arena, sizeof *place);
-  *place = (Place){ reader->name, reader->lines.line, reader->offset };
+  *place = (Place){ reader->name, reader->is_binary ? 0 : reader->lines.line, reader->offset };
   transaction = weir_batch_begin (
       batch, reader->partition, weir_file_position_set (&position, reader->resume.generation, end));
   transaction->attributes = &attributes;
   transaction->data = place;
-  if (*cause != NULL)
-    record = weir_format_make_raw_record (&reader->input, text);
-  for (WeirRecord *each = record; each != NULL; each = *cause == NULL ? take_more (reader) : NULL)
-    weir_batch_add (batch, each);
-  weir_batch_end (batch);
   if (*cause == NULL)
-    return TRUE;
-  locate_error (reader, cause);
-  return weir_context_reject (reader->context, record, *cause, error);
+    return add_records (reader, batch, record, error);
+  record = weir_format_make_raw_record (&reader->input, text);
+  weir_batch_add (batch, record);
+  weir_batch_end (batch);
+  return reject (reader, record, cause, error);
 }
 
 /* Decodes the records of the input, and leaves the rest in it. */
@@ -189,13 +231,15 @@ decode_input (WeirFileReader *reader, WeirBatch *batch, GError **error)
         }
       if (decoded != WEIR_DECODED_NOTHING && !deliver (reader, batch, text, record, &cause, error))
         return FALSE;
-      lines_pass (&reader->lines, text);
+      if (!reader->is_binary)
+        lines_pass (&reader->lines, text);
       reader->offset += text.length;
       input->data += text.length;
       input->length -= text.length;
     }
-  /* A block that grew for one long record may hold very many short ones after it. */
-  while (input->length <= BLOCK_SIZE || !weir_batch_is_full (batch));
+  /* A block that grew for one long record may hold very many short ones after it, and a
+   * little that is binary may unpack to a lot. */
+  while ((input->length <= BLOCK_SIZE && !reader->is_binary) || !weir_batch_is_full (batch));
   return TRUE;
 }
 
@@ -232,8 +276,7 @@ set_mark (const WeirFileReader *reader, WeirBatch *batch)
 {
   g_autofree char *state =
       weir_resume_format_state (reader->offset, XXH3_64bits_digest (reader->hash));
-  g_autofree char *label = g_strdup_printf ("%s line %" G_GUINT64_FORMAT, reader->name,
-                                            reader->lines.line - reader->lines.after_break);
+  g_autofree char *label = describe_place (reader, reader->lines.line - reader->lines.after_break);
   WeirFilePosition position;
 
   weir_batch_set_mark (batch, &(WeirMark){
@@ -297,7 +340,7 @@ find_start (WeirFileReader *reader, const WeirMark *slowest, const WeirMark *fur
 {
   const WeirFileOriginConfig *config = weir_context_get_config (reader->context);
   g_autoptr (WeirStream) stream =
-      weir_stream_new (reader->context, reader->fd, reader->name, config->encoding);
+      weir_stream_new (reader->context, reader->fd, reader->name, reader->format, config->encoding);
 
   /* Decoding starts at the top even so, which is where the header is. */
   return weir_resume_find (reader->context, stream, slowest, furthest, &reader->resume, error)
@@ -332,13 +375,16 @@ weir_file_reader_open (WeirContext *context, const WeirFoundFile *file, const We
       weir_file_fail (error, "open", file->name);
       return NULL;
     }
-  reader->stream = weir_stream_new (context, reader->fd, reader->name, config->encoding);
   reader->partition = S_ISREG (status.st_mode) && !is_standard ? reader->name : NULL;
 
   reader->format =
       weir_file_find_format (context, &config->format, file->name, &reader->format_config, error);
-  if (reader->format != NULL)
-    reader->decoder = reader->format->decoder_new (&reader->format_config, error);
+  if (reader->format == NULL)
+    return NULL;
+  reader->is_binary = weir_file_is_binary (reader->format);
+  reader->stream =
+      weir_stream_new (context, reader->fd, reader->name, reader->format, config->encoding);
+  reader->decoder = reader->format->decoder_new (&reader->format_config, error);
   if (reader->decoder == NULL
       || (reader->partition != NULL && !find_start (reader, slowest, furthest, error)))
     return NULL;

@@ -301,6 +301,23 @@ weir_stream_read (WeirStream *stream, char *buffer, gsize size, gint64 patience,
   return TRUE;
 }
 
+gboolean
+weir_stream_read_tail (WeirStream *stream, GString *tail, gsize size, GError **error)
+{
+  g_autofree char *buffer = g_malloc (HELD_SIZE);
+  gsize count;
+
+  do
+    {
+      if (!weir_stream_read (stream, buffer, HELD_SIZE, 0, &count, error))
+        return FALSE;
+      g_string_append_len (tail, buffer, (gssize) count);
+      g_string_erase (tail, 0, (gssize) (tail->len - MIN (tail->len, size)));
+    }
+  while (count > 0);
+  return TRUE;
+}
+
 void
 weir_stream_unread (WeirStream *stream, WeirSpan text)
 {
@@ -327,7 +344,8 @@ weir_stream_is_gzip (const WeirStream *stream)
 }
 
 WeirStream *
-weir_stream_new (WeirContext *context, int fd, const char *name, const char *encoding)
+weir_stream_new (WeirContext *context, int fd, const char *name, const WeirFormatDescriptor *format,
+                 const char *encoding)
 {
   WeirStream *stream = g_new (WeirStream, 1);
   struct stat status;
@@ -337,6 +355,7 @@ weir_stream_new (WeirContext *context, int fd, const char *name, const char *enc
     .fd = fd,
     .name = name,
     .encoding = encoding,
+    .knows_encoding = weir_file_is_binary (format),
     .may_block = fstat (fd, &status) != 0 || !S_ISREG (status.st_mode),
     .raw.make = make_raw,
     .unpacked.make = make_unpacked,

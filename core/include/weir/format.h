@@ -19,6 +19,9 @@ struct WeirSchemaRegistry
   /* The number of @schema as that of @topic's keys or values. It is registered if need be. */
   gboolean (*find_id) (WeirSchemaRegistry *registry, const char *topic, gboolean is_key,
                        const char *schema, guint32 *id, GError **error);
+  /* The number of the newest schema of @topic's values, or 0 if that cannot be told. */
+  gboolean (*find_latest) (WeirSchemaRegistry *registry, const char *topic, guint32 *id,
+                           GError **error);
 };
 
 /* How a Debezium envelope holds decimals. */
@@ -113,9 +116,9 @@ typedef struct
   char *(*encoder_save) (gpointer encoder);
   void (*encoder_free) (gpointer encoder);
   /* Optional: the @state, or NULL, with which an encoder carries on in another program's output
-   * that starts with @head. */
-  gboolean (*find_state) (const WeirFormatConfig *config, WeirSpan head, char **state,
-                          GError **error);
+   * that starts with @head and ends with @tail. */
+  gboolean (*find_state) (const WeirFormatConfig *config, WeirSpan head, WeirSpan tail,
+                          char **state, GError **error);
 
   WeirFormatFlags flags;
   /* Optional: after WEIR_DECODED_RECORD, each further record of that item, and then NULL. Those
@@ -136,6 +139,12 @@ typedef struct
   /* If it has these, the stage gives it an update that changes its key as a delete and an insert,
    * and each of those messages has the other's key in such a header. */
   const char *new_key_header, *old_key_header;
+
+  /* Optional: why the record that `decode` or `take_more` gave last is an error record, though the
+   * rest of its item is sound. Returns: (transfer full) (nullable) */
+  GError *(*take_fault) (gpointer decoder);
+  /* Optional: appends the records that `encode` has held back, before a commit. */
+  gboolean (*encode_held) (gpointer encoder, GString *out, GError **error);
 } WeirFormatDescriptor;
 
 /* The format called @name or, if that is NULL, the one that @path's extension (before any .gz)

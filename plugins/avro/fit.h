@@ -1,0 +1,14 @@
+/* Puts a row's values into a datum of libavro's, converting those that lose nothing by it. */
+#pragma once
+
+#include "schema.h"
+
+#include <avro.h>
+
+/* Fails with a record error that names the field. */
+gboolean weir_avro_fit_row (const WeirAvroType *type, gboolean is_chosen, const WeirRecord *record,
+                            const WeirMap *row, WeirArena *arena, avro_value_t *datum,
+                            GError **error);
+
+/* Makes a fatal error of a @status from libavro, unless that is 0. */
+gboolean weir_avro_check (int status, GError **error);
