@@ -197,11 +197,7 @@ read_object (WeirOptionReader *reader, const WeirYaml *node, const WeirOption *o
 
   if ((option->flags & WEIR_OPTION_SHORT_FORM) != 0 && node->kind == WEIR_YAML_SCALAR)
     {
-      const WeirOption *first = option->members;
-      const WeirYaml key = {
-        .place = node->place,
-        .text = first->type == WEIR_OPTION_GROUP ? first->members->name : first->name,
-      };
+      const WeirYaml key = { .place = node->place, .text = weir_option_get_short_name (option) };
       const WeirYaml **pair = weir_arena_alloc (reader->arena, 2 * sizeof (gpointer));
 
       pair[0] = (const WeirYaml *) weir_arena_copy (reader->arena, &key, sizeof key);

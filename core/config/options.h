@@ -47,3 +47,12 @@ void weir_option_reader_fill (WeirOptionReader *reader, const WeirYaml *mapping,
 /* A scalar's text with its parameters put in, or NULL after reporting why not. */
 char *weir_option_reader_get_text (WeirOptionReader *reader, const WeirYaml *node,
                                    const char *name);
+
+/* The member that a single value stands for, with WEIR_OPTION_SHORT_FORM. */
+static inline const char *
+weir_option_get_short_name (const WeirOption *option)
+{
+  const WeirOption *first = option->members;
+
+  return first->type == WEIR_OPTION_GROUP ? first->members->name : first->name;
+}

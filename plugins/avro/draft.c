@@ -10,7 +10,7 @@
 #define ON_LONG (BIT (WEIR_TYPE_INTEGER) | BIT (WEIR_TYPE_TIME) | TIMESTAMPS)
 #define ON_STRING (BIT (WEIR_TYPE_STRING) | BIT (WEIR_TYPE_DECIMAL) | BIT (WEIR_TYPE_JSON))
 
-/* The row, one of its fields, or the items of a list. */
+/* The row, one of its fields, or the items of a list or a map. */
 typedef struct Slot Slot;
 struct Slot
 {
@@ -18,6 +18,7 @@ struct Slot
   guint types;         /* A bit for each that was seen. */
   gboolean is_settled; /* It takes no more types. */
   gboolean is_required, is_uuid;
+  gboolean has_any_keys; /* Its maps are Avro's, and not records. */
   guint precision, scale;
   GPtrArray *fields;
   GHashTable *by_name;
@@ -98,6 +99,9 @@ add_column (Slot *root, const WeirTable *table, const WeirColumn *column)
   slot->is_required = (column->flags & WEIR_COLUMN_NOT_NULL) != 0
                       && weir_table_has_key_column (table, column->name);
   slot->is_uuid = column->type == WEIR_TYPE_STRING && g_strcmp0 (column->native_type, "uuid") == 0;
+  slot->has_any_keys = column->type == WEIR_TYPE_MAP && g_strcmp0 (column->native_type, "map") == 0;
+  if (slot->has_any_keys && slot->item == NULL)
+    slot->item = slot_new (slot->name);
   if (column->type == WEIR_TYPE_DECIMAL && column->native_type != NULL)
     read_digits (slot, column->native_type);
 }
@@ -117,7 +121,9 @@ study (Slot *slot, const WeirValue *value, guint depth)
     study (slot->item, &value->as.items[i], depth + 1);
   for (guint i = 0; type == WEIR_TYPE_MAP && i < value->as.map->count; i++)
     if (value->as.map->values[i].type != WEIR_TYPE_ABSENT)
-      study (get_field (slot, weir_shape_get_names (value->as.map->shape)[i].data),
+      study (slot->has_any_keys
+                 ? slot->item
+                 : get_field (slot, weir_shape_get_names (value->as.map->shape)[i].data),
              &value->as.map->values[i], depth + 1);
 }
 
@@ -130,7 +136,7 @@ settle (Slot *slot)
   if (slot->types == 0)
     slot->types = BIT (WEIR_TYPE_BOOLEAN) | BIT (WEIR_TYPE_INTEGER) | BIT (WEIR_TYPE_DOUBLE)
                   | BIT (WEIR_TYPE_STRING);
-  if ((slot->types & BIT (WEIR_TYPE_MAP)) != 0 && slot->fields->len == 0)
+  if ((slot->types & BIT (WEIR_TYPE_MAP)) != 0 && slot->fields->len == 0 && !slot->has_any_keys)
     slot->types = (slot->types & ~BIT (WEIR_TYPE_MAP)) | BIT (WEIR_TYPE_JSON);
   if ((slot->types & BIT (WEIR_TYPE_LIST)) != 0 && (slot->item == NULL || slot->item->types == 0))
     slot->types = (slot->types & ~BIT (WEIR_TYPE_LIST)) | BIT (WEIR_TYPE_JSON);
@@ -226,11 +232,13 @@ append_type (GString *out, Slot *slot, WeirType type, GHashTable *type_names)
     [WEIR_TYPE_JSON] = SPELT ("json"),
   };
 
-  if (type == WEIR_TYPE_MAP)
+  if (type == WEIR_TYPE_MAP && !slot->has_any_keys)
     append_record (out, slot, NULL, type_names);
-  else if (type == WEIR_TYPE_LIST)
+  else if (type >= WEIR_TYPE_LIST)
     {
-      append_slot (g_string_append (out, "{\"type\":\"array\",\"items\":"), slot->item, type_names);
+      g_string_append (out, type == WEIR_TYPE_LIST ? "{\"type\":\"array\",\"items\":"
+                                                   : "{\"type\":\"map\",\"values\":");
+      append_slot (out, slot->item, type_names);
       g_string_append_c (out, '}');
     }
   else if (slot->precision > 0)

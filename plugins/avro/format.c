@@ -151,8 +151,6 @@ static const WeirFormatDescriptor avro_format = {
   .encode_key = encode_key,
   .encode_value = encode_value,
   .encoder_free = encoder_free,
-  .new_key_header = "weir.new_key",
-  .old_key_header = "weir.old_key",
 };
 
 WEIR_PLUGIN_DEFINE (&avro_format)

@@ -1,3 +1,4 @@
+avro_is_built = false
 avro_deps = [weir_dep, threads_dep, dependency('zlib'), cc.find_library('m')]
 foreach name : ['avro-c', 'snappy', 'libzstd']
   avro_deps += dependency(name, required: get_option('avro'))
@@ -6,6 +7,7 @@ foreach name : ['avro-c', 'snappy', 'libzstd']
   endif
 endforeach
 
+avro_is_built = true
 plugins += shared_module('avro',
   'catalog.c', 'codec.c', 'container.c', 'debezium.c', 'draft.c', 'file-reader.c', 'file-writer.c',
   'fit-scalars.c', 'fit.c', 'format.c', 'logical.c', 'message-reader.c', 'message-writer.c',

@@ -189,26 +189,23 @@ weir_avro_message_encode_key (WeirAvroMessageWriter *writer, const WeirRecord *r
   const WeirTable *table = weir_record_get_table (record);
   const WeirMap *key;
 
-  if (table->n_key == 0 || weir_record_get_event (record) != WEIR_EVENT_NONE)
+  /* Nothing could tell a reader the schema of a bare key. */
+  if (writer->registry == NULL)
+    weir_json_append_key (out, record);
+  if (writer->registry == NULL || table->n_key == 0
+      || weir_record_get_event (record) != WEIR_EVENT_NONE)
     return TRUE;
   key = take_key (record, arena, error);
-  if (key == NULL)
-    return FALSE;
-  if (writer->registry != NULL)
-    return encode_part (writer, find_plan (writer, topic, table, TRUE), record, key, arena, out,
-                        error);
-
-  /* Nothing could tell a reader the schema of a bare key. */
-  weir_json_append (out, (const WeirValue[]){ weir_value_map (key) });
-  return TRUE;
+  return key != NULL
+         && encode_part (writer, find_plan (writer, topic, table, TRUE), record, key, arena, out,
+                         error);
 }
 
 gboolean
 weir_avro_message_encode_value (WeirAvroMessageWriter *writer, const WeirRecord *record,
                                 const char *topic, WeirArena *arena, GString *out, GError **error)
 {
-  if (weir_record_get_event (record) != WEIR_EVENT_NONE
-      || weir_record_get_operation (record) == WEIR_OPERATION_DELETE)
+  if (weir_record_get_event (record) != WEIR_EVENT_NONE)
     return TRUE;
   return encode_part (writer, find_plan (writer, topic, weir_record_get_table (record), FALSE),
                       record, weir_record_get_row (record), arena, out, error);

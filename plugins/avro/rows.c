@@ -19,6 +19,8 @@ spell_native_type (const WeirAvroType *type, WeirArena *arena)
 {
   if (type->precision > 0)
     return weir_arena_printf (arena, "decimal(%d,%d)", type->precision, type->scale);
+  if (type->kind == WEIR_AVRO_MAP)
+    return "map";
   return type->is_uuid ? "uuid" : NULL;
 }
 

@@ -34,6 +34,9 @@ fuzz_targets = {
   'sql-template': ['sql-template.c'],
   'sql-text': ['sql-text.c'],
 }
+if avro_is_built
+  fuzz_targets += {'avro': ['avro.c', 'decoder.c']}
+endif
 
 foreach name, sources : fuzz_targets
   plugin_dep = name in ['copy-text', 'pgoutput'] ? postgres_decoder_dep : []

@@ -28,7 +28,8 @@ describe_type (const WeirOption *option, WeirArena *arena)
         type = weir_arena_printf (arena, "%s, %s", type, choices.as.items[i].as.text);
     }
   if ((option->flags & WEIR_OPTION_SHORT_FORM) != 0)
-    type = weir_arena_printf (arena, "%s, or only its %s", type, option->members->name);
+    type =
+        weir_arena_printf (arena, "%s, or only its %s", type, weir_option_get_short_name (option));
   if ((option->flags & WEIR_OPTION_SECRET) != 0)
     type = weir_arena_printf (arena, "secret %s", type);
   if ((option->flags & WEIR_OPTION_LIST) != 0)
