@@ -2,6 +2,8 @@
 
 #define MAX_RECORD_SIZE (1 << 20)
 
+static char marker[] = "__debezium_unavailable_value";
+
 /* Every id has the schema that the input starts with. */
 typedef struct
 {
@@ -25,8 +27,10 @@ decode (const WeirFormatDescriptor *format, const WeirFormatConfig *config,
   gboolean is_decoded = format->decode_message (decoder, message, &input, records, &error);
 
   format->decoder_free (decoder);
-  g_assert_true (is_decoded ? error == NULL
-                            : g_error_matches (error, WEIR_ERROR, WEIR_ERROR_RECORD));
+  if (is_decoded)
+    g_assert_no_error (error);
+  else
+    g_assert_error (error, WEIR_ERROR, WEIR_ERROR_RECORD);
   return is_decoded;
 }
 
@@ -57,7 +61,9 @@ LLVMFuzzerTestOneInput (const uint8_t *data, size_t size)
   WeirSpan input = { (const char *) data, size };
   const char *line_end = size > 0 && *data != 'O' ? memchr (data, '\n', size) : NULL;
   Registry registry = { { fetch }, { input.data, line_end != NULL ? line_end - input.data : 0 } };
-  const WeirFormatConfig config = { .is_for_messages = TRUE, .registry = &registry.head };
+  const WeirFormatConfig config = { .unavailable_value = marker,
+                                    .is_for_messages = TRUE,
+                                    .registry = &registry.head };
   g_autoptr (WeirArena) arena = weir_arena_new ();
   g_autoptr (GPtrArray) records = g_ptr_array_new ();
   WeirMessage message = { "topic", .value = input };
@@ -67,7 +73,7 @@ LLVMFuzzerTestOneInput (const uint8_t *data, size_t size)
   if (line_end != NULL)
     message.key = message.value = (WeirSpan){ line_end + 1, size - registry.schema.length - 1 };
   else
-    fuzz_decoder ("avro", &(WeirFormatConfig){ 0 }, input);
+    fuzz_decoder ("avro", &(WeirFormatConfig){ .unavailable_value = marker }, input);
   if (decode (format, &config, &message, arena, records) && records->len > 0)
     write_back (format, records->pdata[0], arena);
   return 0;
