@@ -6,6 +6,9 @@
 #define FIRST_PATIENCE 250
 #define MAX_PATIENCE 4000
 
+/* Before 2.6.1, librdkafka sends its SCRAM nonce twice. */
+#define MENDED_SCRAM_VERSION 0x02060100
+
 typedef struct
 {
   rd_kafka_topic_t *topic;
@@ -70,6 +73,30 @@ weir_kafka_fail (const WeirKafkaClient *client, rd_kafka_resp_err_t code, const 
   return remedy != NULL && weir_hint (error, "%s", remedy);
 }
 
+/* The code alone will not do. librdkafka gives one TLS failure several, by when it meets it, and
+ * calls a connection that is lost while logging in a failure to authenticate. */
+static const char *
+find_connection_remedy (rd_kafka_resp_err_t code, const char *reason)
+{
+  if (code == RD_KAFKA_RESP_ERR__AUTHENTICATION
+      && (strstr (reason, rd_kafka_err2str (RD_KAFKA_RESP_ERR__TRANSPORT)) != NULL
+          || strstr (reason, rd_kafka_err2str (RD_KAFKA_RESP_ERR__TIMED_OUT)) != NULL))
+    return NULL;
+  if (strstr (reason, "certificate verify failed") != NULL)
+    return "Check that \"ca_file\" has the brokers' authority, and that their certificates are "
+           "current and have the names they go by.";
+  if (g_regex_match_simple ("alert (\\w+ )?certificate|alert (unknown ca|handshake failure)",
+                            reason, 0, 0))
+    return "Give \"certificate_file\" and \"key_file\" a current certificate from an authority "
+           "that the brokers trust.";
+  if (strstr (reason, "credentials with SASL mechanism SCRAM") != NULL
+      && rd_kafka_version () < MENDED_SCRAM_VERSION)
+    return "Check \"username\", \"password\" and \"sasl_mechanism\". Kafka 4 refuses even the "
+           "right ones from this librdkafka: use PLAIN over TLS there, or librdkafka 2.6.1 or "
+           "later.";
+  return find_remedy (code);
+}
+
 static void
 note_error (rd_kafka_t *handle, int number, const char *reason, void *opaque)
 {
@@ -84,10 +111,7 @@ note_error (rd_kafka_t *handle, int number, const char *reason, void *opaque)
       code = rd_kafka_fatal_error (handle, cause, sizeof cause);
       reason = cause;
     }
-  remedy = find_remedy (code);
-  if (code == RD_KAFKA_RESP_ERR__SSL && strstr (reason, "certificate") != NULL)
-    remedy = "Check that \"ca_file\" has the brokers' authority, that their certificates have the "
-             "names they go by, and that they take \"certificate_file\".";
+  remedy = find_connection_remedy (code, reason);
 
   if (code == RD_KAFKA_RESP_ERR__ALL_BROKERS_DOWN)
     client->is_cut_off = TRUE;
@@ -141,6 +165,11 @@ weir_kafka_client_new (WeirContext *context, const WeirKafkaCluster *cluster, rd
   rd_kafka_conf_destroy (settings);
   g_free (client);
   weir_fail (error, WEIR_ERROR_INVALID, "librdkafka refuses the settings: %s", problem);
+  if (g_str_has_prefix (problem, "ssl.") || strstr (problem, "Private key") != NULL)
+    weir_hint (
+        error,
+        "Check that \"ca_file\", \"certificate_file\" and \"key_file\" are PEM files that this "
+        "user may read, and that the key goes with the certificate and \"key_password\".");
   return NULL;
 }
 

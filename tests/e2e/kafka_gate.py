@@ -124,6 +124,9 @@ class Session:
     def answer(self, request):
         key, version, correlation, name_size = struct.unpack_from("!hh4sh", request)
         body = request[10 + max(name_size, 0) :]
+        if self.gate.hang_ups[:1] == [key]:
+            del self.gate.hang_ups[:1]
+            raise ConnectionError
         if self.is_admitted or key == API_VERSIONS:
             return correlation + self.forward(request, key)
         if key == SASL_HANDSHAKE and not self.mechanism:
@@ -148,6 +151,7 @@ class Gate:
         self.broker_address = (host, int(port))
         self.passwords, self.mechanisms = passwords, mechanisms
         self.admitted_by = set()
+        self.hang_ups = []  # The keys of the requests to answer so, in turn.
         self.tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER) if certificate else None
         if certificate:
             self.tls.load_cert_chain(*certificate)
