@@ -122,7 +122,8 @@ def write_pipeline(project, role, gate, topic, options):
     if role == "destination":
         origin, destination = {"type": "generator", "count": 3}, {**kafka, "topic": topic}
     else:
-        origin = {**kafka, "topics": [topic], "partitions": "all"}
+        properties = {**kafka.get("properties", {}), "fetch.wait.max.ms": 10}
+        origin = {**kafka, "topics": [topic], "partitions": "all", "properties": properties}
         destination = {"type": "file", "path": "out.jsonl"}
     pipeline = {"origin": origin, "destinations": [destination], "start_timeout": "10m"}
     return project.write(f"{role}.yaml", yaml.safe_dump(pipeline))
