@@ -142,7 +142,8 @@ weir_envelope_parse (WeirEnvelopeDecoder *decoder, WeirSpan text, WeirValue *val
   if (text.length > 0 && text.data[0] == '\0')
     {
       weir_envelope_fail (decoder, error, "it starts as Avro from a schema registry does");
-      return weir_hint (error, "This format is JSON. Have the producer write that.");
+      return weir_hint (error, "This format is JSON. For Debezium's Avro, set \"format: avro\" and "
+                               "\"schema_registry\".");
     }
   if (text.data == NULL
       || weir_json_reader_parse (decoder->lines->json, text, 0, decoder->arena, value, error))

@@ -239,6 +239,26 @@ def test_unsent_column_is_not_written_as_null(project):
     assert "a delete is written like any row" in log
 
 
+def test_postgres_columns_keep_their_types(project, source):
+    source.execute(
+        f"""
+        CREATE TABLE t (id uuid PRIMARY KEY, money numeric(30,2), at timestamptz, body text);
+        ALTER TABLE t ALTER body SET STORAGE EXTERNAL;
+        INSERT INTO t VALUES ('{UUID}', {DIGITS}, '{MOMENT}', repeat('x', 9000));
+        """
+    )
+    project.pipeline(
+        origin={"type": "postgres_cdc", "url": source.url},
+        destinations=[{"type": "file", "path": "out.avro"}],
+    )
+    project.run("--once")
+    source.execute("UPDATE t SET money = 1")
+    project.run("--once", status=3)
+    written = read(project)
+    assert written.rows == [dict(id=UUID, money=Decimal(DIGITS), at=MOMENT, body="x" * 9000)]
+    assert written.types["id"] == TYPES["id"][0] and codes(project) == ["unsent_column"]
+
+
 def test_damaged_blocks_are_error_records_and_the_rest_loads(project):
     schema = record("r", n="long", text="string", day=logical("int", "date"))
     head = container(schema)
