@@ -15,14 +15,6 @@ typedef enum
 static gboolean fit_value (const WeirAvroFit *fit, const WeirAvroType *type, WeirValue value,
                            const WeirAvroPlace *place, avro_value_t *datum, GError **error);
 
-gboolean
-weir_avro_check (int status, GError **error)
-{
-  return status == 0
-         || weir_fail (error, WEIR_ERROR_FATAL, "libavro could not encode a record: %s",
-                       g_strerror (status));
-}
-
 const char *
 weir_avro_place_spell (const WeirAvroPlace *place, WeirArena *arena)
 {
@@ -74,7 +66,7 @@ fit_union (const WeirAvroFit *fit, const WeirAvroType *type, WeirValue value,
     for (guint i = 0; i < type->count; i++)
       {
         g_autoptr (GError) cause = NULL;
-        avro_value_t branch = { 0 };
+        avro_value_t branch;
 
         if (rank_branch (fit, type->branches[i], &value) != rank)
           continue;
@@ -100,7 +92,7 @@ fit_array (const WeirAvroFit *fit, const WeirAvroType *type, const WeirValue *li
     return FALSE;
   for (guint i = 0; i < list->length; i++)
     {
-      avro_value_t item = { 0 };
+      avro_value_t item;
 
       if (list->as.items[i].type != WEIR_TYPE_ABSENT
           && !(weir_avro_check (avro_value_append (datum, &item, NULL), error)
@@ -122,7 +114,7 @@ fit_map (const WeirAvroFit *fit, const WeirAvroType *type, const WeirValue *valu
     return FALSE;
   for (guint i = 0; i < map->count; i++)
     {
-      avro_value_t item = { 0 };
+      avro_value_t item;
 
       if (map->values[i].type == WEIR_TYPE_ABSENT)
         continue;
@@ -237,7 +229,7 @@ fit_record (const WeirAvroFit *fit, const WeirAvroType *type, const WeirMap *map
   for (guint i = 0; map != NULL && i < type->count; i++)
     {
       const WeirAvroPlace inner = { place, names[i].data };
-      avro_value_t field = { 0 };
+      avro_value_t field;
 
       if (!weir_avro_check (avro_value_get_by_index (datum, i, &field, NULL), error)
           || !(map->values[i].type == WEIR_TYPE_ABSENT

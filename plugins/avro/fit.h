@@ -11,4 +11,11 @@ gboolean weir_avro_fit_row (const WeirAvroType *type, gboolean is_chosen, const 
                             GError **error);
 
 /* Makes a fatal error of a @status from libavro, unless that is 0. */
-gboolean weir_avro_check (int status, GError **error);
+static inline gboolean
+weir_avro_check (int status, GError **error)
+{
+  if (status != 0)
+    weir_fail (error, WEIR_ERROR_FATAL, "libavro could not encode a record: %s",
+               g_strerror (status));
+  return status == 0;
+}

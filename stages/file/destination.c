@@ -3,6 +3,7 @@
 #include "file.h"
 #include "output.h"
 #include "paths.h"
+#include "saved.h"
 #include "stream.h"
 
 #include <unistd.h>
@@ -25,19 +26,6 @@ typedef struct
   WeirFormatConfig format;
   IfExists if_exists;
 } DestinationConfig;
-
-/* The saved state, a GVariant as text: version, name, format, length, fingerprint, whether
- * `weir reset` has run since, and the encoder's state. */
-#define SAVED_TYPE "(ussttbms)"
-#define SAVED_VERSION 1
-
-typedef struct
-{
-  char *name, *format;
-  guint64 length, fingerprint;
-  gboolean was_reset;
-  char *encoder;
-} Saved;
 
 typedef struct
 {
@@ -72,47 +60,6 @@ static const WeirOption destination_options[] = {
     .summary = "What to do when the file holds something other than this stage's own output." },
   { 0 },
 };
-
-static void
-saved_clear (Saved *saved)
-{
-  g_free (saved->name);
-  g_free (saved->format);
-  g_free (saved->encoder);
-}
-
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (Saved, saved_clear)
-
-/* Leaves @saved zero if there is no state. */
-static gboolean
-saved_load (const WeirContext *context, Saved *saved, GError **error)
-{
-  const char *text = weir_context_get_saved_state (context);
-  g_autoptr (GVariant) state = NULL;
-  guint32 version = 0;
-
-  if (text == NULL)
-    return TRUE;
-  state = g_variant_parse (G_VARIANT_TYPE (SAVED_TYPE), text, NULL, NULL, NULL);
-  if (state != NULL)
-    g_variant_get (state, SAVED_TYPE, &version, &saved->name, &saved->format, &saved->length,
-                   &saved->fingerprint, &saved->was_reset, &saved->encoder);
-  if (version == SAVED_VERSION)
-    return TRUE;
-  weir_fail (error, WEIR_ERROR_FATAL, "cannot read the stage's stored state");
-  return weir_hint (error, "Use the weir that stored it, or start over with `weir reset`.");
-}
-
-static void
-saved_store (WeirContext *context, const Saved *saved)
-{
-  g_autoptr (GVariant) state = g_variant_ref_sink (
-      g_variant_new (SAVED_TYPE, SAVED_VERSION, saved->name, saved->format, saved->length,
-                     saved->fingerprint, saved->was_reset, saved->encoder));
-  g_autofree char *text = g_variant_print (state, FALSE);
-
-  weir_context_set_saved_state (context, text);
-}
 
 static WeirSpan
 span_of (const GString *text)
@@ -208,7 +155,7 @@ destination_commit (WeirContext *context, const WeirCheckpoint *moved, GError **
   FileDestination *destination = weir_context_get_state (context);
   const WeirFormatDescriptor *format = destination->format;
   g_autoptr (GString) ending = encode_ending (destination);
-  g_auto (Saved) saved = { g_strdup (destination->name), g_strdup (format->head.name) };
+  g_auto (WeirFileSaved) saved = { g_strdup (destination->name), g_strdup (format->head.name) };
 
   if ((format->encode_held != NULL
        && !format->encode_held (destination->encoder, destination->text, error))
@@ -225,7 +172,7 @@ destination_commit (WeirContext *context, const WeirCheckpoint *moved, GError **
   g_string_append_len (g_string_truncate (destination->ending, 0), ending->str,
                        (gssize) ending->len);
   saved.encoder = format->encoder_save != NULL ? format->encoder_save (destination->encoder) : NULL;
-  saved_store (context, &saved);
+  weir_file_saved_store (context, &saved);
   return TRUE;
 }
 
@@ -246,7 +193,7 @@ start_at (FileDestination *destination, guint64 length, const char *encoder_stat
 }
 
 static gboolean
-resume (WeirContext *context, const Saved *saved, GError **error)
+resume (WeirContext *context, const WeirFileSaved *saved, GError **error)
 {
   FileDestination *destination = weir_context_get_state (context);
   guint64 lost = 0;
@@ -310,7 +257,7 @@ refuse_existing (const FileDestination *destination, gboolean was_ours, GError *
 
 /* Decides what becomes of what the file holds. */
 static gboolean
-take_file (WeirContext *context, const Saved *saved, GError **error)
+take_file (WeirContext *context, const WeirFileSaved *saved, GError **error)
 {
   const DestinationConfig *config = weir_context_get_config (context);
   FileDestination *destination = weir_context_get_state (context);
@@ -347,7 +294,7 @@ destination_open (WeirContext *context, GError **error)
   const DestinationConfig *config = weir_context_get_config (context);
   FileDestination *destination = weir_context_get_state (context);
   g_autofree char *path = get_path (context);
-  g_auto (Saved) saved = { 0 };
+  g_auto (WeirFileSaved) saved = { 0 };
 
   destination->name = weir_path_get_name (context, config->path);
   destination->text = g_string_new (NULL);
@@ -362,7 +309,7 @@ destination_open (WeirContext *context, GError **error)
     return start_at (destination, 0, NULL, NULL, error);
 
   /* The commit stores where the output starts, before any of it is written. */
-  return saved_load (context, &saved, error) && take_file (context, &saved, error)
+  return weir_file_saved_load (context, &saved, error) && take_file (context, &saved, error)
          && destination_commit (context, NULL, error);
 }
 
@@ -425,12 +372,12 @@ destination_close (WeirContext *context)
 static gboolean
 destination_reset (WeirContext *context, GError **error)
 {
-  g_auto (Saved) saved = { 0 };
+  g_auto (WeirFileSaved) saved = { 0 };
 
-  if (saved_load (context, &saved, NULL) && saved.name != NULL)
+  if (weir_file_saved_load (context, &saved, NULL) && saved.name != NULL)
     {
       saved.was_reset = TRUE;
-      saved_store (context, &saved);
+      weir_file_saved_store (context, &saved);
     }
   else
     weir_context_set_saved_state (context, NULL);

@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import random
 import zlib
 from datetime import date, datetime, time, timezone
 from decimal import Decimal
@@ -95,6 +96,31 @@ def test_every_type_is_read_and_written_back(project):
     assert same.schema == EVERYTHING and same.rows == read(project, "all.avro").rows
     assert made.rows == [DATUM | {"packed_id": UUID}]
     assert made.types["money"] == ["null", TYPES["money"][0]] and made.types["small"] == "long"
+
+
+def test_trees_of_any_form_follow_each_other(project):
+    schema = record(
+        "Tree",
+        label=["null", "string", "long"],
+        left=["null", "Tree"],
+        many={"type": "array", "items": "Tree"},
+        named={"type": "map", "values": "Tree"},
+    )
+    chance = random.Random(1)
+
+    def grow(depth):
+        return {
+            "label": chance.choice([None, "", "leaf", 7]),
+            "left": grow(depth - 1) if chance.randint(0, depth) else None,
+            "many": [grow(depth - 1) for _ in range(chance.randint(0, depth))],
+            "named": {f"k{n}": grow(0) for n in range(chance.randint(0, 4 * depth))},
+        }
+
+    trees = [grow(n % 3) for n in range(30)]
+    project.write("a.avro", container(schema, trees))
+    copy(project, "a.avro", "out.avro", destination={"avro_schema": json.dumps(schema)})
+    project.run()
+    assert read(project).rows == trees
 
 
 def test_sql_makes_a_typed_table(project, postgres):
