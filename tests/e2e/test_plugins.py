@@ -231,6 +231,23 @@ def test_plugin_that_is_not_installed_is_named_with_its_package(project, own_ins
     assert "Install the package weir-plugin-postgres" in message
 
 
+def test_extension_loads_only_its_format_or_names_its_package(project, own_installation):
+    own_installation.find("avro.so").unlink()
+    project.pipeline(
+        origin={"type": "generator"}, destinations=[{"type": "file", "path": "a.avro"}]
+    )
+    message = own_installation.weir("run", project / "p.yaml", status=2).stderr
+    assert "Install the package weir-plugin-avro" in message
+
+    origin = {"type": "generator", "count": 0, "rate": 10}
+    project.pipeline(origin=origin, destinations=[{"type": "file", "path": "a.csv"}])
+    running = project.start()
+    running.wait_until((project / "a.csv").exists)
+    mapped = Path(f"/proc/{running.process.pid}/maps").read_text()
+    running.stop()
+    assert "avro.so" not in mapped and "envelopes.so" not in mapped
+
+
 def test_only_listening_needs_the_listener(project, own_installation):
     own_installation.find("listen.so").unlink()
     project.pipeline(origin={"type": "generator"}, destinations=[{"type": "trash"}])
