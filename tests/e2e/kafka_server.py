@@ -123,9 +123,9 @@ def parse_headers(text):
 class MockCluster(Cluster):
     """A partition keeps only its last 5 MB. tests/probe/kafka-mock.c has the commands."""
 
-    def __init__(self, brokers=1):
+    def __init__(self, brokers=1, build=BUILD):
         self.process = subprocess.Popen(
-            [BUILD / "tests/probe/kafka-mock", str(brokers)],
+            [build / "tests/probe/kafka-mock", str(brokers)],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             text=True,

@@ -1,15 +1,16 @@
 """What survives the trip from a database through a topic, and a producer's crashes."""
 
 import re
+import shutil
 
 import pytest
 
 from changes import rows
-from kafka_pipelines import into, write_producer, write_reader
+from harness import wait_until
+from kafka_pipelines import count_rows, into, write_producer, write_reader
 from test_histories import HISTORIES, differences
 
-# These need the source's own definitions of types and partitions, which no format carries.
-NEED_DEFINITIONS = {"types-and-partitions-that-grow"}
+ACTIVE = "SELECT 1 FROM pg_replication_slots WHERE slot_name = %s AND active"
 
 
 def from_postgres(project, kafka, source, target, **options):
@@ -20,9 +21,7 @@ def from_postgres(project, kafka, source, target, **options):
 
 
 @pytest.mark.unsanitized
-@pytest.mark.parametrize(
-    "history", [h for h in HISTORIES if h.stem not in NEED_DEFINITIONS], ids=lambda path: path.stem
-)
+@pytest.mark.parametrize("history", HISTORIES, ids=lambda path: path.stem)
 def test_history_ends_equal(project, kafka, source, postgres, sqlite, history):
     _, schema, seed, changes = re.split(
         r"^-- (?:schema|seed|changes)$", history.read_text(), flags=re.M
@@ -39,6 +38,7 @@ def test_history_ends_equal(project, kafka, source, postgres, sqlite, history):
 
     for where, expected, found in differences(source, postgres, sqlite, has_schema=False):
         assert found == expected, where
+    assert project.errors() == producer.errors() == []
 
 
 def test_types_keys_and_empty_tables_arrive(project, kafka, source, postgres):
@@ -59,16 +59,106 @@ def test_types_keys_and_empty_tables_arrive(project, kafka, source, postgres):
         assert postgres.query(sql) == source.query(sql)
 
 
+def send_twice(producer, source):
+    """Runs the producer, takes its state and its slot back, and runs it again."""
+    [(slot,)] = source.query(
+        "SELECT slot_name FROM pg_replication_slots WHERE database = %s", source.name
+    )
+    copy = "SELECT pg_copy_logical_replication_slot(%s, %s)"
+    source.query(copy, slot, f"{source.name}_saved")
+    shutil.copytree(producer / ".weir", producer / "saved")
+    producer.run("--once")
+
+    wait_until(lambda: not source.query(ACTIVE, slot))
+    source.query("SELECT pg_drop_replication_slot(%s)", slot)
+    source.query(copy, f"{source.name}_saved", slot)
+    shutil.rmtree(producer / ".weir")
+    (producer / "saved").rename(producer / ".weir")
+    producer.run("--once")
+
+
 def test_what_a_restarted_producer_sent_twice_is_applied_once(project, kafka, source, postgres):
     source.execute("CREATE TABLE log (n int); ALTER TABLE log REPLICA IDENTITY FULL")
     topic, producer = from_postgres(project, kafka, source, postgres)
     producer.run("--once")
-    source.execute("INSERT INTO log VALUES (0); INSERT INTO log VALUES (1), (1), (2), (1)")
+    source.execute("INSERT INTO log VALUES (0); INSERT INTO log VALUES (1), (1), (1), (2)")
+    send_twice(producer, source)
+    sent = [each for each in kafka.consume(topic) if each.json["op"] == 1]
+    assert [each.json["row"]["n"] for each in sent] == [0, 1, 1, 1, 2] * 2
+    first, second = sent[:5], sent[5:]
 
-    # It stops in the middle of the transaction, with some of that sent.
-    stopping = {"preconditions": ["${row.n != 2}"], "on_record_error": "stop"}
-    origin = {"type": "postgres_cdc", "url": source.url}
-    write_producer(project, kafka, topic, origin, **stopping).run("--once", status=1)
-    write_producer(project, kafka, topic, origin).run("--once")
-    project.run("--once")
+    # The first run died inside a transaction, with one message still on its way, and a retry
+    # stored one twice. The worker is restarted on the way.
+    crashed = kafka.make_topic()
+    write_reader(project, kafka, crashed, into(postgres))
+    for part in first[:3], [*second[:2], first[3], *second[2:4], second[3], second[4]]:
+        for each in part:
+            kafka.produce(crashed, [each.value], headers=each.headers)
+        log = project.run("--once").stderr
+
     assert rows(postgres, "log") == rows(source, "log")
+    assert "skipped 5 messages that were sent twice" in log
+
+
+@pytest.mark.parametrize("partition_by", ["table", "key"])
+def test_copy_that_was_cut_short_leaves_no_stale_row(
+    project, kafka, source, postgres, partition_by
+):
+    source.execute(
+        "CREATE TABLE keyed (id int PRIMARY KEY, n int); CREATE TABLE keyless (id int, n int);"
+        "ALTER TABLE keyless REPLICA IDENTITY FULL;"
+        "INSERT INTO keyed SELECT generate_series(1, 400); INSERT INTO keyless TABLE keyed"
+    )
+    options = {"partition_by": partition_by, "properties": {"queue.buffering.max.messages": 20}}
+    origin = {"type": "postgres_cdc", "url": source.url}
+    topic, _ = from_postgres(project, kafka, source, postgres)
+
+    for table in "keyed", "keyless":
+        failing = f"${{meta.table == '{table}' && row.id == 300 ? row.id + 'x' : 0}}"
+        stopping = {"headers": {"h": failing}, "on_record_error": "stop"}
+        write_producer(project, kafka, topic, origin, **options, **stopping).run("--once", status=1)
+        project.run("--once")
+        assert 0 < count_rows(postgres, table) < 300
+        source.execute(
+            f"DELETE FROM {table} WHERE id < 5; INSERT INTO {table} VALUES (1, 1), (500, 1);"
+            f"UPDATE {table} SET n = 2 WHERE id = 7; UPDATE {table} SET id = 600 WHERE id = 8"
+        )
+
+    write_producer(project, kafka, topic, origin, **options).run("--once")
+    project.run("--once")
+    for table in "keyed", "keyless":
+        assert rows(postgres, table) == rows(source, table)
+
+
+def test_producer_that_was_reset_replaces_the_tables(project, kafka, source, postgres):
+    source.execute(
+        "CREATE TABLE log (n int); ALTER TABLE log REPLICA IDENTITY FULL;"
+        "INSERT INTO log VALUES (1)"
+    )
+    _, producer = from_postgres(project, kafka, source, postgres)
+    producer.run("--once")
+    producer.weir("reset", "p.yaml")
+    source.execute("INSERT INTO log VALUES (2)")
+    producer.run("--once")
+    project.run("--once")
+
+    assert rows(postgres, "log") == [(1,), (2,)]
+
+
+def test_snapshot_gets_past_a_row_that_is_not_whole(project, kafka, source, postgres):
+    source.execute(
+        "CREATE TABLE t (id int PRIMARY KEY, n int, big text); ALTER TABLE t ALTER big SET STORAGE"
+        " EXTERNAL; INSERT INTO t VALUES (1, 0, repeat('x', 9000)), (2, 0, repeat('y', 9000))"
+    )
+    topic, producer = from_postgres(project, kafka, source, postgres, partition_by="key")
+    producer.run("--once")
+    source.execute("UPDATE t SET n = 1; UPDATE t SET id = 3 WHERE id = 2")
+    assert 'lacks column "big"' in producer.run("--once", status=1).stderr
+
+    source.execute("ALTER TABLE t REPLICA IDENTITY FULL; UPDATE t SET n = 2")
+    origin = {"type": "postgres_cdc", "url": source.url}
+    write_producer(project, kafka, topic, origin, partition_by="key", on_truncate="ignore")
+    producer.weir("snapshot", "p.yaml", "t")
+    producer.run("--once")
+    project.run("--once")
+    assert rows(postgres, "t") == rows(source, "t")

@@ -23,6 +23,7 @@ class BenchError(Exception):
 class Measurement:
     seconds: float
     peak_bytes: int
+    processor_seconds: float = 0
 
 
 def run_checked(*command: str | Path, folder: Path, output: int = subprocess.PIPE) -> None:
@@ -33,9 +34,10 @@ def run_checked(*command: str | Path, folder: Path, output: int = subprocess.PIP
 
 
 def build_weir() -> Path:
+    """With the tests, among which is the mock Kafka cluster."""
     build = ROOT / "build-bench"
-    if not (build / "build.ninja").exists():
-        run_checked("meson", "setup", build, "-Dtests=false", folder=ROOT)
+    again = ["--reconfigure"] if (build / "build.ninja").exists() else []
+    run_checked("meson", "setup", *again, build, "-Dtests=true", folder=ROOT)
     run_checked("ninja", "-C", build, folder=ROOT)
     return build / "tools/weir/weir"
 
@@ -58,10 +60,11 @@ class Setting:
         with open(self.folder / output, "wb") as file:
             start = time.perf_counter()
             run_checked(
-                "time", "-f%M", "-opeak", *command, folder=self.folder, output=file.fileno()
+                "time", "-f%M %U %S", "-opeak", *command, folder=self.folder, output=file.fileno()
             )
             seconds = time.perf_counter() - start
-        return Measurement(seconds, int((self.folder / "peak").read_text()) * 1024)
+        peak, user, system = (self.folder / "peak").read_text().split()
+        return Measurement(seconds, int(peak) * 1024, float(user) + float(system))
 
     def time_weir(self, *flags: str, **pipeline: object) -> Measurement:
         shutil.rmtree(self.folder / ".weir", ignore_errors=True)
@@ -74,6 +77,7 @@ class Workload(ABC):
     peers: ClassVar[list[str]]  # The ratio is to the fastest.
     programs: ClassVar[list[str]]  # That it needs on the PATH.
     goal: ClassVar[float | None] = None  # Without one, the peer is only there for scale.
+    shows_rates: ClassVar[bool] = False
 
     def __init__(self, setting: Setting) -> None:
         self.setting = setting
