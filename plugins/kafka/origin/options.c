@@ -4,6 +4,9 @@
 #define SURVEY_PROPERTY "topic.metadata.refresh.interval.ms"
 #define SURVEY_MILLISECONDS 30000
 
+/* Before this release, librdkafka rests for a second whenever its queue is full. */
+#define VERSION_WITH_BACKOFF 0x02020000
+
 const WeirOption weir_kafka_origin_options[] = {
   { .type = WEIR_OPTION_GROUP,
     .offset = G_STRUCT_OFFSET (WeirKafkaOriginConfig, cluster),
@@ -95,6 +98,7 @@ list_properties (WeirContext *context, WeirArena *arena)
     { "fetch.max.bytes", weir_arena_printf (arena, "%" G_GINT64_FORMAT, MAX (share / 8, largest)) },
     { "queued.max.messages.kbytes",
       weir_arena_printf (arena, "%" G_GINT64_FORMAT, MAX (share / 1024, 1)) },
+    { "fetch.queue.backoff.ms", rd_kafka_version () >= VERSION_WITH_BACKOFF ? "5" : NULL },
     { "check.crcs", "true" },
     { "enable.auto.commit", "false", "weir commits an offset once its message is durable." },
     { "enable.auto.offset.store", "false", WEIR_KAFKA_READ_BY_WEIR },
@@ -122,6 +126,37 @@ weir_kafka_connect_reader (WeirContext *context, GError **error)
 
   return weir_kafka_client_new (context, &config->cluster, RD_KAFKA_CONSUMER,
                                 weir_kafka_configure_consumer (context, error), error);
+}
+
+#if RD_KAFKA_VERSION >= 0x02000000
+/* Returns: (transfer full) */
+static char *
+copy_setting (rd_kafka_t *handle, const char *name)
+{
+  size_t size = 0;
+  char *value;
+
+  rd_kafka_conf_get (rd_kafka_conf (handle), name, NULL, &size);
+  value = g_malloc0 (size + 1);
+  rd_kafka_conf_get (rd_kafka_conf (handle), name, value, &size);
+  return value;
+}
+#endif
+
+/* To set the credentials, to what they are, is the one call that wakes every broker's thread and
+ * sends nothing. */
+void
+weir_kafka_wake_reader (WeirKafkaClient *reader)
+{
+#if RD_KAFKA_VERSION >= 0x02000000
+  g_autofree char *username = NULL, *password = NULL;
+
+  if (rd_kafka_version () >= VERSION_WITH_BACKOFF)
+    return;
+  username = copy_setting (reader->handle, "sasl.username");
+  password = copy_setting (reader->handle, "sasl.password");
+  rd_kafka_error_destroy (rd_kafka_sasl_set_credentials (reader->handle, username, password));
+#endif
 }
 
 static void

@@ -250,6 +250,8 @@ origin_read (WeirContext *context, WeirBatch *batch, GError **error)
         return FALSE;
     }
   weir_kafka_set_marks (origin, batch);
+  if (count > 0)
+    weir_kafka_wake_reader (origin->reader);
 
   /* A stop must not cost the batch its marks, so a cancelled wait is no failure. */
   if (has_read_all (origin))

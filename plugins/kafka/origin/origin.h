@@ -83,6 +83,8 @@ gboolean weir_kafka_starts_at_latest (const WeirKafkaOriginConfig *config);
 gint64 weir_kafka_get_survey_interval (const WeirKafkaOriginConfig *config);
 rd_kafka_conf_t *weir_kafka_configure_consumer (WeirContext *context, GError **error);
 WeirKafkaClient *weir_kafka_connect_reader (WeirContext *context, GError **error);
+/* Has it see at once that there is room in its queue again. */
+void weir_kafka_wake_reader (WeirKafkaClient *reader);
 
 /* topics.c */
 gboolean weir_kafka_check_topics (const WeirKafkaOriginConfig *config, GError **error);
