@@ -20,8 +20,9 @@ layers = [
     'datetime', 'decimal', 'time-parser', 'time-pattern',
   ]],
   ['format', [
-    'changes-reader', 'changes-types', 'changes-writer', 'csv-layout', 'csv-reader', 'csv-writer',
-    'formats', 'json', 'json-reader', 'encoding', 'spelling', 'spelt-numbers', 'spelt-times',
+    'changes', 'changes-reader', 'changes-types', 'changes-writer', 'csv-layout', 'csv-reader',
+    'csv-writer', 'formats', 'json', 'json-reader', 'encoding', 'spelling', 'spelt-numbers',
+    'spelt-times',
   ]],
   ['expression', [
     'collection-functions', 'escape-functions', 'evaluate', 'functions', 'java-regex',

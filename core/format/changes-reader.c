@@ -8,6 +8,8 @@
 
 #include <weir/checkpoint.h>
 
+#define MAX_MEMO_SIZE (16 * 1024)
+
 static const char *const known_members[] = { "op",     "schema", "table",      "key",
                                              "row",    "old",    "attributes", "types",
                                              "source", "error",  "version" };
@@ -16,6 +18,8 @@ static const char *const known_members[] = { "op",     "schema", "table",      "
 typedef struct
 {
   WeirArena *arena;
+  const WeirTable *known; /* Has the columns of "types", if that was not read again. */
+  gboolean has_details;
   GError *error;
 } Reader;
 
@@ -202,7 +206,13 @@ read_table (Reader *reader, const WeirMap *change, const WeirMap *source, const 
     }
   draft.columns = columns;
   draft.spelling = fallback != NULL && draft.system == NULL ? fallback->spelling : NULL;
-  return weir_table_intern (&draft);
+  if (reader->known == NULL)
+    return weir_table_intern (&draft);
+
+  draft.columns = reader->known->columns;
+  draft.n_columns = reader->known->n_columns;
+  draft.shape = reader->known->shape;
+  return weir_table_equal (&draft, reader->known) ? reader->known : weir_table_intern (&draft);
 }
 
 /* The map was made for this record alone, so it may still be changed. */
@@ -212,7 +222,9 @@ restore_types (Reader *reader, const WeirMap *row, const WeirTable *table)
   for (guint i = 0; row != NULL && i < table->n_columns; i++)
     {
       const WeirColumn *column = &table->columns[i];
-      WeirValue *value = (WeirValue *) weir_map_lookup (row, column->name);
+      WeirValue *value =
+          (WeirValue *) (row->shape == table->shape ? &row->values[i]
+                                                    : weir_map_lookup (row, column->name));
 
       if (value == NULL || value->type == WEIR_TYPE_NULL || column->type == WEIR_TYPE_ABSENT
           || value->type == column->type)
@@ -227,14 +239,16 @@ restore_types (Reader *reader, const WeirMap *row, const WeirTable *table)
 static void
 restore_details (Reader *reader, const WeirMap *row, const WeirMap *types, const char *which)
 {
-  for (gsize i = 0; row != NULL && types != NULL && i < types->count; i++)
+  for (gsize i = 0; types != NULL && i < types->count; i++)
     {
       const WeirValue *entry = &types->values[i];
       const char *name = types->shape->names[i].data;
       const WeirValue *detail =
           entry->type == WEIR_TYPE_MAP ? weir_map_lookup (entry->as.map, which) : NULL;
-      WeirValue *value = detail != NULL ? (WeirValue *) weir_map_lookup (row, name) : NULL;
+      WeirValue *value =
+          detail != NULL && row != NULL ? (WeirValue *) weir_map_lookup (row, name) : NULL;
 
+      reader->has_details |= detail != NULL;
       if (value != NULL && !weir_changes_restore_detail (value, detail, reader->arena))
         fail (reader, "field \"%s\" of \"%s\" does not hold what \"types\" says of it", name,
               which);
@@ -352,64 +366,42 @@ read_change (Reader *reader, const WeirMap *change, const WeirTable *fallback)
 }
 
 WeirRecord *
+weir_changes_parse_again (WeirJsonReader *json, WeirChangesMemo *memo, WeirSpan line,
+                          const WeirTable *table, WeirArena *arena, GError **error)
+{
+  WeirJsonShortcut types = { weir_span ("types"), memo != NULL ? memo->types : (WeirSpan){ 0 } };
+  Reader reader = { .arena = arena };
+  const WeirMap *change;
+  WeirRecord *record;
+
+  weir_json_reader_set_shortcut (json, &types);
+  change = weir_json_reader_parse_object (json, line, 1, arena, error);
+  weir_json_reader_set_shortcut (json, NULL);
+  if (change == NULL)
+    return NULL;
+  if (memo != NULL && types.found.length > 0 && weir_span_compare (types.found, types.known) == 0)
+    reader.known = memo->table;
+  record = read_change (&reader, change, table);
+  if (reader.error != NULL)
+    {
+      g_propagate_error (error, reader.error);
+      return NULL;
+    }
+
+  if (memo != NULL && reader.known == NULL && !reader.has_details && types.found.length > 0
+      && types.found.length <= MAX_MEMO_SIZE)
+    {
+      g_free ((gpointer) memo->types.data);
+      *memo = (WeirChangesMemo){
+        { g_memdup2 (types.found.data, types.found.length), types.found.length }, record->table
+      };
+    }
+  return record;
+}
+
+WeirRecord *
 weir_changes_parse (WeirJsonReader *json, WeirSpan line, const WeirTable *table, WeirArena *arena,
                     GError **error)
 {
-  const WeirMap *change = weir_json_reader_parse_object (json, line, 1, arena, error);
-  Reader reader = { .arena = arena };
-  WeirRecord *record = change != NULL ? read_change (&reader, change, table) : NULL;
-
-  if (reader.error == NULL)
-    return record;
-  g_propagate_error (error, reader.error);
-  return NULL;
+  return weir_changes_parse_again (json, NULL, line, table, arena, error);
 }
-
-static WeirDecoded
-changes_decode (gpointer data, const WeirFormatInput *input, gsize *used, WeirRecord **record,
-                GError **error)
-{
-  WeirLineDecoder *decoder = data;
-  WeirSpan line;
-  WeirDecoded found = weir_line_decoder_next (decoder, input, used, &line, error);
-
-  if (found != WEIR_DECODED_RECORD)
-    return found;
-  *record = weir_changes_parse (decoder->json, line, input->table, input->arena, error);
-  return *record != NULL ? WEIR_DECODED_RECORD : WEIR_DECODED_MALFORMED;
-}
-
-/* A message's key is the start of a change, with only the key's fields in its row. */
-static gboolean
-changes_decode_message (gpointer data, const WeirMessage *message, const WeirFormatInput *input,
-                        GPtrArray *records, GError **error)
-{
-  WeirLineDecoder *decoder = data;
-  gboolean is_tombstone = message->value.data == NULL;
-  WeirRecord *record =
-      weir_changes_parse (decoder->json, is_tombstone ? message->key : message->value, input->table,
-                          input->arena, is_tombstone ? NULL : error);
-
-  if (record == NULL)
-    return is_tombstone;
-  if (is_tombstone)
-    weir_record_set_operation (record, WEIR_OPERATION_DELETE);
-  if (!is_tombstone || (record->event == WEIR_EVENT_NONE && record->table->n_key > 0))
-    g_ptr_array_add (records, record);
-  return TRUE;
-}
-
-const WeirFormatDescriptor weir_changes_format = {
-  WEIR_DESCRIPTOR (WeirFormatDescriptor, WEIR_KIND_FORMAT, "changes"),
-  .extensions = (const char *const[]){ "changes", NULL },
-  .decoder_new = weir_line_decoder_new,
-  .decode = changes_decode,
-  .decoder_free = weir_line_decoder_free,
-  .encoder_new = weir_encoder_new,
-  .encode = weir_changes_encode,
-  .encoder_free = g_free,
-  .flags = WEIR_FORMAT_ENVELOPE | WEIR_FORMAT_HOLDS_TABLES,
-  .decode_message = changes_decode_message,
-  .encode_key = weir_changes_encode_key,
-  .encode_value = weir_changes_encode_value,
-};

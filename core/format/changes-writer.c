@@ -9,7 +9,7 @@
 #include <weir/checkpoint.h>
 
 /* Starts a member of the object that is being written. */
-static void
+static inline void
 append_name (GString *out, WeirSpan name)
 {
   if (out->str[out->len - 1] != '{')
@@ -50,6 +50,16 @@ open_object (GString *out, WeirSpan name)
 static void
 append_row (GString *out, const char *name, const WeirMap *row)
 {
+  gsize n_plain = 0;
+
+  while (n_plain < row->count && row->values[n_plain].type != WEIR_TYPE_JSON)
+    n_plain++;
+  if (n_plain == row->count)
+    {
+      append_value (out, name, weir_value_map (row));
+      return;
+    }
+
   open_object (out, weir_span (name));
   for (gsize i = 0; i < row->count; i++)
     {
@@ -201,6 +211,41 @@ append_types (GString *out, const WeirRecord *record)
   close_object (out, before);
 }
 
+/* Whether its table's columns tell all about its values. */
+static gboolean
+is_usual (const WeirMap *row, const WeirTable *table)
+{
+  for (gsize i = 0; row != NULL && i < row->count; i++)
+    {
+      const WeirValue *value = &row->values[i];
+      int column = row->shape == table->shape
+                       ? (int) i
+                       : weir_shape_find (table->shape, row->shape->names[i]);
+
+      if (value->subtype != WEIR_SUBTYPE_NONE || value->type >= WEIR_TYPE_LIST
+          || (value->type > WEIR_TYPE_NULL
+              && (column < 0 || value->type != table->columns[column].type)))
+        return FALSE;
+    }
+  return TRUE;
+}
+
+static void
+append_usual_types (GString *out, GHashTable *known, const WeirRecord *record)
+{
+  gboolean may_reuse = known != NULL && is_usual (record->row, record->table)
+                       && is_usual (record->old, record->table);
+  const char *text = may_reuse ? g_hash_table_lookup (known, record->table) : NULL;
+  gsize start = out->len;
+
+  if (text != NULL)
+    g_string_append (out, text);
+  else
+    append_types (out, record);
+  if (text == NULL && may_reuse)
+    g_hash_table_insert (known, (gpointer) record->table, g_strdup (out->str + start));
+}
+
 static void
 append_names (GString *out, const char *member, const char *const *names, guint count)
 {
@@ -262,7 +307,8 @@ append_source (GString *out, const WeirRecord *record, WeirArena *arena)
 }
 
 void
-weir_changes_append (GString *out, const WeirRecord *record, WeirArena *arena)
+weir_changes_append_again (GString *out, GHashTable *types, const WeirRecord *record,
+                           WeirArena *arena)
 {
   const WeirRecordError *failure = weir_record_get_error (record);
   const WeirMap *attributes = weir_record_collect_attributes (record, failure != NULL, arena);
@@ -277,7 +323,7 @@ weir_changes_append (GString *out, const WeirRecord *record, WeirArena *arena)
     append_row (out, "old", record->old);
   if (attributes->count > 0)
     append_row (out, "attributes", attributes);
-  append_types (out, record);
+  append_usual_types (out, types, record);
   append_source (out, record, arena);
 
   if (failure != NULL)
@@ -293,27 +339,15 @@ weir_changes_append (GString *out, const WeirRecord *record, WeirArena *arena)
   g_string_append_c (out, '}');
 }
 
-gboolean
-weir_changes_encode (gpointer encoder, const WeirRecord *record, WeirArena *arena, GString *out,
-                     GError **error)
+void
+weir_changes_append (GString *out, const WeirRecord *record, WeirArena *arena)
 {
-  weir_changes_append (out, record, arena);
-  g_string_append_c (out, '\n');
-  return TRUE;
-}
-
-gboolean
-weir_changes_encode_value (gpointer encoder, const WeirRecord *record, const char *topic,
-                           WeirArena *arena, GString *out, GError **error)
-{
-  weir_changes_append (out, record, arena);
-  return TRUE;
+  weir_changes_append_again (out, NULL, record, arena);
 }
 
 /* It has only what stays the same for a row's whole life, and is enough to delete the row by. */
-gboolean
-weir_changes_encode_key (gpointer encoder, const WeirRecord *record, const char *topic,
-                         WeirArena *arena, GString *out, GError **error)
+void
+weir_changes_append_key (GString *out, const WeirRecord *record, WeirArena *arena)
 {
   const WeirTable *table = record->table;
   gsize start = out->len, before;
@@ -323,7 +357,7 @@ weir_changes_encode_key (gpointer encoder, const WeirRecord *record, const char 
     {
       append_text (out, "event", weir_record_get_attribute (record, WEIR_EVENT_ATTRIBUTE, arena));
       g_string_append_c (out, '}');
-      return TRUE;
+      return;
     }
 
   append_name (out, weir_span ("row"));
@@ -332,7 +366,7 @@ weir_changes_encode_key (gpointer encoder, const WeirRecord *record, const char 
   if (out->len == before)
     {
       g_string_truncate (out, start);
-      return TRUE;
+      return;
     }
 
   before = out->len;
@@ -351,5 +385,4 @@ weir_changes_encode_key (gpointer encoder, const WeirRecord *record, const char 
   if ((table->flags & WEIR_TABLE_IN_DEFAULT_SCHEMA) != 0)
     g_string_append (out, ",\"source\":{\"default_schema\":true}");
   g_string_append_c (out, '}');
-  return TRUE;
 }

@@ -30,14 +30,24 @@ gpointer weir_encoder_new (const WeirFormatConfig *config, const char *state, GE
 
 #define WEIR_CHANGES_VERSION 1
 
-gboolean weir_changes_encode (gpointer encoder, const WeirRecord *record, WeirArena *arena,
-                              GString *out, GError **error);
-gboolean weir_changes_encode_key (gpointer encoder, const WeirRecord *record, const char *topic,
-                                  WeirArena *arena, GString *out, GError **error);
-gboolean weir_changes_encode_value (gpointer encoder, const WeirRecord *record, const char *topic,
-                                    WeirArena *arena, GString *out, GError **error);
 /* A record as a line of `changes`, without the line break. */
 void weir_changes_append (GString *out, const WeirRecord *record, WeirArena *arena);
 /* @table is for a line that names none. */
 WeirRecord *weir_changes_parse (WeirJsonReader *json, WeirSpan line, const WeirTable *table,
                                 WeirArena *arena, GError **error);
+/* A message's key: see docs/kafka.md. It is nothing for a row with no key. */
+void weir_changes_append_key (GString *out, const WeirRecord *record, WeirArena *arena);
+
+/* The text of an earlier line's "types", which the caller frees, and that line's table. */
+typedef struct
+{
+  WeirSpan types;
+  const WeirTable *table;
+} WeirChangesMemo;
+
+/* The same two, but quicker for tables that they have seen. @types has each one's text by its
+ * address. It and @memo may be NULL. */
+void weir_changes_append_again (GString *out, GHashTable *types, const WeirRecord *record,
+                                WeirArena *arena);
+WeirRecord *weir_changes_parse_again (WeirJsonReader *json, WeirChangesMemo *memo, WeirSpan line,
+                                      const WeirTable *table, WeirArena *arena, GError **error);

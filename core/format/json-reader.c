@@ -18,6 +18,8 @@ struct WeirJsonReader
   guint max_depth;
   gboolean only_checks; /* The grammar allows repeated keys and half surrogate pairs. */
   const char *problem, *problem_at, *code;
+  WeirJsonShortcut *shortcut;
+  gboolean is_object; /* The whole text. */
 
   /* The members of the objects and arrays that are open. */
   WeirSpan *names;
@@ -42,6 +44,12 @@ weir_json_reader_free (WeirJsonReader *reader)
   g_free (reader->names);
   g_free (reader->values);
   g_free (reader);
+}
+
+void
+weir_json_reader_set_shortcut (WeirJsonReader *reader, WeirJsonShortcut *shortcut)
+{
+  reader->shortcut = shortcut;
 }
 
 /* Every scan_ function returns what follows the thing it read, or NULL after calling this. */
@@ -321,6 +329,23 @@ push (WeirJsonReader *reader)
   return reader->count++;
 }
 
+static const char *
+take_shortcut (WeirJsonReader *reader, const char *p, guint place, WeirValue *value)
+{
+  WeirSpan known = reader->shortcut->known;
+  const char *end;
+
+  *value = weir_value_null ();
+  if (known.length > 0 && known.length <= (gsize) (reader->end - p)
+      && memcmp (p, known.data, known.length) == 0)
+    end = p + known.length;
+  else
+    end = scan_container (reader, p, 2, place, value);
+  if (end != NULL)
+    reader->shortcut->found = (WeirSpan){ p, (gsize) (end - p) };
+  return end;
+}
+
 /* A value is read straight into its place, as copying one that was just put together stalls the
  * processor. But a container's own members may move that place. */
 WEIR_ALWAYS_INLINE const char *
@@ -330,7 +355,11 @@ scan_member (WeirJsonReader *reader, const char *p, guint depth, guint place, gs
 
   if (G_LIKELY (!is_at (reader, p, '{') && !is_at (reader, p, '[')))
     return scan_scalar (reader, p, &reader->values[at]);
-  p = scan_container (reader, p, depth + 1, place, &container);
+  if (depth == 1 && reader->shortcut != NULL && *p == '{' && reader->is_object
+      && weir_span_compare (reader->names[at], reader->shortcut->name) == 0)
+    p = take_shortcut (reader, p, place, &container);
+  else
+    p = scan_container (reader, p, depth + 1, place, &container);
   reader->values[at] = container;
   return p;
 }
@@ -426,6 +455,7 @@ weir_json_reader_parse (WeirJsonReader *reader, WeirSpan text, guint envelope, W
   reader->count = 0;
 
   p = skip_space (reader, text.data);
+  reader->is_object = is_at (reader, p, '{');
   p = is_at (reader, p, '{') || is_at (reader, p, '[') ? scan_container (reader, p, 1, 0, value)
                                                        : scan_scalar (reader, p, value);
   if (p != NULL)

@@ -42,6 +42,9 @@ struct WeirRecord
 
 extern const char *const weir_operation_names[WEIR_OPERATION_COUNT + 1];
 
+/* Of two WeirTable, which need not be interned but have their shapes. */
+gboolean weir_table_equal (gconstpointer left, gconstpointer right);
+
 /* Gives the record an extra of its own to change. */
 WeirRecordExtra *weir_record_edit_extra (WeirRecord *record, WeirArena *arena);
 

@@ -1,3 +1,4 @@
+#include "record-private.h"
 #include "text.h"
 
 #include <pthread.h>
@@ -29,8 +30,8 @@ same_names (const char *const *a, const char *const *b)
   return a == NULL || b == NULL ? a == b : g_strv_equal (a, b);
 }
 
-static gboolean
-table_equal (gconstpointer left, gconstpointer right)
+gboolean
+weir_table_equal (gconstpointer left, gconstpointer right)
 {
   const WeirTable *a = left, *b = right;
 
@@ -44,7 +45,7 @@ table_equal (gconstpointer left, gconstpointer right)
   for (guint i = 0; i < a->n_key; i++)
     if (!same (a->key[i], b->key[i]))
       return FALSE;
-  for (guint i = 0; i < a->n_columns; i++)
+  for (guint i = 0; a->columns != b->columns && i < a->n_columns; i++)
     {
       const WeirColumn *x = &a->columns[i], *y = &b->columns[i];
 
@@ -113,7 +114,7 @@ weir_table_intern (const WeirTable *draft)
   pthread_mutex_lock (&lock);
   if (tables == NULL)
     {
-      tables = g_hash_table_new (table_hash, table_equal);
+      tables = g_hash_table_new (table_hash, weir_table_equal);
       table_arena = weir_arena_new ();
     }
   table = g_hash_table_lookup (tables, &wanted);

@@ -4,6 +4,7 @@
 
 #include <math.h>
 #include <weir/checkpoint.h>
+#include <weir/datetime.h>
 #include <weir/format.h>
 
 G_STATIC_ASSERT (sizeof (WeirValue) == 16);
@@ -440,24 +441,45 @@ weir_value_measure (const WeirValue *value)
   return size;
 }
 
+static char *
+put_digits (char *to, int number, int width, char after)
+{
+  for (int i = width; i-- > 0; number /= 10)
+    to[i] = (char) ('0' + number % 10);
+  to[width] = after;
+  return to + width + 1;
+}
+
 const char *
 weir_time_format (gint64 time, WeirArena *arena)
 {
-  g_autoptr (GDateTime) epoch = g_date_time_new_from_unix_utc (0);
-  g_autoptr (GDateTime) then = g_date_time_add (epoch, time);
-  g_autofree char *text = then != NULL ? g_date_time_format_iso8601 (then) : NULL;
+  WeirDateTime then;
+  char *text, *end;
 
-  return weir_arena_strdup (arena, text);
+  if (!weir_datetime_from_epoch (time / G_USEC_PER_SEC, time % G_USEC_PER_SEC * 1000, NULL, &then,
+                                 NULL))
+    return NULL;
+  text = weir_arena_alloc (arena, sizeof "2024-02-29T01:02:03.456789Z");
+  end = put_digits (text, then.year, 4, '-');
+  end = put_digits (end, then.month, 2, '-');
+  end = put_digits (end, then.day, 2, 'T');
+  end = put_digits (end, then.hour, 2, ':');
+  end = put_digits (end, then.minute, 2, ':');
+  end = put_digits (end, then.second, 2, then.nanosecond != 0 ? '.' : 'Z');
+  if (then.nanosecond != 0)
+    end = put_digits (end, then.nanosecond / 1000, 6, 'Z');
+  *end = '\0';
+  return text;
 }
 
 gboolean
 weir_time_parse (const char *text, gint64 *time)
 {
-  g_autoptr (GTimeZone) utc = g_time_zone_new_utc ();
-  g_autoptr (GDateTime) parsed = g_date_time_new_from_iso8601 (text, utc);
+  WeirValue value = weir_value_string (text);
+  WeirDateTime parsed;
 
-  if (parsed == NULL)
+  if (!weir_datetime_from_value (&value, &parsed, NULL))
     return FALSE;
-  *time = g_date_time_to_unix (parsed) * G_USEC_PER_SEC + g_date_time_get_microsecond (parsed);
+  *time = weir_datetime_to_epoch (&parsed, NULL) * G_USEC_PER_SEC + parsed.nanosecond / 1000;
   return TRUE;
 }
