@@ -202,7 +202,8 @@ weir_attempt_open (WeirEngine *engine, GError **error)
   weir_context_set_source (engine->origin, engine->origin->descriptor->head.name);
 
   if (!weir_context_open (engine->origin, error) || !weir_graph_require_tables (engine, error)
-      || !weir_copies_take_requests (engine, error))
+      || !weir_copies_take_requests (engine, error)
+      || !weir_engine_name_errors_partition (engine, error))
     return FALSE;
   for (guint i = 1; i < engine->stages->len; i++)
     {

@@ -14,7 +14,8 @@
 #include <stdatomic.h>
 #include <weir/context.h>
 
-/* The partition, and the source, of the records that destinations under `errors` read. */
+/* The source of the records that destinations under `errors` read, and their partition unless the
+ * pipeline has several workers. */
 #define WEIR_ERRORS_PARTITION "errors"
 
 typedef struct
@@ -95,6 +96,7 @@ struct WeirEngine
 
   char **own_partitions; /* See sharing.c. */
   WeirCheckpoint *shared_marks;
+  const char *errors_partition[2]; /* Interned; a list of one. */
 
   const WeirCheckpoint *started_marks; /* During `seek`. */
   GArray *requests; /* WeirRequest: those that this attempt has yet to carry out. */
@@ -188,6 +190,9 @@ gboolean weir_graph_require_tables (WeirEngine *engine, GError **error);
 
 /* Fails unless the glob matches a table that the origin has declared. */
 gboolean weir_graph_find_table (const WeirEngine *engine, const char *glob, GError **error);
+
+/* sharing.c */
+gboolean weir_engine_name_errors_partition (WeirEngine *engine, GError **error);
 
 /* copies.c */
 gboolean weir_copies_take_requests (WeirEngine *engine, GError **error);

@@ -6,6 +6,7 @@
 typedef struct
 {
   WeirBatch *batch;
+  const char *partition;
   gint64 sequence;
   GError *error;
 } Page;
@@ -24,10 +25,10 @@ add_to_page (const WeirStoredError *stored, gpointer data)
   /* Its place in the store is no position in the source, to be written in `changes`. */
   if (record->extra->upstream == NULL)
     weir_record_edit_extra (record, page->batch->arena)->upstream = record->transaction;
-  weir_batch_begin (page->batch, WEIR_ERRORS_PARTITION, position);
+  weir_batch_begin (page->batch, page->partition, position);
   weir_batch_add (page->batch, record);
   weir_batch_end (page->batch);
-  weir_batch_set_mark (page->batch, &(WeirMark){ .partition = WEIR_ERRORS_PARTITION,
+  weir_batch_set_mark (page->batch, &(WeirMark){ .partition = page->partition,
                                                  .position = position,
                                                  .source = WEIR_ERRORS_PARTITION });
   page->sequence = stored->sequence;
@@ -45,6 +46,7 @@ feed (WeirContext *destination, gint64 *sequence, GError **error)
       g_autoptr (WeirArena) arena = weir_arena_new ();
       g_autoptr (WeirParcel) parcel = g_new0 (WeirParcel, 1);
       Page page = { .batch = weir_batch_new (arena, weir_engine_get_batch_size (engine)),
+                    .partition = engine->errors_partition[0],
                     .sequence = *sequence };
 
       parcel->batch = page.batch;
@@ -90,7 +92,7 @@ weir_run_error_feed (WeirContext *origin, GError **error)
   for (guint i = 0; i < destinations->len; i++)
     {
       const WeirMark *mark = weir_checkpoint_lookup (
-          ((WeirContext *) destinations->pdata[i])->marks, WEIR_ERRORS_PARTITION);
+          ((WeirContext *) destinations->pdata[i])->marks, engine->errors_partition[0]);
 
       if (mark != NULL && mark->position.length == sizeof (gint64))
         memcpy (&sequences[i], mark->position.data, sizeof (gint64));

@@ -208,12 +208,29 @@ weir_kafka_encode_value (WeirKafkaCodec *codec, const WeirRecord *record, const 
   return succeeded;
 }
 
+static gboolean
+starts_like_hex (WeirSpan text)
+{
+  return text.length >= 2 && memcmp (text.data, "\\x", 2) == 0;
+}
+
+WeirSpan
+weir_kafka_read_bytes (const char *shown, WeirArena *arena)
+{
+  WeirSpan text = { shown, strlen (shown) }, bytes;
+
+  return starts_like_hex (text)
+                 && weir_position_parse ((WeirSpan){ shown + 2, text.length - 2 }, arena, &bytes)
+             ? bytes
+             : text;
+}
+
 const char *
 weir_kafka_show_bytes (WeirSpan bytes, WeirArena *arena)
 {
   WeirValue value = weir_value_bytes (bytes.data, bytes.length);
 
-  if (!g_utf8_validate_len (bytes.data, bytes.length, NULL))
+  if (!g_utf8_validate_len (bytes.data, bytes.length, NULL) || starts_like_hex (bytes))
     bytes = weir_value_get_text (&value, arena);
   return weir_arena_copy (arena, bytes.data, bytes.length);
 }

@@ -39,5 +39,6 @@ gboolean weir_kafka_encode_value (WeirKafkaCodec *codec, const WeirRecord *recor
                                   const char *topic, WeirArena *arena, GString *out,
                                   GError **error);
 
-/* A key or a header as text: itself if it is that, or else \x and hex digits. */
+/* A key or a header as text: itself if it is that, or else \x and hex digits. And back. */
 const char *weir_kafka_show_bytes (WeirSpan bytes, WeirArena *arena);
+WeirSpan weir_kafka_read_bytes (const char *shown, WeirArena *arena);

@@ -253,12 +253,18 @@ ask_for_brokers (rd_kafka_t *handle, gpointer data, int patience)
   return code;
 }
 
+gboolean
+weir_kafka_reach (WeirKafkaClient *client, GError **error)
+{
+  return weir_kafka_ask (client, "could not reach a broker", ask_for_brokers, NULL, error);
+}
+
 char *
 weir_kafka_identify (WeirKafkaClient *client, GError **error)
 {
   char *id, *identity;
 
-  if (!weir_kafka_ask (client, "could not reach a broker", ask_for_brokers, NULL, error))
+  if (!weir_kafka_reach (client, error))
     return NULL;
   id = rd_kafka_clusterid (client->handle, 0);
   identity = g_strconcat ("kafka", id != NULL ? " " : NULL, id, NULL);

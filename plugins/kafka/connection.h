@@ -51,5 +51,7 @@ gboolean weir_kafka_ask (WeirKafkaClient *client, const char *what, WeirKafkaQue
 rd_kafka_metadata_t *weir_kafka_describe (WeirKafkaClient *client, rd_kafka_topic_t *topic,
                                           GError **error);
 
+/* Fails unless a broker answers. */
+gboolean weir_kafka_reach (WeirKafkaClient *client, GError **error);
 /* Returns: (transfer full): what tells this cluster from others. */
 char *weir_kafka_identify (WeirKafkaClient *client, GError **error);

@@ -3,6 +3,12 @@
 #define VERSION 1
 #define MAX_DIGITS 16
 
+enum
+{
+  ECHO = 1 << 0,
+  IN_COPY = 1 << 1,
+};
+
 void
 weir_kafka_append_number (GString *out, guint64 number)
 {
@@ -58,7 +64,7 @@ weir_kafka_stamp_append (GString *out, const WeirKafkaStamp *stamp)
   weir_kafka_append_number (out, stamp->producer);
   weir_kafka_append_number (out, stamp->run);
   weir_kafka_append_number (out, stamp->number);
-  weir_kafka_append_number (out, stamp->is_echo);
+  weir_kafka_append_number (out, (stamp->is_echo ? ECHO : 0) | (stamp->is_in_copy ? IN_COPY : 0));
   if (stamp->partition.length == 0)
     return;
   weir_kafka_append_number (out, stamp->table);
@@ -79,7 +85,8 @@ weir_kafka_stamp_parse (WeirSpan text, WeirKafkaStamp *stamp)
       || !weir_kafka_take_number (&text, &stamp->run)
       || !weir_kafka_take_number (&text, &stamp->number) || !weir_kafka_take_number (&text, &flags))
     return FALSE;
-  stamp->is_echo = (flags & 1) != 0;
+  stamp->is_echo = (flags & ECHO) != 0;
+  stamp->is_in_copy = (flags & IN_COPY) != 0;
   if (text.length == 0)
     return TRUE;
   if (!weir_kafka_take_number (&text, &stamp->table)

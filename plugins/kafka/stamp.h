@@ -11,6 +11,7 @@ typedef struct
   guint64 producer; /* Random, and the same until its state is reset. */
   guint64 run;      /* Rises with each of its starts. */
   guint64 number;   /* Rises within a run. */
+  gboolean is_in_copy;
   gboolean is_echo; /* A tombstone that only repeats the message before it. */
 
   /* Its place in the source, if a later run would give it the same. Otherwise @partition is empty.

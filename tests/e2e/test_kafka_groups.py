@@ -125,13 +125,12 @@ def test_target_ends_equal_while_workers_are_killed_paused_and_added(
 def test_paused_workers_locks_do_not_hold_up_the_next(request, project, kafka, kind):
     target = request.getfixturevalue(kind)
     target.execute(
-        "CREATE TABLE items (id int PRIMARY KEY, n int); INSERT INTO items VALUES (1, 0), (2, 0);"
-        "CREATE TABLE log (n int)"
+        "CREATE TABLE items (id int PRIMARY KEY, n int); INSERT INTO items VALUES (1, 0), (2, 0)"
     )
     topic = kafka.make_topic()
-    write_reader(project, kafka, topic, into(target, set_wise=False), "shared")
-    lines = [change(1, table="log", n=1), change(3, id=1, n=1), change(3, id=2, n=1)]
-    kafka.produce(topic, lines)
+    updates = into(target, table="items", default_operation="update", set_wise=False)
+    write_reader(project, kafka, topic, updates, "shared", format="json")
+    kafka.produce(topic, [[{"id": 1, "n": 1}, {"id": 2, "n": 1}]])
 
     # It is paused with the first row locked, while it waits for the second.
     with closing(target.connect()) as holder, holder.cursor() as cursor:
@@ -143,12 +142,13 @@ def test_paused_workers_locks_do_not_hold_up_the_next(request, project, kafka, k
         paused.process.send_signal(signal.SIGSTOP)
     assert not target.query(unlocked)
 
+    kafka.produce(topic, [{"id": 1, "n": 2}])
     project.run("--once", "--state", "state-b")
-    assert rows(target) == [(1, 1), (2, 1)]
+    assert rows(target) == [(1, 2), (2, 1)]
     paused.process.send_signal(signal.SIGCONT)
     paused.wait_until(lambda: "trying again" in paused.log)
     paused.stop()
-    assert rows(target, "log") == [(1,)]
+    assert rows(target) == [(1, 2), (2, 1)]
 
 
 def test_workers_that_both_think_they_have_a_partition_fence_each_other(project, kafka, sqlite):
@@ -210,3 +210,18 @@ def test_second_worker_is_told_to_take_a_state_folder_of_its_own(project, kafka)
     running.wait_until(lambda: "waiting for partitions" in running.log)
 
     assert "--state" in project.run(status=1).stderr
+
+
+def test_each_workers_error_records_reach_a_shared_table(project, kafka, postgres):
+    topic = kafka.make_topic()
+    write_reader(project, kafka, topic, [{"type": "trash"}], "shared", format="jsonl")
+    errors = json.dumps(into(postgres, table="refused", mode="append"))
+    project.write("p.yaml", (project / "p.yaml").read_text() + f"errors: {errors}")
+    workers = [start_worker(project, name) for name in "ab"]
+    wait_for_shares(workers)
+    for partition in range(4):
+        kafka.produce(topic, [b"bad %d" % partition], partition)
+
+    wait_until(lambda: count_rows(postgres, "refused") == 4)
+    assert not any("taken over" in worker.stop() for worker in workers)
+    assert rows(postgres, "refused", "text") == [(f"bad {n}",) for n in range(4)]

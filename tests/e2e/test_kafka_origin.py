@@ -212,8 +212,28 @@ def test_run_outlasts_the_brokers(project, mock_kafka):
     mock_kafka.produce(topic, inserts([2]))
 
     running.wait_until(lambda: ids(project) == [1, 2])
-    mock_kafka.command("down", 1)
     running.stop()
+
+
+def test_worker_with_no_partition_notices_that_the_brokers_are_gone(project, mock_kafka):
+    write_reader(project, mock_kafka, "none.*", partitions="shared")
+    running = project.start()
+    running.wait_until(lambda: "waiting for partitions" in running.log)
+    mock_kafka.command("down", 1)
+
+    running.wait_until(lambda: "could not reach a broker" in running.log)
+    running.stop()
+
+
+def test_keys_go_on_to_another_topic_as_they_are(project, kafka):
+    first, second = kafka.make_topic(), kafka.make_topic()
+    keys = [b"text", b"\x00\xff", b"\\x41", None]
+    kafka.produce(first, [(key, {"id": 1}) for key in keys])
+    onward = {"type": "kafka", "brokers": kafka.brokers, "topic": second, "format": "json"}
+    write_reader(project, kafka, first, [onward], format="json")
+    project.run("--once")
+
+    assert [each.key for each in kafka.consume(second)] == keys
 
 
 def test_validate_and_preview_leave_no_trace(project, kafka):

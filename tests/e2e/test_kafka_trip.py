@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from changes import rows
+from changes import change, rows
 from harness import wait_until
 from kafka_pipelines import count_rows, into, write_producer, write_reader
 from test_histories import HISTORIES, differences
@@ -162,3 +162,20 @@ def test_snapshot_gets_past_a_row_that_is_not_whole(project, kafka, source, post
     producer.run("--once")
     project.run("--once")
     assert rows(postgres, "t") == rows(source, "t")
+
+
+def test_row_that_a_slower_partition_brings_gets_a_new_columns_value(project, kafka, postgres):
+    topic = kafka.make_topic()
+    write_reader(project, kafka, topic, into(postgres))
+    older = {"id": {"type": "integer", "native": "integer"}}
+    newer = {**older, "n": {"type": "integer", "native": "integer", "fill": "7"}}
+    for partition, row, types in (
+        (0, {"id": 1}, older),
+        (0, {"id": 2, "n": 8}, newer),
+        (1, {"id": 3}, older),
+    ):
+        line = {**change(1, **row), "key": ["id"], "types": types, "source": {"system": "postgres"}}
+        kafka.produce(topic, [line], partition)
+        project.run("--once")
+
+    assert rows(postgres) == [(1, 7), (2, 8), (3, 7)]

@@ -19,6 +19,7 @@ fuzz_targets = {
   'expression': ['expression.c'],
   'field-path': ['field-path.c'],
   'json': ['json.c', 'decoder.c'],
+  'kafka-stamps': ['kafka-stamps.c'],
   'mongodb-bson': ['mongodb-bson.c'],
   'mongodb-events': ['mongodb-events.c'],
   'mysql-events': ['mysql-events.c'],
@@ -45,6 +46,7 @@ foreach name, sources : fuzz_targets
   plugin_dep = name == 'sql-bookmark' ? sql_read_dep : plugin_dep
   plugin_dep = name == 'document-ledger' ? document_ledger_dep : plugin_dep
   plugin_dep = name.startswith('odbc-') ? odbc_parser_dep : plugin_dep
+  plugin_dep = name == 'kafka-stamps' ? kafka_stamps_dep : plugin_dep
   plugin_dep = name == 'portable' ? portable_dep : plugin_dep
   plugin_dep = name == 'ravendb' ? ravendb_codec_dep : plugin_dep
   plugin_dep = name == 'elasticsearch' ? elasticsearch_codec_dep : plugin_dep

@@ -191,13 +191,8 @@ weir_kafka_take_message (WeirKafkaOrigin *origin, WeirKafkaPartition *partition,
       find_stamp (headers, &stamp) && !weir_kafka_repeats_admit (partition->repeats, &stamp);
   is_news = !is_repeat && !is_echo (partition, message, &stamp);
 
-  if (partition->next < 0 && message->offset > 0)
-    weir_context_log (origin->context, WEIR_LOG_WARNING,
-                      "%s starts at offset %" G_GINT64_FORMAT ": the messages before it are gone",
-                      partition->name, (gint64) message->offset);
   origin->n_repeats += is_repeat;
-  partition->next = message->offset + 1;
-  partition->has_moved = TRUE;
+  weir_kafka_advance (origin, partition, message->offset, message->offset + 1);
   partition->deleted_key = 0;
   return !is_news || deliver (origin, partition, message, headers, batch, error);
 }

@@ -199,6 +199,8 @@ take (WeirKafkaOrigin *origin, WeirKafkaPartition *partition, const rd_kafka_mes
     }
   if (partition != NULL && message->err == RD_KAFKA_RESP_ERR__PARTITION_EOF)
     {
+      /* It may lie past the last message, as the end of a transaction takes an offset too. */
+      weir_kafka_advance (origin, partition, message->offset, message->offset);
       note_done (origin, partition);
       return TRUE;
     }
@@ -230,6 +232,25 @@ has_read_all (const WeirKafkaOrigin *origin)
          && (origin->member == NULL || weir_kafka_member_is_settled (origin->member));
 }
 
+/* With no group to tell it, the origin looks for new topics and partitions itself. */
+static gboolean
+survey (WeirKafkaOrigin *origin, GError **error)
+{
+  g_autoptr (WeirKafkaList) all = NULL;
+
+  if (is_finite (origin->context) || g_get_monotonic_time () < origin->next_survey)
+    return TRUE;
+  all = weir_kafka_list_partitions (origin->reader, NULL, error);
+  if (all == NULL)
+    return FALSE;
+  origin->next_survey = g_get_monotonic_time () + weir_kafka_get_survey_interval (origin->config);
+  for (int i = 0; i < all->cnt; i++)
+    if (!g_hash_table_contains (origin->by_name, weir_kafka_name_partition (
+                                                     all->elems[i].topic, all->elems[i].partition)))
+      weir_context_reopen (origin->context);
+  return TRUE;
+}
+
 static gboolean
 origin_read (WeirContext *context, WeirBatch *batch, GError **error)
 {
@@ -238,6 +259,8 @@ origin_read (WeirContext *context, WeirBatch *batch, GError **error)
   guint count = 0;
   eventfd_t ignored;
 
+  if (origin->member == NULL && !survey (origin, error))
+    return FALSE;
   eventfd_read (origin->fd, &ignored);
   for (; count < MAX_MESSAGES && !weir_batch_is_full (batch); count++)
     {
@@ -272,25 +295,6 @@ origin_acknowledge (WeirContext *context, const WeirCheckpoint *moved, GError **
   return TRUE;
 }
 
-/* With no group to tell it, the origin looks for new topics and partitions itself. */
-static gboolean
-survey (WeirKafkaOrigin *origin, GError **error)
-{
-  g_autoptr (WeirKafkaList) all = NULL;
-
-  if (is_finite (origin->context) || g_get_monotonic_time () < origin->next_survey)
-    return TRUE;
-  all = weir_kafka_list_partitions (origin->reader, NULL, error);
-  if (all == NULL)
-    return FALSE;
-  origin->next_survey = g_get_monotonic_time () + weir_kafka_get_survey_interval (origin->config);
-  for (int i = 0; i < all->cnt; i++)
-    if (!g_hash_table_contains (origin->by_name, weir_kafka_name_partition (
-                                                     all->elems[i].topic, all->elems[i].partition)))
-      weir_context_reopen (origin->context);
-  return TRUE;
-}
-
 static gboolean
 origin_tick (WeirContext *context, GError **error)
 {
@@ -299,13 +303,14 @@ origin_tick (WeirContext *context, GError **error)
   if (!weir_kafka_client_serve (origin->reader, 0, error))
     return FALSE;
 
-  /* A broker closes idle connections, so a worker with no partition is not alarmed by that. */
-  if (origin->reader->is_cut_off && origin->partitions->len > 0)
+  /* A broker also closes connections that are idle, and a new one will tell which it was. */
+  if (origin->reader->is_cut_off && origin->partitions->len == 0)
+    weir_context_reopen (context);
+  else if (origin->reader->is_cut_off)
     return weir_kafka_fail (origin->reader, RD_KAFKA_RESP_ERR__ALL_BROKERS_DOWN, "lost the brokers",
                             error);
   weir_kafka_commit (origin, FALSE);
-  return origin->member != NULL ? weir_kafka_member_attend (origin->member, error)
-                                : survey (origin, error);
+  return origin->member == NULL || weir_kafka_member_attend (origin->member, error);
 }
 
 static gconstpointer

@@ -109,6 +109,9 @@ gboolean weir_kafka_member_is_settled (const WeirKafkaMember *member);
 const char *weir_kafka_name_partition (const char *topic, gint32 number);
 void weir_kafka_add_partitions (WeirKafkaOrigin *origin, const WeirKafkaList *list);
 gboolean weir_kafka_seek (WeirKafkaOrigin *origin, const WeirCheckpoint *slowest, GError **error);
+/* For something at @offset, after which reading goes on at @next. */
+void weir_kafka_advance (const WeirKafkaOrigin *origin, WeirKafkaPartition *partition,
+                         gint64 offset, gint64 next);
 void weir_kafka_set_marks (WeirKafkaOrigin *origin, WeirBatch *batch);
 /* A mark's position is the offset after its last message. */
 WeirSpan weir_kafka_write_offset (gint64 offset, guint64 *storage);

@@ -165,6 +165,18 @@ weir_kafka_seek (WeirKafkaOrigin *origin, const WeirCheckpoint *slowest, GError 
          || weir_kafka_fail (origin->reader, code, "could not start reading", error);
 }
 
+void
+weir_kafka_advance (const WeirKafkaOrigin *origin, WeirKafkaPartition *partition, gint64 offset,
+                    gint64 next)
+{
+  if (partition->next < 0 && offset > 0)
+    weir_context_log (origin->context, WEIR_LOG_WARNING,
+                      "%s starts at offset %" G_GINT64_FORMAT ": the messages before it are gone",
+                      partition->name, offset);
+  partition->has_moved |= next > partition->next;
+  partition->next = MAX (partition->next, next);
+}
+
 static void
 set_mark (const WeirKafkaPartition *partition, WeirBatch *batch)
 {

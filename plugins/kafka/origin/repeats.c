@@ -172,16 +172,21 @@ admit_by_position (Stream *stream, const WeirKafkaStamp *stamp)
   return TRUE;
 }
 
-/* A killed run's last messages may arrive after the next run's first, which sends them again. */
+/* A killed run's last messages may arrive after the next run's first. Those of a copy would then
+ * outlast the truncate with which that run takes it again. */
 gboolean
 weir_kafka_repeats_admit (WeirKafkaRepeats *repeats, const WeirKafkaStamp *stamp)
 {
   Stream *latest = find_stream (repeats, stamp->producer, 0);
 
-  if (stamp->run < latest->run || (stamp->run == latest->run && stamp->number <= latest->number))
+  if (stamp->run < latest->run ? stamp->is_in_copy
+                               : stamp->run == latest->run && stamp->number <= latest->number)
     return FALSE;
-  latest->run = stamp->run;
-  latest->number = stamp->number;
+  if (stamp->run >= latest->run)
+    {
+      latest->run = stamp->run;
+      latest->number = stamp->number;
+    }
   return stamp->partition.length == 0
          || admit_by_position (find_stream (repeats, stamp->producer, hash_name (stamp->partition)),
                                stamp);

@@ -200,7 +200,7 @@ make_key (WeirKafkaPlanner *planner, const WeirRecord *record, WeirArena *arena,
                   ? weir_record_get_attribute (record, "kafkaMessageKey", arena)
                   : NULL;
   if (passed_on != NULL)
-    message->key = (WeirSpan){ passed_on, strlen (passed_on) };
+    message->key = weir_kafka_read_bytes (passed_on, arena);
   return TRUE;
 }
 

@@ -33,7 +33,7 @@ const WeirKafkaProperty *
 weir_kafka_list_producer_properties (WeirContext *context, WeirArena *arena)
 {
   const WeirKafkaTargetConfig *config = weir_context_get_config (context);
-  gsize queue = weir_context_get_memory_limit (context) / 4
+  gsize queue = weir_context_get_memory_limit (context) / 8
                 + weir_kafka_get_max_message_size (&config->cluster);
   const WeirKafkaProperty properties[] = {
     { "compression.type", "lz4" },
@@ -95,8 +95,6 @@ weir_kafka_producer_new (WeirContext *context, WeirKafkaLedger *ledger, GError *
   rd_kafka_conf_t *settings = weir_kafka_configure (
       context, &config->cluster, weir_kafka_list_producer_properties (context, arena), error);
   g_autoptr (WeirKafkaProducer) producer = g_new (WeirKafkaProducer, 1);
-  g_autofree char *identity = NULL;
-
   if (settings != NULL)
     rd_kafka_conf_set_dr_msg_cb (settings, note_delivery);
   *producer = (WeirKafkaProducer){
@@ -110,8 +108,7 @@ weir_kafka_producer_new (WeirContext *context, WeirKafkaLedger *ledger, GError *
   if (producer->client == NULL)
     return NULL;
   producer->client->owner = producer;
-  identity = weir_kafka_identify (producer->client, error);
-  return identity != NULL ? g_steal_pointer (&producer) : NULL;
+  return weir_kafka_reach (producer->client, error) ? g_steal_pointer (&producer) : NULL;
 }
 
 void

@@ -105,7 +105,8 @@ weir_kafka_stamper_advance (WeirKafkaStamper *stamper, const WeirRecord *record,
 
   /* A copy that is taken again has other rows at the same position. */
   stamp->partition = (WeirSpan){ 0 };
-  if (!stamper->has_stable_positions || weir_record_is_in_copy (record))
+  stamp->is_in_copy = weir_record_is_in_copy (record);
+  if (!stamper->has_stable_positions || stamp->is_in_copy)
     return is_first;
 
   /* An origin may describe a table in one run and not in the next. */

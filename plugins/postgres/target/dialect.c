@@ -323,8 +323,6 @@ add_column (const WeirSqlTable *table, const char *name, const char *type, const
 
       weir_pg_append_literal (g_string_append (sql, " DEFAULT "),
                               weir_arena_copy (arena, text.data, text.length));
-      g_string_append_printf (sql, "; ALTER TABLE %s ALTER COLUMN %s DROP DEFAULT", table->quoted,
-                              name);
     }
   return weir_arena_strdup (arena, sql->str);
 }

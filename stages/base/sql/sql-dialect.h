@@ -105,7 +105,7 @@ struct WeirSqlDialect
   const char *(*retype) (const WeirSqlTable *table, const WeirSqlColumn *column,
                          WeirSqlWanted wanted, const char *type, WeirArena *arena);
   /* The statements that add a column, in which the rows that are there get @fill unless it is NULL.
-   * @name is quoted. */
+   * It stays the default, for older rows that another worker has yet to write. @name is quoted. */
   const char *(*add_column) (const WeirSqlTable *table, const char *name, const char *type,
                              const WeirValue *fill, WeirArena *arena);
   /* The statements that let a column hold null, or NULL if the dialect cannot make it. */
