@@ -143,8 +143,9 @@ class MockCluster(Cluster):
         return name
 
     def close(self):
-        self.process.kill()
-        self.process.communicate()
+        if self.process.returncode is None:
+            self.process.kill()
+            self.process.communicate()
 
 
 def open_cluster():

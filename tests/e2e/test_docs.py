@@ -15,6 +15,7 @@ ENVIRONMENT = {
     "SOURCE_URL": "postgres://weir@127.0.0.1/source",
     "TARGET_URL": "postgres://weir@127.0.0.1/target",
     "POSTGRES_URL": "postgres://weir@127.0.0.1/shop",
+    "KAFKA_BROKERS": "127.0.0.1:9092",
     "MYSQL_URL": "mysql://weir@127.0.0.1/shop",
     "MONGODB_URL": "mongodb://weir@127.0.0.1/shop",
     "REPLICA_URL": "mongodb://weir@127.0.0.1/replica",

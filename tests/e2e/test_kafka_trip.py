@@ -28,7 +28,9 @@ def test_history_ends_equal(project, kafka, source, postgres, sqlite, history):
     )
     source.execute(schema + seed)
     large = {"message.max.bytes": 50_000_000, "compression.type": "zstd"}
-    topic, producer = from_postgres(project, kafka, source, postgres, properties=large)
+    # In SQLite, the order of two tables whose names differ in case decides which is renamed.
+    options = {"partition_count": 1} if history.stem == "quoted-identifiers" else {}
+    topic, producer = from_postgres(project, kafka, source, postgres, properties=large, **options)
     write_reader(project, kafka, topic, into(postgres) + into(sqlite))
 
     producer.run("--once")

@@ -6,14 +6,14 @@ import sys
 from collections.abc import Iterable
 from typing import Any
 
-from .postgres import Replication
+from .postgres import Mixed, Replication
 from .workload import ROOT, Measurement, Workload
 
 sys.path.append(str(ROOT / "tests/e2e"))
 from kafka_server import MockCluster  # type: ignore[import]  # noqa: E402
 
-# The mock keeps 5 MB of a partition, which is some 40,000 of these messages.
-MESSAGES_PER_PARTITION = 25_000
+# The mock keeps only 5 MB of a partition.
+MESSAGES_PER_PARTITION = 16_000
 ROW = re.compile(rb'"row":(\{"id":\d+,.*?\})')
 
 
@@ -30,23 +30,19 @@ class Topic(Replication):
     shows_rates = True
     cluster: Any = None
 
-    def fill(self) -> None:
-        super().fill()
-        self.add_orders(self.source)
-        self.cleanup.callback(lambda: self.cluster.close())
-        self.produce()
-
     def start_cluster(self) -> None:
         if self.cluster is not None:
             self.cluster.close()
         self.cluster = MockCluster(build=self.setting.weir.parents[2])
+        self.cleanup.callback(self.cluster.close)
         self.cluster.make_topic("orders", self.setting.rows // MESSAGES_PER_PARTITION + 1)
 
-    def produce(self) -> Measurement:
+    def produce(self, **origin: object) -> Measurement:
         self.start_cluster()
         topic = {"brokers": self.cluster.brokers, "topic": "orders", "partition_by": "key"}
         return self.setting.time_weir(
-            origin={"type": "postgres_cdc", "url": self.source.url, "snapshot": "only"},
+            "--once",
+            origin={"type": "postgres_cdc", "url": self.source.url, **origin},
             destinations=[{"type": "kafka", **topic}],
         )
 
@@ -70,7 +66,14 @@ class Topic(Replication):
             return digest_messages(lines)
 
 
-class Produce(Topic):
+class Copy(Topic):
+    def fill(self) -> None:
+        super().fill()
+        self.add_orders(self.source)
+        self.produce(snapshot="only")
+
+
+class Produce(Copy):
     """a PostgreSQL table to a topic; kcat gets ready-made keys and values"""
 
     name = "kafka-produce"
@@ -81,7 +84,7 @@ class Produce(Topic):
 
     def run(self, contender: str) -> Measurement:
         if contender == "weir":
-            return self.produce()
+            return self.produce(snapshot="only")
         self.start_cluster()
         alike = ["-zlz4", "-Xenable.idempotence=true", "-Xpartitioner=murmur2"]
         return self.setting.time(
@@ -102,7 +105,7 @@ class Produce(Topic):
         return self.digest_file("out")
 
 
-class Consume(Topic):
+class Consume(Copy):
     """that topic to a `changes` file; kcat prints the messages as they are"""
 
     name = "kafka-consume"
@@ -117,7 +120,7 @@ class Consume(Topic):
         return self.digest_file("out")
 
 
-class Apply(Topic):
+class Apply(Copy):
     """that topic into PostgreSQL by one worker, against the same copy with no Kafka between"""
 
     name = "kafka-apply"
@@ -130,4 +133,31 @@ class Apply(Topic):
         return self.consume({"type": "sql", "url": self.target.url})
 
 
-WORKLOADS: list[type[Workload]] = [Produce, Consume, Apply]
+class BacklogOut(Topic, Mixed):
+    """the backlog of pg-mixed to a topic, against applying it with no Kafka between"""
+
+    name = "kafka-mix-out"
+    peers = ["direct"]
+    goal = None
+
+    def make_trip(self) -> tuple[Measurement, Measurement]:
+        self.start_afresh()
+        self.source.query("SELECT pg_copy_logical_replication_slot('backlog', 'bench')")
+        sent = self.produce(snapshot="never", slot="bench", publication="everything")
+        self.source.query("SELECT pg_drop_replication_slot('bench')")
+        return sent, self.consume({"type": "sql", "url": self.target.url})
+
+    def run(self, contender: str) -> Measurement:
+        return self.make_trip()[0] if contender == "weir" else Mixed.run(self, "weir")
+
+
+class BacklogIn(BacklogOut):
+    """that topic into PostgreSQL by one worker, against the same"""
+
+    name = "kafka-mix-in"
+
+    def run(self, contender: str) -> Measurement:
+        return self.make_trip()[1] if contender == "weir" else super().run(contender)
+
+
+WORKLOADS: list[type[Workload]] = [Produce, Consume, Apply, BacklogOut, BacklogIn]

@@ -160,7 +160,7 @@ class Mixed(Backlog):
     """a backlog of transactions of 5 inserts, 4 updates and a delete, with no key twice"""
 
     name = "pg-mixed"
-    goal = 1.3
+    goal: ClassVar[float | None] = 1.3
 
     def fill(self) -> None:
         super().fill()
