@@ -7,8 +7,10 @@ LLVMFuzzerTestOneInput (const uint8_t *data, size_t size)
 {
   g_autofree char *text = g_strndup (size > 0 ? (const char *) data : "", size);
   g_auto (GStrv) lines = g_strsplit (text, "\n", -1);
-  g_autoptr (WeirKafkaRepeats) as_state = weir_kafka_repeats_new (text);
-  g_autoptr (WeirKafkaRepeats) steady = weir_kafka_repeats_new ("");
+  g_autoptr (WeirKafkaRepeats) steady = weir_kafka_repeats_new (text);
+
+  if (steady == NULL)
+    steady = weir_kafka_repeats_new ("");
 
   for (char **line = lines; *line != NULL; line++)
     {
