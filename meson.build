@@ -4,6 +4,7 @@ project('weir', 'c',
   default_options: ['c_std=gnu11', 'warning_level=2', 'buildtype=debugoptimized'],
 )
 
+fs = import('fs')
 cc = meson.get_compiler('c')
 add_project_arguments(
   '-D_GNU_SOURCE',
@@ -56,6 +57,15 @@ plugin_links = custom_target('plugin-links',
 )
 
 subdir('tools/weir')
+if get_option('docs')
+  subdir('docs')
+endif
 if get_option('tests')
   subdir('tests')
 endif
+
+plugin_names = []
+foreach plugin : plugins
+  plugin_names += plugin.name()
+endforeach
+summary('plugins', plugin_names, list_sep: ' ')

@@ -202,7 +202,7 @@ const WeirVerb weir_graph_verb = {
   .min_arguments = 1,
   .max_arguments = 1,
   .entries = (const GOptionEntry[]){ { "format", 0, 0, G_OPTION_ARG_STRING, &format,
-                                       "mermaid (the default) or dot", "NAME" },
+                                       "The language; mermaid by default", "mermaid|dot" },
                                      { 0 } },
   .run = graph,
 };

@@ -1,4 +1,5 @@
 #include "cli.h"
+#include "grammar.h"
 #include "registry.h"
 #include "text.h"
 
@@ -149,7 +150,14 @@ dispatch (char **argv)
 {
   g_auto (GStrv) arguments = split_joined_values (argv);
   g_autoptr (GError) error = NULL;
+  const WeirGrammar grammar = { verbs, G_N_ELEMENTS (verbs), common_entries };
   const char *first;
+
+  /* These serve the shells and the build, and what follows them is not parsed. */
+  if (g_strcmp0 (argv[1], "--complete") == 0)
+    return weir_cli_complete (&grammar, argv + 2);
+  if (g_strcmp0 (argv[1], "--man-page") == 0)
+    return weir_cli_print_man_page (&grammar, argv + 2);
 
   if (!parse_flags (NULL, &arguments, &error))
     return weir_cli_fail (error);

@@ -1,9 +1,36 @@
+# A relative path, so that an installation can be moved.
+libdir_from_bindir = run_command('realpath', '--canonicalize-missing',
+  '--relative-to', get_option('prefix') / get_option('bindir'),
+  get_option('prefix') / get_option('libdir'),
+  check: true,
+).stdout().strip()
+
 weir = executable('weir',
   'cli.c', 'errors.c', 'graph.c', 'main.c', 'monitor.c', 'preview.c', 'report.c', 'reset.c', 'run.c',
   'schema.c', 'snapshot.c', 'stages.c', 'status.c', 'test-case.c', 'test-diff.c', 'test-file.c',
   'test.c', 'validate.c', 'view.c',
+  'complete.c', 'man-page.c',
   c_args: '-DWEIR_VERSION="@0@"'.format(meson.project_version()),
   dependencies: weir_private_dep,
   install: true,
-  install_rpath: '$ORIGIN/../' + get_option('libdir'),
+  install_rpath: '$ORIGIN' / libdir_from_bindir,
 )
+
+datadir = get_option('datadir')
+install_data('completion/weir.bash', rename: 'weir', install_dir: datadir / 'bash-completion/completions')
+install_data('completion/weir.fish', install_dir: datadir / 'fish/vendor_completions.d')
+# Debian's zsh does not search site-functions under /usr.
+zsh_folder = get_option('prefix') == '/usr' and fs.exists('/etc/debian_version') ? 'vendor-completions' : 'site-functions'
+install_data('completion/_weir', install_dir: datadir / 'zsh' / zsh_folder)
+
+# weir writes its own man page, and a sanitized one may need a wrapper to start.
+if get_option('docs') and meson.can_run_host_binaries() and get_option('b_sanitize') == 'none'
+  custom_target('man-page',
+    input: 'weir.1.in',
+    output: 'weir.1',
+    command: [weir, '--man-page', '@INPUT@'],
+    capture: true,
+    install: true,
+    install_dir: get_option('mandir') / 'man1',
+  )
+endif
