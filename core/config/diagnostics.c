@@ -7,12 +7,6 @@
 
 #define MAX_QUOTED_LENGTH 200
 
-typedef struct
-{
-  WeirPlace place;
-  char *message, *hint;
-} Diagnostic;
-
 struct WeirDiagnostics
 {
   char *path;
@@ -24,7 +18,7 @@ struct WeirDiagnostics
 static void
 diagnostic_clear (gpointer data)
 {
-  Diagnostic *diagnostic = data;
+  WeirDiagnostic *diagnostic = data;
 
   g_free (diagnostic->message);
   g_free (diagnostic->hint);
@@ -36,7 +30,7 @@ weir_diagnostics_new (const char *path)
   WeirDiagnostics *diagnostics = g_new0 (WeirDiagnostics, 1);
 
   diagnostics->path = g_utf8_make_valid (path, -1);
-  diagnostics->found = g_array_new (FALSE, FALSE, sizeof (Diagnostic));
+  diagnostics->found = g_array_new (FALSE, FALSE, sizeof (WeirDiagnostic));
   g_array_set_clear_func (diagnostics->found, diagnostic_clear);
   return diagnostics;
 }
@@ -69,7 +63,7 @@ void
 weir_diagnostics_add (WeirDiagnostics *diagnostics, WeirPlace place, const char *hint,
                       const char *format, ...)
 {
-  Diagnostic diagnostic = { .place = place, .hint = g_strdup (hint) };
+  WeirDiagnostic diagnostic = { .place = place, .hint = g_strdup (hint) };
   va_list arguments;
 
   va_start (arguments, format);
@@ -90,10 +84,16 @@ weir_diagnostics_get_count (const WeirDiagnostics *diagnostics)
   return diagnostics->found->len;
 }
 
+const WeirDiagnostic *
+weir_diagnostics_get (const WeirDiagnostics *diagnostics, guint index)
+{
+  return &g_array_index (diagnostics->found, WeirDiagnostic, index);
+}
+
 static int
 compare_places (gconstpointer left, gconstpointer right)
 {
-  WeirPlace a = ((const Diagnostic *) left)->place, b = ((const Diagnostic *) right)->place;
+  WeirPlace a = ((const WeirDiagnostic *) left)->place, b = ((const WeirDiagnostic *) right)->place;
 
   return a.line != b.line ? (int) a.line - (int) b.line : (int) a.column - (int) b.column;
 }
@@ -121,7 +121,7 @@ weir_diagnostics_format (WeirDiagnostics *diagnostics, gboolean as_json)
   g_array_sort (diagnostics->found, compare_places);
   for (guint i = 0; i < diagnostics->found->len; i++)
     {
-      const Diagnostic *diagnostic = &g_array_index (diagnostics->found, Diagnostic, i);
+      const WeirDiagnostic *diagnostic = &g_array_index (diagnostics->found, WeirDiagnostic, i);
       g_autofree char *message = weir_redact (diagnostic->message);
       g_autofree char *hint = diagnostic->hint != NULL ? weir_redact (diagnostic->hint) : NULL;
       WeirPlace place = diagnostic->place;

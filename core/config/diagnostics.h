@@ -9,6 +9,12 @@ typedef struct
   guint line, column;
 } WeirPlace;
 
+typedef struct
+{
+  WeirPlace place;
+  char *message, *hint;
+} WeirDiagnostic;
+
 typedef struct WeirDiagnostics WeirDiagnostics;
 
 WeirDiagnostics *weir_diagnostics_new (const char *path);
@@ -26,6 +32,8 @@ void weir_diagnostics_add (WeirDiagnostics *diagnostics, WeirPlace place, const 
 void weir_diagnostics_add_error (WeirDiagnostics *diagnostics, WeirPlace place,
                                  const GError *error);
 guint weir_diagnostics_get_count (const WeirDiagnostics *diagnostics);
+/* Its texts may hold secrets. */
+const WeirDiagnostic *weir_diagnostics_get (const WeirDiagnostics *diagnostics, guint index);
 
 /* In the file's order and with secrets hidden: for people, or as a JSON object on each line.
  * Returns: (transfer full) */

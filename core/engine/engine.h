@@ -30,6 +30,9 @@ typedef struct
 /* Returns: (transfer full): a WeirEdge for each input of each stage. */
 GArray *weir_engine_list_edges (const WeirEngine *engine);
 
+/* The WeirTable of each table that the origin has declared, with only its names. */
+const GPtrArray *weir_engine_get_source_tables (const WeirEngine *engine);
+
 /* Runs until the origin ends, weir_engine_stop() is called or something fails for good. @watch is
  * called on this thread a few times a second. */
 gboolean weir_engine_run (WeirEngine *engine, void (*watch) (WeirEngine *engine, gpointer data),

@@ -184,6 +184,12 @@ weir_engine_list_edges (const WeirEngine *engine)
   return edges;
 }
 
+const GPtrArray *
+weir_engine_get_source_tables (const WeirEngine *engine)
+{
+  return engine->source_tables;
+}
+
 static gboolean
 find_table (const WeirEngine *engine, const GPtrArray *tables, const char *glob, GError **error)
 {

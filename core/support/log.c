@@ -25,7 +25,7 @@
   "]|$)))"
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static GPtrArray *secrets;
+static GPtrArray *secrets, *collected_warnings;
 static GRegex *password_regex, *url_password_regex;
 static gboolean is_quiet;
 static gboolean shows_progress;
@@ -183,11 +183,26 @@ weir_log_info (const char *format, ...)
 void
 weir_log_warning (const char *format, ...)
 {
+  g_autofree char *text = NULL;
   va_list arguments;
 
   va_start (arguments, format);
-  print_formatted ("warning: ", format, arguments);
+  text = g_strdup_vprintf (format, arguments);
   va_end (arguments);
+  print_line ("warning: ", text, FALSE);
+
+  pthread_mutex_lock (&lock);
+  if (collected_warnings != NULL)
+    g_ptr_array_add (collected_warnings, g_steal_pointer (&text));
+  pthread_mutex_unlock (&lock);
+}
+
+void
+weir_log_collect_warnings (GPtrArray *warnings)
+{
+  pthread_mutex_lock (&lock);
+  collected_warnings = warnings;
+  pthread_mutex_unlock (&lock);
 }
 
 void

@@ -11,6 +11,9 @@ void weir_log_warning (const char *format, ...) G_GNUC_PRINTF (1, 2);
 /* With its hint. */
 void weir_log_error (const GError *error);
 
+/* Until it is called with NULL, adds a copy of each warning to @warnings too. */
+void weir_log_collect_warnings (GPtrArray *warnings);
+
 /* Shows @text in place of the last such line; NULL clears it. For terminals. */
 void weir_log_progress (const char *text);
 

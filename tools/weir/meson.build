@@ -5,13 +5,16 @@ libdir_from_bindir = run_command('realpath', '--canonicalize-missing',
   check: true,
 ).stdout().strip()
 
+subdir('import')
+
 weir = executable('weir',
+  'new.c', 'output.c',
   'cli.c', 'errors.c', 'graph.c', 'main.c', 'monitor.c', 'preview.c', 'report.c', 'reset.c', 'run.c',
   'schema.c', 'snapshot.c', 'stages.c', 'status.c', 'test-case.c', 'test-diff.c', 'test-file.c',
   'test.c', 'validate.c', 'view.c',
   'complete.c', 'man-page.c',
   c_args: '-DWEIR_VERSION="@0@"'.format(meson.project_version()),
-  dependencies: weir_private_dep,
+  dependencies: [weir_private_dep, import_dep],
   install: true,
   install_rpath: '$ORIGIN' / libdir_from_bindir,
 )
