@@ -22,6 +22,8 @@ ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("WEIR_BUILD", ROOT / "build")).resolve()
 WEIR = BUILD / "tools/weir/weir"
 SERVERS = Path(os.environ.get("WEIR_SERVERS", "/nonexistent"))
+# A folder that lasts for one run of tools/check, and is in memory if there is room.
+SCRATCH = os.environ.get("WEIR_SCRATCH")
 
 
 def wait_until(condition, timeout=60, what="the condition"):
@@ -298,11 +300,17 @@ class PostgresServer:
         return database
 
     def drop_database(self, database):
-        admin = PostgresDatabase(self, "postgres")
-        slots = "FROM pg_replication_slots WHERE database = %s"
-        admin.query(f"SELECT pg_terminate_backend(active_pid) {slots}", database.name)
-        wait_until(lambda: not admin.query(f"SELECT 1 {slots} AND active", database.name))
-        admin.query(f"DROP DATABASE {database.name} WITH (FORCE)")
+        """On one connection, as connecting costs more than these statements."""
+        slots = "FROM pg_replication_slots WHERE database = %s AND active"
+        with closing(PostgresDatabase(self, "postgres").connect()) as admin:
+            cursor = admin.cursor()
+
+            def has_no_readers():
+                cursor.execute(f"SELECT pg_terminate_backend(active_pid) {slots}", [database.name])
+                return cursor.rowcount == 0
+
+            wait_until(has_no_readers)
+            cursor.execute(f"DROP DATABASE {database.name} WITH (FORCE)")
 
     def close(self):
         self.stop()

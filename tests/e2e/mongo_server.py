@@ -10,7 +10,7 @@ import pytest
 from bson.codec_options import CodecOptions
 from bson.raw_bson import RawBSONDocument
 
-from harness import SERVERS, find_free_port, wait_until
+from harness import SCRATCH, SERVERS, find_free_port, wait_until
 
 
 def find_mongodb():
@@ -52,7 +52,7 @@ class MongoServer:
 
     def __init__(self, *arguments, replicates=True, oplog_size=512, **client_options):
         self.program = find_mongodb()
-        self.folder = Path(tempfile.mkdtemp(prefix="weir-mongodb-"))
+        self.folder = Path(tempfile.mkdtemp(prefix="weir-mongodb-", dir=SCRATCH))
         self.port = find_free_port()
         replication = ["--replSet=rs0", f"--oplogSize={oplog_size}"] if replicates else []
         self.arguments = [*arguments, *replication]

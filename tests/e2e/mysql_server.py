@@ -1,5 +1,6 @@
 """MariaDB, from Debian, and MySQL, from conda-forge, on loopback."""
 
+import fcntl
 import os
 import re
 import shutil
@@ -11,7 +12,7 @@ from pathlib import Path
 import pymysql
 import pytest
 
-from harness import SERVERS, find_free_port, wait_until
+from harness import SCRATCH, SERVERS, find_free_port, wait_until
 
 SYSTEM_DATABASES = {"information_schema", "mysql", "performance_schema", "sys"}
 
@@ -78,7 +79,7 @@ class MysqlServer:
     def __init__(self, program, logs=True, **settings):
         self.program = Path(program)
         self.is_mariadb = self.program.name == "mariadbd"
-        self.folder = Path(tempfile.mkdtemp(prefix="weir-mysql-"))
+        self.folder = Path(tempfile.mkdtemp(prefix="weir-mysql-", dir=SCRATCH))
         self.socket = self.folder / "socket"
         self.port = find_free_port()
         self.process = None
@@ -100,7 +101,9 @@ class MysqlServer:
         if logs:
             self.settings.update(log_bin="binlog", binlog_format="ROW")
         if not self.is_mariadb:
-            self.settings["mysqlx"] = "OFF"
+            self.settings.update(
+                mysqlx="OFF", innodb_doublewrite="OFF", innodb_log_writer_threads="OFF"
+            )
             self.settings.update(
                 {"gtid_mode": "ON", "enforce_gtid_consistency": "ON"}
                 if logs
@@ -111,6 +114,13 @@ class MysqlServer:
             shutil.chown(self.folder, "mysql")
             self.common.append("--user=mysql")
 
+        if SCRATCH:
+            self.copy_first_data(Path(SCRATCH) / "-".join(self.program.parts[1:]))
+        else:
+            self.make_data()
+        self.start()
+
+    def make_data(self):
         if self.is_mariadb:
             options = ["--auth-root-authentication-method=normal", "--skip-test-db"]
             command = ["mariadb-install-db", *self.common, *options]
@@ -118,7 +128,18 @@ class MysqlServer:
             command = [self.program, *self.common, "--initialize-insecure"]
         result = subprocess.run(command, capture_output=True, text=True, cwd=self.folder)
         assert result.returncode == 0, result.stdout + result.stderr
-        self.start()
+
+    def copy_first_data(self, first):
+        """Making a data folder takes seconds, so only a program's first server does."""
+        data = self.folder / "data"
+        with open(f"{first}.lock", "w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            if not first.exists():
+                self.make_data()
+                # Each server must make its own UUID.
+                (data / "auto.cnf").unlink(missing_ok=True)
+                data.rename(first)
+        subprocess.run(["cp", "-a", first, data], check=True)
 
     def start(self):
         command = [self.program, *self.common, f"--socket={self.socket}", f"--port={self.port}"]

@@ -40,7 +40,7 @@ def find_pipelines_in_docs():
 def assert_valid(project, path):
     project.weir("validate", path, env=ENVIRONMENT)
     schema = json.loads(project.weir("schema").stdout)
-    jsonschema.validate(yaml.safe_load(path.read_text()), schema)
+    jsonschema.Draft7Validator(schema).validate(yaml.safe_load(path.read_text()))
 
 
 def test_stage_reference_is_up_to_date(project):
