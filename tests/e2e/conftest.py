@@ -1,3 +1,5 @@
+import os
+
 import pytest
 
 from binlog import BinlogFeed
@@ -10,6 +12,7 @@ from mysql_server import MysqlServer, PortableMysqlDatabase, find_mysql
 from odbc import through_odbc
 from opensearch_server import OpenSearchServer
 from redis_server import RedisServer
+from sanitizer_share import choose_share
 
 
 # MySQL is slow to make tables, so as a `target` it leaves the other files to MariaDB.
@@ -21,9 +24,15 @@ def is_spare(item):
     return parameters.get("target") == "mysql" and not item.path.name.startswith(RUN_ON_MYSQL)
 
 
+# Before pytest selects by mark.
+@pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     """The longest test goes first, or the other workers would end up waiting for it."""
     items[:] = [item for item in items if not is_spare(item)]
+    if os.environ.get("WEIR_SANITIZE_SHARE"):
+        eligible = [item for item in items if not item.get_closest_marker("unsanitized")]
+        for item in set(eligible) - choose_share(eligible):
+            item.add_marker("unsanitized")
     items.sort(key=lambda item: "five_million" not in item.name)
 
 

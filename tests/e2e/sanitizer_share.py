@@ -1,0 +1,42 @@
+"""Chooses the cases that `tools/check --all` runs under ASan, where weir takes four times as long.
+
+Every test function has a case there, and so has every row of each of its `parametrize` marks. The
+values of fixtures, such as the SQL drivers, take turns, and each gets one in every file."""
+
+from collections import Counter, defaultdict
+
+
+def list_traits(item):
+    """Those of the case's function, and those of its fixtures."""
+    function = item.parent.nodeid, item.originalname
+    values = dict(item.callspec.params) if hasattr(item, "callspec") else {}
+    own = {function}
+    for mark in item.iter_markers("parametrize"):
+        names = mark.args[0]
+        names = names.replace(",", " ").split() if isinstance(names, str) else names
+        own.add((function, repr({name: values.pop(name) for name in names})))
+    return own, {(item.path, name, repr(value)) for name, value in values.items()}
+
+
+def choose_share(items):
+    """The same items always give the same share, so another run can take the rest."""
+    own, shared, holders = {}, {}, defaultdict(list)
+    for item in items:
+        own[item], shared[item] = list_traits(item)
+    for traits in (own, shared):
+        for item in items:
+            for trait in sorted(traits[item], key=repr):
+                holders[trait].append(item)
+
+    chosen, turns = set(), Counter()
+
+    def rank(item):
+        counts = [turns[trait] for trait in own[item] | shared[item]]
+        return -counts.count(0), sum(counts)
+
+    for trait, candidates in holders.items():
+        if not turns[trait]:
+            item = min(candidates, key=rank)
+            chosen.add(item)
+            turns.update(own[item] | shared[item])
+    return chosen
