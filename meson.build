@@ -60,6 +60,10 @@ subdir('tools/weir')
 if get_option('docs')
   subdir('docs')
 endif
+# systemd looks for units, and for the program that this one names, under these prefixes only.
+if get_option('systemd') and get_option('prefix') in ['/usr', '/usr/local']
+  install_data('deploy/systemd/weir@.service', install_dir: 'lib/systemd/system')
+endif
 if get_option('tests')
   subdir('tests')
 endif

@@ -17,7 +17,7 @@ endforeach
 
 install_data('../README.md', install_dir: doc_dir)
 install_subdir(top / 'docs', install_dir: doc_dir, exclude_files: 'meson.build')
-install_subdir(top / 'deploy', install_dir: doc_dir, exclude_files: 'meson.build')
+install_subdir(top / 'deploy', install_dir: doc_dir)
 install_subdir(top / 'pipelines',
   install_dir: doc_dir,
   exclude_directories: state_folders,
