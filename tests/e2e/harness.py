@@ -34,6 +34,14 @@ def wait_until(condition, timeout=60, what="the condition"):
     return result
 
 
+def call(*command, status=0, timeout=120, **options):
+    result = subprocess.run(
+        list(map(str, command)), capture_output=True, text=True, timeout=timeout, **options
+    )
+    assert result.returncode == status, result.stdout + result.stderr
+    return result
+
+
 class Running:
     """A `weir run` in the background."""
 

@@ -6,12 +6,11 @@ import os
 import re
 import shlex
 import shutil
-import subprocess
 from pathlib import Path
 
 import pytest
 
-from harness import BUILD, ROOT
+from harness import BUILD, ROOT, call
 
 HEADERS = sorted(path.name for path in (ROOT / "core/include/weir").glob("*.h"))
 STAGE_KINDS = ["origin", "processor", "destination"]
@@ -20,14 +19,6 @@ SHOUTED = [
     'insert {"id":2,"word":"RACE"}',
     'insert {"id":3,"word":"SLUICE"}',
 ]
-
-
-def call(*command, status=0, **options):
-    result = subprocess.run(
-        list(map(str, command)), capture_output=True, text=True, timeout=120, **options
-    )
-    assert result.returncode == status, result.stdout + result.stderr
-    return result
 
 
 class Installation:
