@@ -62,31 +62,37 @@ def repository(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def quick_flags(tmp_path_factory):
-    """Without optimisation, half of the compiler's time would go on reading GLib's headers."""
+def quick(tmp_path_factory):
+    """The environment for both builds, which have to be cheap."""
+    # Without optimisation, half of the compiler's time would go on reading GLib's headers.
     header = tmp_path_factory.mktemp("precompiled") / "common.h"
     header.write_text("#include <glib.h>\n#include <stdio.h>\n")
     command = json.loads((BUILD / "compile_commands.json").read_text())[0]["command"]
     macros = [flag for flag in shlex.split(command) if flag.startswith("-D")]
     glib = call("pkg-config", "--cflags", "glib-2.0").stdout.split()
-    flags = ["-O0", "-pipe", "-fPIC", "-pthread", *glib]
+    flags = ["-O0", "-w", "-pipe", "-fPIC", "-pthread", "-fno-asynchronous-unwind-tables", *glib]
     call("cc", "-std=gnu11", *flags, *macros, header)
-    return shlex.join([*flags, "-include", str(header)])
+    return {
+        "PATH": os.environ["PATH"],
+        "CC": str(ROOT / "tests/e2e/compile-once"),
+        "COMPILED": tmp_path_factory.mktemp("compiled"),
+        "CFLAGS": shlex.join([*flags, "-include", str(header)]),
+    }
 
 
 @pytest.fixture(scope="module")
-def packages(tmp_path_factory, repository, quick_flags):
+def packages(tmp_path_factory, repository, quick):
     folder = tmp_path_factory.mktemp("packages")
     call("git", "clone", repository, folder / "weir")
     settings = {
-        "CC": "cc",
+        **quick,
         "DEB_BUILD_OPTIONS": "nocheck noopt nostrip noautodbgsym parallel=2",
-        "DEB_CFLAGS_SET": quick_flags,
+        "DEB_CFLAGS_SET": quick["CFLAGS"],
         "DEB_CPPFLAGS_SET": "",
         "DPKG_DEB_COMPRESSOR_TYPE": "none",
     }
     command = ["dpkg-buildpackage", "--build=binary", "--no-sign", "--no-pre-clean"]
-    call(*command, cwd=folder / "weir", env={**os.environ, **settings}, timeout=1200)
+    call(*command, cwd=folder / "weir", env=settings, timeout=1200)
     shutil.rmtree(folder / "weir")
     return {path.name.partition("_")[0]: path for path in folder.glob("*.deb")}
 
@@ -201,7 +207,7 @@ def show_only(libraries, folder):
 
 
 @pytest.fixture(scope="module")
-def from_clone(tmp_path_factory, repository, quick_flags):
+def from_clone(tmp_path_factory, repository, quick):
     """The prefix of a weir that was built with the core's libraries alone, and then moved."""
     folder = tmp_path_factory.mktemp("clone")
     clone, prefix = folder / "weir", folder / "odd prefix"
@@ -210,16 +216,14 @@ def from_clone(tmp_path_factory, repository, quick_flags):
     call(WEIR, "run", clone / "pipelines/crud/crud.yaml")
 
     env = {
-        "PATH": os.environ["PATH"],
-        "CC": "cc",
-        "CFLAGS": quick_flags,
+        **quick,
         "PKG_CONFIG_LIBDIR": show_only(CORE_LIBRARIES, folder / "pkgconfig"),
         # Where pkg-config finds nothing, meson would ask CMake.
         "CMAKE": "false",
     }
     layout = [f"--prefix={prefix}", "--bindir=odd/bin", "--libdir=odd libraries/64"]
-    quick = ["--buildtype=plain", "-Dtests=false"]
-    call("meson", "setup", "build", *layout, *quick, cwd=clone, env=env)
+    plain = ["--buildtype=plain", "-Dtests=false"]
+    call("meson", "setup", "build", *layout, *plain, cwd=clone, env=env)
     call("meson", "install", "-C", "build", cwd=clone, env=env, timeout=1200)
     shutil.rmtree(clone)
     return prefix.rename(folder / "moved here")
