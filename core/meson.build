@@ -29,14 +29,14 @@ layers = [
     'lookalikes', 'math-functions', 'operators', 'parser', 'record-functions', 'regex-functions',
     'run-functions', 'string-functions', 'time-functions', 'tree',
   ]],
-  ['crud', ['change-log', 'net-effect', 'oplog', 'resolver', 'wrapped-table']],
+  ['crud', ['change-log', 'net-effect', 'oplog', 'resolver', 'supersession', 'wrapped-table']],
   ['plugin', ['loader', 'registry']],
   ['config', ['diagnostics', 'json-schema', 'options', 'pipeline', 'yaml-place', 'yaml-tree']],
-  ['state', ['database', 'error-store', 'requests', 'state']],
+  ['state', ['database', 'error-store', 'misses', 'requests', 'state']],
   ['engine', [
-    'admit', 'attempt', 'columns', 'context', 'copies', 'destination-thread', 'engine',
+    'admit', 'attempt', 'columns', 'context', 'destination-thread', 'engine',
     'error-feed', 'graph', 'health', 'origin-thread', 'processor-thread', 'progress', 'queue',
-    'sharing', 'trial',
+    'missed', 'replay', 'requests', 'sharing', 'trial', 'watch',
   ]],
 ]
 

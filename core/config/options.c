@@ -458,3 +458,9 @@ weir_option_reader_fill (WeirOptionReader *reader, const WeirYaml *mapping, cons
       read_option (reader, node, option, (char *) target + slot->offset);
     }
 }
+
+gboolean
+weir_duration_parse (const char *text, gint64 *duration)
+{
+  return parse_quantity (text, duration_units, duration);
+}

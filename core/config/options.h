@@ -56,3 +56,6 @@ weir_option_get_short_name (const WeirOption *option)
 
   return first->type == WEIR_OPTION_GROUP ? first->members->name : first->name;
 }
+
+/* As an option of type WEIR_OPTION_DURATION is written. */
+gboolean weir_duration_parse (const char *text, gint64 *duration);

@@ -1,7 +1,7 @@
 /* One attempt, from opening the stages at their durable positions to closing them. A first start,
  * a start after a crash and a retry all come this way. */
-#include "engine-private.h"
 #include "log.h"
+#include "replay.h"
 
 #include <poll.h>
 #include <sys/eventfd.h>
@@ -41,9 +41,10 @@ check_source (const WeirContext *context, const char *source, GError **error)
 {
   for (guint i = 0; i < weir_checkpoint_get_count (context->marks); i++)
     {
-      const char *stored = weir_checkpoint_get (context->marks, i)->source;
+      const WeirMark *mark = weir_checkpoint_get (context->marks, i);
+      const char *stored = mark->source;
 
-      if (g_strcmp0 (stored, source) == 0)
+      if (g_strcmp0 (stored, source) == 0 || weir_is_replay_partition (mark->partition))
         continue;
       weir_fail (error, WEIR_ERROR_FATAL,
                  "the stored position is in source \"%s\", but the origin now reads \"%s\"", stored,
@@ -85,7 +86,7 @@ open_destination (WeirContext *context, GError **error)
     return FALSE;
   if (context->config->role == WEIR_ROLE_ERRORS)
     return check_source (context, WEIR_ERRORS_PARTITION, error);
-  if (!check_source (context, engine->source, error))
+  if (!engine->settings.only_replays && !check_source (context, engine->source, error))
     return FALSE;
   if (context->descriptor->recover == NULL)
     weir_checkpoint_advance (context->marks, engine->shared_marks, NULL);
@@ -159,35 +160,62 @@ weir_context_copy_durable_marks (const WeirContext *context)
 }
 
 static gboolean
-seek (WeirEngine *engine, GError **error)
+seek_origin (WeirEngine *engine, const WeirCheckpoint *all_slowest,
+             const WeirCheckpoint *all_furthest, GError **error)
 {
   WeirContext *origin = engine->origin;
+  g_autoptr (WeirCheckpoint) slowest = weir_checkpoint_copy_origins (all_slowest);
+  g_autoptr (WeirCheckpoint) furthest = weir_checkpoint_copy_origins (all_furthest);
+  g_autoptr (WeirCheckpoint) started = NULL;
+
+  for (guint i = 0; i < engine->destinations->len; i++)
+    {
+      g_autoptr (WeirCheckpoint) marks = weir_checkpoint_copy_origins (
+          ((const WeirContext *) engine->destinations->pdata[i])->marks);
+
+      if (weir_checkpoint_get_count (marks) > 0)
+        keep_common (&started, marks);
+    }
+  engine->started_marks = started != NULL ? started : slowest;
+  return origin->descriptor->seek == NULL
+         || origin->descriptor->seek (origin, slowest, furthest, error)
+         || weir_context_blame (origin, error);
+}
+
+static gboolean
+seek (WeirEngine *engine, GError **error)
+{
   g_autoptr (GHashTable) stored = g_hash_table_new (g_str_hash, g_str_equal);
   g_autoptr (WeirCheckpoint) furthest = weir_checkpoint_new ();
-  g_autoptr (WeirCheckpoint) slowest = NULL, started = NULL;
-  g_autoptr (WeirCheckpoint) passed = NULL;
+  g_autoptr (WeirCheckpoint) slowest = NULL, passed = NULL;
 
   for (guint i = 0; i < engine->destinations->len; i++)
     {
       const WeirContext *destination = engine->destinations->pdata[i];
 
       keep_common (&slowest, destination->marks);
-      if (weir_checkpoint_get_count (destination->marks) > 0)
-        keep_common (&started, destination->marks);
       weir_checkpoint_advance (furthest, destination->marks, NULL);
       g_hash_table_insert (stored, destination->config->id, destination->marks);
     }
 
-  engine->started_marks = started != NULL ? started : slowest;
-
-  /* After `seek`, so that nothing is removed if the source can no longer send it again. */
-  if (origin->descriptor->seek != NULL
-      && !origin->descriptor->seek (origin, slowest, furthest, error))
-    return weir_context_blame (origin, error);
+  /* First, so that nothing is removed if the source can no longer send it again. */
+  if (!engine->settings.only_replays && !seek_origin (engine, slowest, furthest, error))
+    return FALSE;
   weir_engine_note_durable (engine, slowest);
   passed = find_passed (slowest, furthest);
   return weir_error_store_roll_back (engine->state, stored, passed, error)
-         && weir_error_store_settle (engine->state, passed, error);
+         && weir_error_store_settle (engine->state, passed, error)
+         && weir_replay_recover (engine, error);
+}
+
+static gboolean
+open_origin (WeirEngine *engine, GError **error)
+{
+  if (!engine->settings.only_replays)
+    return weir_context_open (engine->origin, error) && weir_graph_require_tables (engine, error);
+  weir_context_prepare (engine->origin);
+  weir_context_finish (engine->origin);
+  return TRUE;
 }
 
 gboolean
@@ -201,9 +229,8 @@ weir_attempt_open (WeirEngine *engine, GError **error)
   g_ptr_array_set_size (engine->source_tables, 0);
   weir_context_set_source (engine->origin, engine->origin->descriptor->head.name);
 
-  if (!weir_context_open (engine->origin, error) || !weir_graph_require_tables (engine, error)
-      || !weir_copies_take_requests (engine, error)
-      || !weir_engine_name_errors_partition (engine, error))
+  if (!open_origin (engine, error) || !weir_engine_take_requests (engine, error)
+      || !weir_engine_name_partitions (engine, error))
     return FALSE;
   for (guint i = 1; i < engine->stages->len; i++)
     {

@@ -1,5 +1,5 @@
-#include "engine-private.h"
 #include "log.h"
+#include "replay.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -23,6 +23,10 @@ weir_context_new (WeirEngine *engine, const WeirStageConfig *config)
     .unwrapper = weir_unwrapper_new (config->crud.change_log_format, engine->processors->len > 0),
     .errors = g_ptr_array_new_with_free_func ((GDestroyNotify) weir_error_entry_free),
     .marks = weir_checkpoint_new (),
+    .first_marks = weir_checkpoint_new (),
+    .given = g_ptr_array_new (),
+    .refused = g_hash_table_new (NULL, NULL),
+    .noted_keys = g_hash_table_new (NULL, NULL),
     .behind_since = -1,
   };
   weir_context_add_lane (context, "default");
@@ -39,6 +43,10 @@ weir_context_free (WeirContext *context)
   g_hash_table_unref (context->logged_codes);
   g_ptr_array_unref (context->errors);
   weir_checkpoint_free (context->marks);
+  weir_checkpoint_free (context->first_marks);
+  g_ptr_array_unref (context->given);
+  g_hash_table_unref (context->refused);
+  g_hash_table_unref (context->noted_keys);
   g_clear_pointer (&context->unwrapper, weir_unwrapper_free);
   g_free (context->outputs);
   g_free (context->position);
@@ -79,6 +87,9 @@ weir_context_close (WeirContext *context)
   g_clear_pointer (&context->saved_state, g_free);
   g_ptr_array_set_size (context->errors, 0);
   weir_checkpoint_clear (context->marks);
+  weir_checkpoint_clear (context->first_marks);
+  g_ptr_array_set_size (context->given, 0);
+  g_hash_table_remove_all (context->refused);
   memset (context->counts, 0, sizeof context->counts);
 }
 
@@ -113,11 +124,14 @@ weir_context_tick (WeirContext *context, GError **error)
 gboolean
 weir_context_store_errors (WeirContext *context, GError **error)
 {
-  const WeirEngine *engine = context->engine;
-  gboolean stored = context->errors->len == 0
-                    || weir_error_store_add (engine->state, context->errors,
-                                             engine->pipeline->max_error_records, error);
+  WeirEngine *engine = context->engine;
+  gboolean stored;
 
+  if (context->errors->len == 0)
+    return TRUE;
+  stored = weir_error_store_add (engine->state, context->errors,
+                                 engine->pipeline->max_error_records, error);
+  engine->n_error_stores++;
   g_ptr_array_set_size (context->errors, 0);
   return stored;
 }
@@ -285,7 +299,8 @@ log_first_of_its_kind (WeirContext *context, const GError *cause)
 }
 
 static gboolean
-dispose_of (WeirContext *context, const WeirRecord *record, const GError *cause, GError **error)
+dispose_of (WeirContext *context, const WeirRecord *record, const GError *cause, gboolean is_unread,
+            GError **error)
 {
   const WeirStageConfig *config = context->config;
 
@@ -303,6 +318,9 @@ dispose_of (WeirContext *context, const WeirRecord *record, const GError *cause,
       return TRUE;
     }
 
+  if (config->role == WEIR_ROLE_DESTINATION)
+    g_hash_table_add (context->refused, (gpointer) record->source);
+
   /* What a destination under `errors` refuses is in the error store already. */
   if (config->on_record_error == WEIR_ON_ERROR_TO_ERROR && config->role == WEIR_ROLE_ERRORS)
     weir_context_log (context, WEIR_LOG_WARNING, "an error record is only in the error store: %s",
@@ -312,7 +330,8 @@ dispose_of (WeirContext *context, const WeirRecord *record, const GError *cause,
   else
     {
       log_first_of_its_kind (context, cause);
-      g_ptr_array_add (context->errors, weir_error_entry_new (record, config->id, cause));
+      g_ptr_array_add (context->errors,
+                       weir_context_make_entry (context, record, cause, is_unread));
       context->counts[WEIR_COUNT_ERRORS]++;
     }
   return TRUE;
@@ -321,7 +340,7 @@ dispose_of (WeirContext *context, const WeirRecord *record, const GError *cause,
 WeirAdmission
 weir_context_refuse (WeirContext *context, const WeirRecord *record, GError *cause, GError **error)
 {
-  gboolean carries_on = dispose_of (context, record, cause, error);
+  gboolean carries_on = dispose_of (context, record, cause, FALSE, error);
 
   g_error_free (cause);
   return carries_on ? WEIR_ADMIT_DROP : WEIR_ADMIT_FAILED;
@@ -340,7 +359,7 @@ weir_context_reject (WeirContext *context, const WeirRecord *record, const GErro
       reading->count--;
       reading->n_ended = MIN (reading->n_ended, reading->count);
     }
-  return dispose_of (context, record, cause, error);
+  return dispose_of (context, record, cause, context->config->role == WEIR_ROLE_ORIGIN, error);
 }
 
 gboolean
@@ -450,6 +469,8 @@ weir_context_count_dead_letter (WeirContext *context, const WeirRecord *record)
 {
   weir_context_count (context, record, -1);
   context->counts[WEIR_COUNT_DEAD_LETTERS]++;
+  if (context->config->role == WEIR_ROLE_DESTINATION)
+    g_hash_table_add (context->refused, (gpointer) record->source);
 }
 
 gboolean

@@ -1,6 +1,6 @@
 /* Writes to one destination. It takes all that has queued up in one write, and commits when it
  * has caught up or has enough: a trickle gets low latency and a backlog large commits. */
-#include "engine-private.h"
+#include "replay.h"
 
 /* How long after a full batch the next is waited for before a commit. */
 #define BACKLOG_PATIENCE (50 * G_TIME_SPAN_MILLISECOND)
@@ -10,6 +10,7 @@
 typedef struct
 {
   WeirContext *context;
+  WeirWatch *watch;
   WeirCheckpoint *moved; /* Since the last commit. */
   WeirSpan covered;      /* No snapshot covers the log past this. */
   guint64 sequence;      /* Of the last parcel taken. */
@@ -161,6 +162,7 @@ write_queued (Writer *writer, GError **error)
       WeirParcel *parcel = weir_queue_pop (context->queue);
 
       g_ptr_array_add (parcels, parcel);
+      g_ptr_array_add (context->given, parcel->batch);
       bytes += parcel->bytes;
       if (!unpack (writer, parcel, batch, error))
         return weir_context_blame (context, error);
@@ -179,7 +181,8 @@ write_queued (Writer *writer, GError **error)
     writer->first_write = g_get_monotonic_time ();
   writer->source_time = batch->records[batch->count - 1]->transaction->time;
   return (context->descriptor->write (context, batch, error) || weir_context_blame (context, error))
-         && weir_context_store_errors (context, error);
+         && weir_context_store_errors (context, error)
+         && weir_watch_note_write (writer->watch, batch, error);
 }
 
 static void
@@ -213,6 +216,8 @@ commit (Writer *writer, GError **error)
 
   if (writer->first_write != 0 || weir_checkpoint_get_count (writer->moved) > 0)
     {
+      if (!weir_watch_note_marks (writer->watch, writer->moved, error))
+        return FALSE;
       if (descriptor->commit != NULL && !descriptor->commit (context, writer->moved, error))
         return weir_context_blame (context, error);
       if (!weir_context_store_errors (context, error))
@@ -255,7 +260,11 @@ write_all (Writer *writer, GError **error)
         return FALSE;
       if (weir_queue_peek (context->queue, WEIR_TICK_INTERVAL) == NULL)
         continue;
-      if (!write_queued (writer, error) || (should_commit (writer) && !commit (writer, error)))
+      if (!write_queued (writer, error))
+        return FALSE;
+      g_ptr_array_set_size (context->given, 0);
+      g_hash_table_remove_all (context->refused);
+      if (should_commit (writer) && !commit (writer, error))
         return FALSE;
       context->health.held_since = writer->is_in_transaction ? g_get_monotonic_time () : 0;
     }
@@ -267,7 +276,8 @@ gboolean
 weir_run_destination (WeirContext *destination, GError **error)
 {
   g_autoptr (WeirCheckpoint) moved = weir_checkpoint_new ();
-  Writer writer = { .context = destination, .moved = moved };
+  g_autoptr (WeirWatch) watch = weir_watch_new (destination);
+  Writer writer = { .context = destination, .watch = watch, .moved = moved };
   gboolean succeeded;
 
   note_covers (&writer, destination->marks);

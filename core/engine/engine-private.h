@@ -54,7 +54,11 @@ struct WeirContext
   gboolean has_finished;
   WeirCheckpoint *marks; /* A destination's: stored, or about to be. */
   char *saved_state;
-  gboolean has_uncommitted; /* Writes before the one under way. */
+  WeirCheckpoint *first_marks; /* As it was opened with them. Any thread may read these. */
+  GPtrArray *given;            /* The batches that it has in hand, before any was left out. */
+  GHashTable *refused;         /* The source records of which it has refused some, in this write. */
+  GHashTable *noted_keys;      /* By table, one that has only its key. */
+  gboolean has_uncommitted;    /* Writes before the one under way. */
   WeirQueue *queue;
 
   /* Under the engine's lock. */
@@ -97,6 +101,14 @@ struct WeirEngine
   char **own_partitions; /* See sharing.c. */
   WeirCheckpoint *shared_marks;
   const char *errors_partition[2]; /* Interned; a list of one. */
+
+  /* See replay.h. */
+  const char *replay_partition;
+  const WeirTable *default_table;
+  guint64 first_serial; /* Of this attempt's records. */
+  gint64 last_replayed;
+  atomic_uint n_error_stores;
+  gboolean is_routing_replay; /* Only the thread of the processors uses this. */
 
   const WeirCheckpoint *started_marks; /* During `seek`. */
   GArray *requests; /* WeirRequest: those that this attempt has yet to carry out. */
@@ -192,12 +204,13 @@ gboolean weir_graph_require_tables (WeirEngine *engine, GError **error);
 gboolean weir_graph_find_table (const WeirEngine *engine, const char *glob, GError **error);
 
 /* sharing.c */
-gboolean weir_engine_name_errors_partition (WeirEngine *engine, GError **error);
+gboolean weir_engine_name_partitions (WeirEngine *engine, GError **error);
 
-/* copies.c */
-gboolean weir_copies_take_requests (WeirEngine *engine, GError **error);
-gboolean weir_copies_look_for_requests (WeirEngine *engine, GError **error);
-gboolean weir_copies_close_requests (WeirEngine *engine, GError **error);
+/* requests.c */
+gboolean weir_engine_take_requests (WeirEngine *engine, GError **error);
+gboolean weir_engine_look_for_requests (WeirEngine *engine, GError **error);
+gboolean weir_engine_has_request (const WeirEngine *engine, WeirRequestKind kind);
+gboolean weir_engine_close_requests (WeirEngine *engine, WeirRequestKind kind, GError **error);
 
 /* attempt.c */
 gboolean weir_attempt_open (WeirEngine *engine, GError **error);

@@ -134,7 +134,7 @@ watch_attempt (gpointer data, GError **error)
   weir_health_watch_attempt (run->engine);
   if (run->watch != NULL)
     run->watch (run->engine, run->data);
-  if (!weir_copies_look_for_requests (run->engine, error))
+  if (!weir_engine_look_for_requests (run->engine, error))
     return FALSE;
   if (now < run->next_recording)
     return TRUE;

@@ -10,6 +10,8 @@ typedef struct
 {
   const char *state_root; /* NULL: .weir beside the pipeline file. */
   gboolean once;
+  gboolean
+      only_replays;     /* A run carries out what `weir errors replay` asks, and opens no origin. */
   gboolean may_connect; /* While checking. */
 } WeirEngineSettings;
 

@@ -15,7 +15,7 @@ static gboolean
 add_to_page (const WeirStoredError *stored, gpointer data)
 {
   Page *page = data;
-  WeirRecord *record = weir_stored_error_decode (stored, page->batch->arena, &page->error);
+  WeirRecord *record = weir_stored_error_decode (stored, NULL, page->batch->arena, &page->error);
   gint64 bytes = GINT64_TO_BE (stored->sequence);
   WeirSpan position = { (const char *) &bytes, sizeof bytes };
 

@@ -1,6 +1,6 @@
 /* Reads batches and hands them on, and tells the origin what has become durable. */
 #include "arena-private.h"
-#include "engine-private.h"
+#include "replay.h"
 
 /* About what a parcel and its marks take, so that empty ones cannot pile up without end. */
 #define PARCEL_OVERHEAD 2048
@@ -17,6 +17,8 @@ typedef struct
   WeirEngine *engine;
   guint64 sequence;
   guint64 copies_end; /* The sequence at which the requested copies had all been handed on. */
+  guint64 replay_end; /* The same for the requested replay. */
+  guint64 next_serial;
   gboolean is_in_transaction;
   GQueue unacknowledged;
 } Reader;
@@ -51,7 +53,7 @@ static gboolean
 acknowledge (Reader *reader, guint64 durable, GError **error)
 {
   WeirContext *origin = reader->origin;
-  g_autoptr (WeirCheckpoint) moved = NULL;
+  g_autoptr (WeirCheckpoint) moved = NULL, own = NULL;
 
   for (Unacknowledged *next;
        (next = g_queue_peek_head (&reader->unacknowledged)) != NULL && next->sequence <= durable;)
@@ -69,8 +71,11 @@ acknowledge (Reader *reader, guint64 durable, GError **error)
   /* First, because the source may forget these changes once it is told. */
   if (!weir_error_store_settle (reader->engine->state, moved, error))
     return FALSE;
-  return origin->descriptor->acknowledge == NULL
-         || origin->descriptor->acknowledge (origin, moved, error)
+  if (origin->descriptor->acknowledge == NULL || reader->engine->settings.only_replays)
+    return TRUE;
+  own = weir_checkpoint_copy_origins (moved);
+  return weir_checkpoint_get_count (own) == 0
+         || origin->descriptor->acknowledge (origin, own, error)
          || weir_context_blame (origin, error);
 }
 
@@ -78,11 +83,16 @@ acknowledge (Reader *reader, guint64 durable, GError **error)
 static gboolean
 attend (Reader *reader, gboolean *all_done, GError **error)
 {
-  guint64 durable = find_durable (reader->engine, all_done);
+  WeirEngine *engine = reader->engine;
+  guint64 durable = find_durable (engine, all_done);
 
-  return acknowledge (reader, durable, error)
-         && (durable < reader->copies_end || weir_copies_close_requests (reader->engine, error))
-         && weir_context_tick (reader->origin, error);
+  if (!acknowledge (reader, durable, error)
+      || (durable >= reader->copies_end
+          && !weir_engine_close_requests (engine, WEIR_REQUEST_SNAPSHOT, error))
+      || (durable >= reader->replay_end && weir_engine_has_request (engine, WEIR_REQUEST_REPLAY)
+          && !weir_replay_finish (engine, error)))
+    return FALSE;
+  return engine->settings.only_replays || weir_context_tick (reader->origin, error);
 }
 
 static void
@@ -123,23 +133,33 @@ hand_on (Reader *reader, WeirBatch *batch, WeirParcel draft, GError **error)
 }
 
 static gboolean
+screen (Reader *reader, WeirBatch *batch, GError **error)
+{
+  WeirContext *origin = reader->origin;
+
+  if (!weir_context_screen (origin, batch, error))
+    return weir_context_blame (origin, error);
+  weir_context_publish_counts (origin);
+  return weir_context_store_errors (origin, error);
+}
+
+static gboolean
 fill (Reader *reader, WeirBatch *batch, GError **error)
 {
   WeirContext *origin = reader->origin;
   gboolean succeeded;
 
+  batch->first_order = reader->next_serial;
   origin->reading = batch;
   origin->stops_on_request = TRUE;
   succeeded = origin->descriptor->read (origin, batch, error);
   origin->stops_on_request = FALSE;
   origin->reading = NULL;
+  reader->next_serial += batch->count;
 
   if (batch->count > 0 && batch->records[0]->transaction->partition == NULL)
     reader->engine->has_read_for_good = TRUE;
-  if (!succeeded || !weir_context_screen (origin, batch, error))
-    return weir_context_blame (origin, error);
-  weir_context_publish_counts (origin);
-  return weir_context_store_errors (origin, error);
+  return succeeded ? screen (reader, batch, error) : weir_context_blame (origin, error);
 }
 
 static gboolean
@@ -172,11 +192,38 @@ read_batch (Reader *reader, GError **error)
 }
 
 static gboolean
+replay (Reader *reader, GError **error)
+{
+  WeirEngine *engine = reader->engine;
+  gboolean has_more = weir_engine_has_request (engine, WEIR_REQUEST_REPLAY), all_done;
+
+  for (gint64 after = 0; has_more && !engine->is_stopping && !engine->is_aborted;)
+    {
+      g_autoptr (WeirArena) arena = weir_arena_new ();
+      g_autoptr (WeirBatch) batch = weir_batch_new (arena, weir_engine_get_batch_size (engine));
+
+      if (!attend (reader, &all_done, error)
+          || !weir_replay_read (engine, batch, &after, &has_more, error)
+          || !screen (reader, batch, error)
+          || !hand_on (
+              reader, g_steal_pointer (&batch),
+              (WeirParcel){ .bytes = PARCEL_OVERHEAD + arena->reserved, .was_full = has_more },
+              error))
+        return FALSE;
+      if (!has_more)
+        reader->replay_end = reader->sequence;
+    }
+  return TRUE;
+}
+
+static gboolean
 read_all (Reader *reader, GError **error)
 {
   WeirEngine *engine = reader->engine;
   gboolean all_done;
 
+  if (!replay (reader, error))
+    return FALSE;
   while (!reader->origin->has_finished && !engine->is_stopping && !engine->is_aborted)
     {
       g_autoptr (GError) cause = NULL;
@@ -212,7 +259,11 @@ read_all (Reader *reader, GError **error)
 gboolean
 weir_run_origin (WeirContext *origin, GError **error)
 {
-  Reader reader = { .origin = origin, .engine = origin->engine, .copies_end = G_MAXUINT64 };
+  Reader reader = { .origin = origin,
+                    .engine = origin->engine,
+                    .copies_end = G_MAXUINT64,
+                    .replay_end = G_MAXUINT64,
+                    .next_serial = origin->engine->first_serial };
   gboolean succeeded = read_all (&reader, error);
 
   g_queue_clear_full (&reader.unacknowledged, unacknowledged_free);

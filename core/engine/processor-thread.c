@@ -1,7 +1,7 @@
 /* Takes each batch through every processor, and gives each destination its lanes. All of a batch's
  * records share one arena, in which only this thread allocates. */
 #include "arena-private.h"
-#include "engine-private.h"
+#include "replay.h"
 
 static gboolean
 tick_processors (WeirEngine *engine, GError **error)
@@ -20,25 +20,33 @@ weir_context_gather_inputs (const WeirContext *context, WeirArena *arena)
   for (guint i = 0; i < context->inputs->len; i++)
     {
       WeirInput input = g_array_index (context->inputs, WeirInput, i);
+      g_autoptr (WeirBatch) routed = NULL;
 
-      weir_batch_merge (batch, input.stage->outputs[input.lane]);
+      if (context->engine->is_routing_replay)
+        {
+          routed = weir_batch_new (arena, 0);
+          weir_batch_merge (routed, input.stage->outputs[input.lane]);
+          weir_context_route_replay (context, input.stage, routed);
+        }
+      weir_batch_merge (batch, routed != NULL ? routed : input.stage->outputs[input.lane]);
     }
+  if (context->engine->is_routing_replay)
+    weir_context_choose_parts (context, batch);
   return batch;
 }
 
-gboolean
-weir_context_process (WeirContext *context, WeirArena *arena, GError **error)
+static gboolean
+process (WeirContext *context, const WeirBatch *given, WeirArena *arena, GError **error)
 {
-  g_autoptr (WeirBatch) input = weir_context_gather_inputs (context, arena);
+  g_autoptr (WeirBatch) input = weir_batch_new (arena, 0);
   g_autoptr (WeirBatch) bypassed = weir_batch_new (arena, 0);
-  guint taken = 0;
 
   for (guint lane = 0; lane < context->lanes->len; lane++)
     context->outputs[lane] = weir_batch_new (arena, 0);
 
-  for (guint i = 0; i < input->count; i++)
+  for (guint i = 0; i < given->count; i++)
     {
-      const WeirRecord *record = input->records[i];
+      const WeirRecord *record = given->records[i];
       WeirAdmission admission = weir_context_admit (context, record, arena, error);
 
       if (admission == WEIR_ADMIT_FAILED)
@@ -48,15 +56,26 @@ weir_context_process (WeirContext *context, WeirArena *arena, GError **error)
       if (admission != WEIR_ADMIT_TAKE)
         continue;
       weir_context_count (context, record, 1);
-      input->records[taken++] = record;
+      weir_batch_append (input, record);
     }
-  input->count = taken;
 
-  if (taken > 0 && !context->descriptor->process (context, input, error))
+  if (input->count > 0 && !context->descriptor->process (context, input, error))
     return weir_context_blame (context, error);
   weir_batch_merge (context->outputs[WEIR_DEFAULT_LANE], bypassed);
   weir_context_publish_counts (context);
   return weir_context_store_errors (context, error);
+}
+
+gboolean
+weir_context_process (WeirContext *context, WeirArena *arena, GError **error)
+{
+  g_autoptr (WeirBatch) given = weir_context_gather_inputs (context, arena);
+  gboolean succeeded;
+
+  g_ptr_array_add (context->given, given);
+  succeeded = process (context, given, arena, error);
+  g_ptr_array_set_size (context->given, 0);
+  return succeeded;
 }
 
 static gboolean
@@ -86,6 +105,7 @@ process_parcel (WeirEngine *engine, const WeirParcel *parcel, GError **error)
   WeirArena *arena = parcel->batch->arena;
   gsize reserved = arena->reserved;
 
+  engine->is_routing_replay = parcel->batch->is_replay;
   for (guint i = 0; i < engine->processors->len; i++)
     if (!weir_context_process (engine->processors->pdata[i], arena, error))
       return FALSE;

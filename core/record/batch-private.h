@@ -10,9 +10,11 @@ struct WeirBatch
   const WeirRecord **records;
   guint count;
   guint capacity;
+  gboolean is_replay;
 
   /* While an origin fills it. */
   gsize target_size;
+  guint64 first_order;
   gboolean ends_a_copy;
   const WeirTransaction *open; /* Begun and not ended. */
   guint n_ended;               /* The records before @open's. */

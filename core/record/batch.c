@@ -69,7 +69,7 @@ weir_batch_is_full (const WeirBatch *batch)
 void
 weir_batch_add (WeirBatch *batch, WeirRecord *record)
 {
-  record->order = batch->count;
+  record->order = batch->first_order + batch->count;
   weir_batch_append (batch, record);
   if (batch->open != NULL)
     record->transaction = batch->open;

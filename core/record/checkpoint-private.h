@@ -9,4 +9,8 @@ void weir_checkpoint_advance (WeirCheckpoint *checkpoint, const WeirCheckpoint *
 /* For each partition that both have, the earlier mark. */
 WeirCheckpoint *weir_checkpoint_intersect (const WeirCheckpoint *a, const WeirCheckpoint *b);
 
+/* Whether @position lies at or before the mark of @partition, which may be NULL. */
+gboolean weir_checkpoint_covers (const WeirCheckpoint *checkpoint, const char *partition,
+                                 WeirSpan position);
+
 void weir_checkpoint_clear (WeirCheckpoint *checkpoint);

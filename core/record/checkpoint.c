@@ -88,6 +88,14 @@ weir_checkpoint_lookup (const WeirCheckpoint *checkpoint, const char *partition)
   return g_hash_table_lookup (checkpoint->by_partition, partition);
 }
 
+gboolean
+weir_checkpoint_covers (const WeirCheckpoint *checkpoint, const char *partition, WeirSpan position)
+{
+  const WeirMark *mark = partition != NULL ? weir_checkpoint_lookup (checkpoint, partition) : NULL;
+
+  return mark != NULL && weir_span_compare (position, mark->position) <= 0;
+}
+
 guint
 weir_checkpoint_get_count (const WeirCheckpoint *checkpoint)
 {

@@ -33,11 +33,8 @@ struct WeirRecord
   const WeirTransaction *transaction;
   const WeirRecord *source; /* The record that the origin made, which may be this one. */
   const WeirRecordExtra *extra;
-  guint32 order; /* Of the source record in its batch. Joined lanes are merged by it. */
-  guint8 operation;
-  guint8 event;
-  guint8 flags;
-  guint8 has_operation_text;
+  guint64 flags : 8, operation : 4, event : 2, has_operation_text : 2;
+  guint64 order : 48; /* Rises with each source record. Joined lanes are merged by it. */
 };
 
 extern const char *const weir_operation_names[WEIR_OPERATION_COUNT + 1];

@@ -16,7 +16,8 @@ struct WeirState
   GError *failure;        /* The first since weir_database_begin(). */
   gint64 run;             /* Tells this run's error records from older ones. */
   gboolean may_have_unsettled;
-  gint64 n_errors; /* -1 until counted. */
+  gint64 n_errors;    /* -1 until counted. */
+  gint64 n_replaying; /* They are about to go, so they leave room for those that fail again. */
 };
 
 typedef enum

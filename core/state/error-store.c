@@ -1,20 +1,56 @@
 #include "error-store.h"
 
+#include "checkpoint-private.h"
 #include "database.h"
 #include "formats.h"
 #include "log.h"
 #include "record-private.h"
 #include "value-private.h"
 
-struct WeirErrorEntry
+#include <weir/spelling.h>
+
+/* What the column `flags` has beside the record's, as its line does not tell. */
+enum
 {
-  char *stage, *code, *hint, *partition, *digest, *line;
-  WeirSpan position;
-  gint64 flags;
+  RECORD_FLAGS = 0xffff,
+  IS_UNREAD = 1 << 16,
+  IS_NAMED_BY_DEFAULT = 1 << 17,
+  DOUBTS_POINT = 1 << 18,
 };
 
+const char *const weir_error_status_names[] = { "pending", "unsure", "superseded", "unreadable",
+                                                NULL };
+
+struct WeirErrorEntry
+{
+  char *stage, *code, *hint, *partition, *digest, *line, *table, *home;
+  GStrv destinations;
+  WeirSpan position;
+  gint64 flags, serial, part, n_parts;
+};
+
+char *
+weir_error_name_table (const WeirTable *table)
+{
+  g_autofree char *name = weir_table_describe (table);
+
+  return g_strconcat ((table->flags & WEIR_TABLE_NAMED_BY_DEFAULT) != 0 ? "?" : "", name, NULL);
+}
+
+static gint64
+collect_flags (const WeirRecord *record, gboolean is_unread)
+{
+  const WeirSpelling *spelling = record->table->spelling;
+
+  return record->flags | (is_unread ? IS_UNREAD : 0)
+         | ((record->table->flags & WEIR_TABLE_NAMED_BY_DEFAULT) != 0 ? IS_NAMED_BY_DEFAULT : 0)
+         | (spelling != NULL && weir_spelling_doubt_point (spelling) == spelling ? DOUBTS_POINT
+                                                                                 : 0);
+}
+
 WeirErrorEntry *
-weir_error_entry_new (const WeirRecord *record, const char *stage, const GError *cause)
+weir_error_entry_new (const WeirRecord *record, const char *stage, const GError *cause,
+                      const WeirErrorPlace *place)
 {
   g_autoptr (WeirArena) arena = weir_arena_new ();
   g_autofree char *message = weir_redact (cause->message);
@@ -34,7 +70,13 @@ weir_error_entry_new (const WeirRecord *record, const char *stage, const GError 
     .partition = g_strdup (transaction->partition),
     .position = { g_memdup2 (transaction->position.data, transaction->position.length),
                   transaction->position.length },
-    .flags = stored->flags,
+    .flags = collect_flags (stored, place->is_unread),
+    .table = weir_error_name_table (stored->table),
+    .home = g_strdup (place->home),
+    .destinations = g_strdupv ((char **) place->destinations),
+    .serial = stored->order,
+    .part = place->part,
+    .n_parts = place->n_parts,
   };
 
   /* Without the time, the same error of the same record has the same digest in every run. */
@@ -57,6 +99,9 @@ weir_error_entry_free (WeirErrorEntry *entry)
   g_free (entry->partition);
   g_free (entry->digest);
   g_free (entry->line);
+  g_free (entry->table);
+  g_free (entry->home);
+  g_strfreev (entry->destinations);
   g_free ((gpointer) entry->position.data);
   g_free (entry);
 }
@@ -71,6 +116,16 @@ next_sequence (WeirState *state)
   return MAX (last + 1, g_get_real_time ());
 }
 
+static void
+add_misses (WeirState *state, gint64 id, const WeirErrorEntry *entry)
+{
+  for (char **destination = entry->destinations; *destination != NULL; destination++)
+    weir_database_run (state,
+                       "REPLACE INTO misses (error, destination, serial, table_name, home) VALUES "
+                       "(?, ?, ?, ?, ?)",
+                       "ititt", id, *destination, entry->serial, entry->table, entry->home);
+}
+
 /* A new destination, or a reset, has the source read again from before settled records. */
 static gboolean
 renew_settled_twin (WeirState *state, const WeirErrorEntry *entry)
@@ -80,9 +135,11 @@ renew_settled_twin (WeirState *state, const WeirErrorEntry *entry)
                                    "NULL AND partition = ? AND position = ? ORDER BY run LIMIT 1",
                                    "ttb", entry->digest, entry->partition, entry->position);
 
-  if (twin != 0)
-    weir_database_run (state, "UPDATE errors SET run = ? WHERE id = ?", "ii", state->run, twin);
-  return twin != 0;
+  if (twin == 0)
+    return FALSE;
+  weir_database_run (state, "UPDATE errors SET run = ? WHERE id = ?", "ii", state->run, twin);
+  add_misses (state, twin, entry);
+  return TRUE;
 }
 
 static void
@@ -92,9 +149,11 @@ insert_entry (WeirState *state, const WeirErrorEntry *entry)
   gint64 sequence = entry->partition == NULL ? next_sequence (state) : 0;
 
   weir_database_run (
-      state, "INSERT INTO errors VALUES (NULL, ?, nullif(?, 0), ?, ?, ?, ?, ?, ?, ?, ?)",
-      "iitttbtitt", state->run, sequence, entry->stage, entry->code, entry->partition,
-      entry->position, entry->digest, entry->flags, entry->hint, entry->line);
+      state, "INSERT INTO errors VALUES (NULL, ?, nullif(?, 0), ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+      "iitttbtittii", state->run, sequence, entry->stage, entry->code, entry->partition,
+      entry->position, entry->digest, entry->flags, entry->hint, entry->line, entry->part,
+      entry->n_parts);
+  add_misses (state, sqlite3_last_insert_rowid (state->db), entry);
   state->may_have_unsettled |= sequence == 0;
   state->n_errors++;
 }
@@ -105,13 +164,14 @@ weir_error_store_add (WeirState *state, const GPtrArray *entries, gint64 limit, 
   gboolean is_full = FALSE;
 
   weir_database_begin (state, WEIR_DATABASE_WRITE_DURABLY);
-  if (state->n_errors < 0)
+  /* `weir errors purge` may have made room. */
+  if (state->n_errors < 0 || state->n_errors + entries->len > limit)
     state->n_errors = weir_database_run (state, "SELECT count(*) FROM errors", "");
   for (guint i = 0; i < entries->len && !is_full; i++)
     {
       if (renew_settled_twin (state, entries->pdata[i]))
         continue;
-      is_full = state->n_errors >= limit;
+      is_full = state->n_errors - state->n_replaying >= limit;
       if (!is_full)
         insert_entry (state, entries->pdata[i]);
     }
@@ -123,7 +183,7 @@ weir_error_store_add (WeirState *state, const GPtrArray *entries, gint64 limit, 
   weir_fail (error, WEIR_ERROR_FATAL,
              "the error store is full: max_error_records is %" G_GINT64_FORMAT, limit);
   return weir_hint (error,
-                    "`weir errors list` shows what failed. Raise "
+                    "`weir errors list` shows what failed. Replay or purge those, or raise "
                     "max_error_records; the next run resumes before the records that did not fit.");
 }
 
@@ -131,9 +191,7 @@ weir_error_store_add (WeirState *state, const GPtrArray *entries, gint64 limit, 
 static gboolean
 is_covered (sqlite3_stmt *row, const WeirCheckpoint *marks)
 {
-  const WeirMark *mark = weir_checkpoint_lookup (marks, weir_database_text (row, 1));
-
-  return mark != NULL && weir_span_compare (weir_database_bytes (row, 2), mark->position) <= 0;
+  return weir_checkpoint_covers (marks, weir_database_text (row, 1), weir_database_bytes (row, 2));
 }
 
 static sqlite3_stmt *
@@ -213,6 +271,10 @@ weir_error_store_count (WeirState *state, const char *stage, gboolean of_this_ru
   return weir_database_end (state, error) ? count : -1;
 }
 
+#define LIST_ERRORS                                                                                \
+  "SELECT id, sequence, flags, stage, code, hint, line, partition GLOB '" WEIR_REPLAY_PARTITION    \
+  "*', (SELECT coalesce(min(state), 2) FROM misses WHERE error = errors.id) FROM errors "
+
 static gboolean
 list (WeirState *state, const char *sql, gint64 after, WeirStoredErrorFunc func, gpointer data,
       GError **error)
@@ -222,11 +284,19 @@ list (WeirState *state, const char *sql, gint64 after, WeirStoredErrorFunc func,
        weir_database_step (state, rows);)
     {
       WeirStoredError stored = {
-        sqlite3_column_int64 (rows, 0), sqlite3_column_int64 (rows, 1),
-        sqlite3_column_int (rows, 2),   weir_database_text (rows, 3),
-        weir_database_bytes (rows, 4),
+        .id = sqlite3_column_int64 (rows, 0),
+        .sequence = sqlite3_column_int64 (rows, 1),
+        .flags = sqlite3_column_int (rows, 2),
+        .stage = weir_database_text (rows, 3),
+        .code = weir_database_text (rows, 4),
+        .hint = weir_database_text (rows, 5),
+        .line = weir_database_bytes (rows, 6),
+        .is_from_replay = sqlite3_column_int (rows, 7),
+        .status = CLAMP (sqlite3_column_int (rows, 8), WEIR_ERROR_PENDING, WEIR_ERROR_SUPERSEDED),
       };
 
+      if ((stored.flags & IS_UNREAD) != 0)
+        stored.status = WEIR_ERROR_UNREADABLE;
       if (!func (&stored, data))
         break;
     }
@@ -236,31 +306,56 @@ list (WeirState *state, const char *sql, gint64 after, WeirStoredErrorFunc func,
 gboolean
 weir_error_store_list (WeirState *state, WeirStoredErrorFunc func, gpointer data, GError **error)
 {
-  return list (state, "SELECT id, sequence, flags, hint, line FROM errors WHERE id > ? ORDER BY id",
-               0, func, data, error);
+  return list (state, LIST_ERRORS "WHERE id > ? ORDER BY id", 0, func, data, error);
 }
 
 gboolean
 weir_error_store_list_settled (WeirState *state, gint64 after_sequence, WeirStoredErrorFunc func,
                                gpointer data, GError **error)
 {
-  return list (
-      state,
-      "SELECT id, sequence, flags, hint, line FROM errors WHERE sequence > ? ORDER BY sequence",
-      after_sequence, func, data, error);
+  return list (state, LIST_ERRORS "WHERE sequence > ? ORDER BY sequence", after_sequence, func,
+               data, error);
+}
+
+gboolean
+weir_error_store_remove (WeirState *state, const GArray *ids, GError **error)
+{
+  weir_database_begin (state, WEIR_DATABASE_WRITE_DURABLY);
+
+  /* They may hold fields that are the reason to remove them. */
+  weir_database_run (state, "PRAGMA secure_delete = ON", "");
+  for (guint i = 0; i < ids->len; i++)
+    weir_database_run (state, "DELETE FROM errors WHERE id = ?", "i",
+                       g_array_index (ids, gint64, i));
+  return weir_database_end (state, error);
 }
 
 WeirRecord *
-weir_stored_error_decode (const WeirStoredError *stored, WeirArena *arena, GError **error)
+weir_stored_error_decode (const WeirStoredError *stored, const WeirTable *defaults,
+                          WeirArena *arena, GError **error)
 {
   g_autoptr (WeirJsonReader) json = weir_json_reader_new ();
   WeirSpan line = { weir_arena_copy (arena, stored->line.data, stored->line.length),
                     stored->line.length };
-  WeirRecord *record = weir_changes_parse (json, line, NULL, arena, error);
+  WeirTable fallback = defaults != NULL ? *defaults : (WeirTable){ 0 };
+  WeirRecord *record;
 
-  if (record != NULL)
-    record->flags = stored->flags;
-  else
-    g_prefix_error (error, "error record %" G_GINT64_FORMAT ": ", stored->id);
+  if (defaults != NULL && (stored->flags & DOUBTS_POINT) != 0)
+    fallback.spelling = weir_spelling_doubt_point (fallback.spelling);
+  record = weir_changes_parse (json, line, &fallback, arena, error);
+  if (record == NULL)
+    {
+      g_prefix_error (error, "error record %" G_GINT64_FORMAT ": ", stored->id);
+      return NULL;
+    }
+
+  record->flags = stored->flags & RECORD_FLAGS;
+  if ((stored->flags & IS_NAMED_BY_DEFAULT) != 0)
+    {
+      WeirTable draft = *record->table;
+
+      draft.flags |= WEIR_TABLE_NAMED_BY_DEFAULT;
+      record->table = weir_table_intern (&draft);
+    }
   return record;
 }

@@ -6,15 +6,15 @@
 #define SEPARATOR "\x1f"
 
 gint64
-weir_requests_add (WeirState *state, const char *const *tables, GError **error)
+weir_requests_add (WeirState *state, WeirRequestKind kind, const char *const *tables,
+                   GError **error)
 {
   g_autofree char *joined = g_strjoinv (SEPARATOR, (char **) tables);
   gint64 id;
 
   weir_database_begin (state, WEIR_DATABASE_WRITE_DURABLY);
-  id = weir_database_run (
-      state, "INSERT INTO requests (kind, argument) VALUES ('snapshot', ?) RETURNING id", "t",
-      joined);
+  id = weir_database_run (state, "INSERT INTO requests (kind, argument) VALUES (?, ?) RETURNING id",
+                          "tt", kind == WEIR_REQUEST_REPLAY ? "replay" : "snapshot", joined);
   return weir_database_end (state, error) ? id : 0;
 }
 
@@ -32,13 +32,15 @@ weir_requests_list (WeirState *state, GError **error)
 
   g_array_set_clear_func (requests, request_clear);
   weir_database_begin (state, WEIR_DATABASE_READ);
-  rows = weir_database_query (
-      state,
-      "SELECT id, argument FROM requests WHERE kind = 'snapshot' AND refusal IS NULL ORDER BY id",
-      "");
+  rows = weir_database_query (state,
+                              "SELECT id, argument, kind = 'replay' FROM requests WHERE kind IN "
+                              "('snapshot', 'replay') AND refusal IS NULL ORDER BY id",
+                              "");
   while (weir_database_step (state, rows))
     {
       WeirRequest request = { sqlite3_column_int64 (rows, 0),
+                              sqlite3_column_int (rows, 2) ? WEIR_REQUEST_REPLAY
+                                                           : WEIR_REQUEST_SNAPSHOT,
                               g_strsplit (weir_database_text (rows, 1), SEPARATOR, -1) };
 
       g_array_append_val (requests, request);

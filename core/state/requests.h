@@ -4,14 +4,22 @@
 
 #include "state.h"
 
+typedef enum
+{
+  WEIR_REQUEST_SNAPSHOT,
+  WEIR_REQUEST_REPLAY, /* Of the misses that are wanted. */
+} WeirRequestKind;
+
 typedef struct
 {
   gint64 id;
+  WeirRequestKind kind;
   GStrv tables; /* Globs for the tables to copy again. */
 } WeirRequest;
 
 /* Needs no lock. Returns the request's id, or 0 on failure. */
-gint64 weir_requests_add (WeirState *state, const char *const *tables, GError **error);
+gint64 weir_requests_add (WeirState *state, WeirRequestKind kind, const char *const *tables,
+                          GError **error);
 
 /* Returns: (transfer full): the WeirRequest that are open, oldest first. */
 GArray *weir_requests_list (WeirState *state, GError **error);

@@ -117,6 +117,11 @@ origin_check (WeirContext *context)
 
   if (!weir_encoding_check (config->encoding, &encoding_error))
     weir_context_report (context, "encoding", encoding_error);
+  weir_context_set_default_table (
+      context,
+      weir_table_intern (&(WeirTable){ .key = (const char *const *) config->key->pdata,
+                                       .n_key = config->key->len,
+                                       .spelling = weir_spelling_get (&config->spelling, NULL) }));
   if (weir_spelling_get (&config->spelling, &spelling_error) == NULL)
     weir_context_report (context, "date_format", spelling_error);
   if (config->format.format != NULL && !check_format (context, &config->format, "", &error))

@@ -141,7 +141,10 @@ class Project:
         return {stage["id"]: stage for stage in report["stages"]}
 
     def start(self, *arguments, verb="run", **options):
-        self.started.append(Running([WEIR, verb, "p.yaml", *arguments], self.folder, **options))
+        return self.start_command(verb, "p.yaml", *arguments, **options)
+
+    def start_command(self, *arguments, **options):
+        self.started.append(Running([WEIR, *arguments], self.folder, **options))
         return self.started[-1]
 
     def kill_after_progress(self, observe, is_progress, seed, is_early=lambda running: False):

@@ -4,6 +4,7 @@
 #include "engine.h"
 #include "log.h"
 #include "object.h"
+#include "requests.h"
 
 #include <stdio.h>
 
@@ -70,6 +71,10 @@ char *weir_cli_spell_command (const WeirFlags *flags, const char *verb, const ch
 
 /* run.c: runs a pipeline to its end, with progress and a summary. */
 WeirExit weir_cli_run (const WeirFlags *flags, const WeirLoaded *loaded, gboolean tells_if_idle);
+
+/* request.c. @tables is for copies. */
+WeirExit weir_cli_request (const WeirFlags *flags, const WeirLoaded *loaded, WeirRequestKind kind,
+                           const char *const *tables, gboolean *is_done);
 
 /* report.c: a line for each stage, or a list of objects. */
 char *weir_report_format (const WeirReport *report);

@@ -1,75 +1,192 @@
-#include "cli.h"
-#include "error-store.h"
-#include "record-private.h"
+#include "errors.h"
 
-#define MAX_SHOWN_LENGTH 300
+#include "misses.h"
 
+static WeirErrorFlags choice;
+static gboolean shows_counts, with_unsure;
+static gint64 limit = G_MAXINT64;
+
+/* The chosen records, and what has become of them. */
 typedef struct
 {
-  gboolean as_json;
+  GArray *ids;
+  gint64 last_id;
+  gint64 by_status[WEIR_N_ERROR_STATUSES], n_failed_again;
+} Selection;
+
+static WeirExit
+list (const WeirFlags *flags, const WeirLoaded *loaded, WeirState *state)
+{
+  g_autoptr (GError) error = NULL;
   gint64 count;
-  char *last_hint;
-} Listing;
 
-static void
-append_map (GString *out, const char *label, const WeirMap *map)
-{
-  WeirValue value = weir_value_map (map);
-  gsize start;
-
-  if (map == NULL || map->count == 0)
-    return;
-  g_string_append_printf (out, "\n  %s ", label);
-  start = out->len;
-  weir_json_append (out, &value);
-  if (out->len - start > MAX_SHOWN_LENGTH)
-    g_string_append (g_string_truncate (out, start + MAX_SHOWN_LENGTH), "...");
-}
-
-static void
-print_for_people (const WeirStoredError *stored, Listing *listing)
-{
-  g_autoptr (WeirArena) arena = weir_arena_new ();
-  g_autoptr (GString) out = g_string_new (NULL);
-  const WeirRecord *record = weir_stored_error_decode (stored, arena, NULL);
-  g_autofree char *table = record != NULL ? weir_table_describe (record->table) : NULL;
-  g_autofree char *safe = NULL;
-
-  g_string_printf (out, "#%" G_GINT64_FORMAT "  ", stored->id);
-  if (record == NULL)
-    g_string_append_len (out, stored->line.data, (gssize) stored->line.length);
-  else
-    {
-      const WeirRecordError *failure = weir_record_get_error (record);
-
-      g_string_append_printf (out, "%s  stage %s  table %s", failure->time, failure->stage, table);
-      if (record->operation != WEIR_OPERATION_NONE)
-        g_string_append_printf (out, "  %s", weir_operation_get_name (record->operation));
-      g_string_append_printf (out, "\n  %s: %s", failure->code, failure->message);
-      append_map (out, "row", record->row);
-      append_map (out, "old", record->old);
-      append_map (out, "attributes", weir_record_collect_attributes (record, TRUE, arena));
-    }
-
-  if (stored->hint != NULL && g_strcmp0 (stored->hint, listing->last_hint) != 0)
-    g_string_append_printf (out, "\n  hint: %s", stored->hint);
-  g_free (listing->last_hint);
-  listing->last_hint = g_strdup (stored->hint);
-  safe = weir_redact (out->str);
-  puts (safe);
+  if (shows_counts ? !weir_count_errors (state, &choice, flags->json, &count, &error)
+                   : !weir_list_errors (state, &choice, flags->json, limit, &count, &error))
+    return weir_cli_fail (error);
+  if (count == 0)
+    weir_log_info ("%s has no %serror records", loaded->pipeline->name,
+                   weir_error_store_count (state, NULL, FALSE, NULL) > 0 ? "such " : "");
+  if (!shows_counts && count > limit)
+    weir_log_info ("and %" G_GINT64_FORMAT " more", count - limit);
+  return WEIR_EXIT_DONE;
 }
 
 static gboolean
-print_error (const WeirStoredError *stored, gpointer data)
+select_error (const WeirStoredError *stored, const WeirRecord *record, WeirArena *arena,
+              gpointer data)
 {
-  Listing *listing = data;
+  Selection *selection = data;
 
-  listing->count++;
-  if (listing->as_json)
-    printf ("%.*s\n", (int) stored->line.length, stored->line.data);
+  g_array_append_val (selection->ids, stored->id);
+  selection->by_status[stored->status]++;
+  return TRUE;
+}
+
+static WeirExit
+purge (const WeirFlags *flags, const WeirLoaded *loaded, WeirState *state)
+{
+  g_autoptr (GArray) ids = g_array_new (FALSE, FALSE, sizeof (gint64));
+  g_autoptr (WeirArena) arena = weir_arena_new ();
+  g_autoptr (WeirState) writable = NULL;
+  g_autoptr (GError) error = NULL;
+
+  if (weir_choose_errors (state, &choice, select_error, &(Selection){ ids }, &error)
+      && ids->len > 0)
+    writable = weir_state_open_to_request (weir_engine_get_state_folder (loaded->engine), &error);
+  if (error != NULL || (writable != NULL && !weir_error_store_remove (writable, ids, &error)))
+    return weir_cli_fail (error);
+  if (flags->json)
+    weir_cli_print_json (stdout, WEIR_OBJECT (arena, { "purged", weir_value_integer (ids->len) }));
   else
-    print_for_people (stored, listing);
-  return !ferror (stdout);
+    printf ("%s: purged %u error record%s\n", loaded->pipeline->name, ids->len,
+            ids->len == 1 ? "" : "s");
+  return WEIR_EXIT_DONE;
+}
+
+static gboolean
+note_last_id (const WeirStoredError *stored, gpointer data)
+{
+  ((Selection *) data)->last_id = stored->id;
+  return TRUE;
+}
+
+static int
+compare_ids (gconstpointer a, gconstpointer b)
+{
+  return (*(const gint64 *) a > *(const gint64 *) b) - (*(const gint64 *) a < *(const gint64 *) b);
+}
+
+/* A record that fails again is a new one. */
+static gboolean
+note_outcome (const WeirStoredError *stored, gpointer data)
+{
+  Selection *selection = data;
+
+  selection->n_failed_again += stored->id > selection->last_id && stored->is_from_replay;
+  selection->by_status[stored->status] +=
+      g_array_binary_search (selection->ids, &stored->id, compare_ids, NULL);
+  return TRUE;
+}
+
+static void
+print_outcome (const WeirFlags *flags, const WeirLoaded *loaded, const Selection *selection)
+{
+  static const char *const reasons[] = {
+    [WEIR_ERROR_PENDING] = "could not be sent; the pipeline's log says why",
+    [WEIR_ERROR_UNSURE] =
+        "unsure: later changes may have overwritten their rows; --unsure sends them",
+    [WEIR_ERROR_SUPERSEDED] = "superseded: later changes have overwritten their rows",
+    [WEIR_ERROR_UNREADABLE] = "unreadable: the origin made no record of them; mend the source",
+  };
+  g_autoptr (WeirArena) arena = weir_arena_new ();
+  const gint64 *left = selection->by_status;
+  gint64 sent = selection->ids->len;
+
+  for (guint i = 0; i < WEIR_N_ERROR_STATUSES; i++)
+    sent -= left[i];
+  if (flags->json)
+    {
+      weir_cli_print_json (
+          stdout, WEIR_OBJECT (arena, { "replayed", weir_value_integer (sent) },
+                               { "failed_again", weir_value_integer (selection->n_failed_again) },
+                               { "pending", weir_value_integer (left[WEIR_ERROR_PENDING]) },
+                               { "unsure", weir_value_integer (left[WEIR_ERROR_UNSURE]) },
+                               { "superseded", weir_value_integer (left[WEIR_ERROR_SUPERSEDED]) },
+                               { "unreadable", weir_value_integer (left[WEIR_ERROR_UNREADABLE]) }));
+      return;
+    }
+
+  printf ("%s: replayed %" G_GINT64_FORMAT " error record%s", loaded->pipeline->name, sent,
+          sent == 1 ? "" : "s");
+  if (selection->n_failed_again > 0)
+    printf ("; %" G_GINT64_FORMAT " failed again", selection->n_failed_again);
+  putchar ('\n');
+  for (guint i = 0; i < WEIR_N_ERROR_STATUSES; i++)
+    if (left[i] > 0)
+      printf ("  left %" G_GINT64_FORMAT " %s\n", left[i], reasons[i]);
+}
+
+static WeirExit
+replay (const WeirFlags *flags, const WeirLoaded *loaded, WeirState *state)
+{
+  g_autoptr (GArray) ids = g_array_new (FALSE, FALSE, sizeof (gint64));
+  g_autoptr (GError) error = NULL;
+  Selection selection = { ids };
+
+  if (!weir_choose_errors (state, &choice, select_error, &selection, &error)
+      || !weir_error_store_list (state, note_last_id, &selection, &error))
+    return weir_cli_fail (error);
+
+  if (selection.by_status[WEIR_ERROR_PENDING] > 0
+      || (with_unsure && selection.by_status[WEIR_ERROR_UNSURE] > 0))
+    {
+      g_autoptr (WeirState) writable =
+          weir_state_open_to_request (weir_engine_get_state_folder (loaded->engine), &error);
+      WeirExit status;
+      gboolean is_done;
+
+      if (writable == NULL || !weir_misses_want (writable, ids, with_unsure, &error))
+        return weir_cli_fail (error);
+      status = weir_cli_request (flags, loaded, WEIR_REQUEST_REPLAY, (const char *const[]){ NULL },
+                                 &is_done);
+      if (!is_done)
+        return status;
+      memset (selection.by_status, 0, sizeof selection.by_status);
+      if (!weir_error_store_list (state, note_outcome, &selection, &error))
+        return weir_cli_fail (error);
+    }
+
+  print_outcome (flags, loaded, &selection);
+  return selection.n_failed_again + selection.by_status[WEIR_ERROR_PENDING] > 0
+             ? WEIR_EXIT_WITH_ERRORS
+             : WEIR_EXIT_DONE;
+}
+
+static const struct
+{
+  const char *name;
+  WeirExit (*run) (const WeirFlags *flags, const WeirLoaded *loaded, WeirState *state);
+} commands[] = { { "list", list }, { "replay", replay }, { "purge", purge } };
+
+/* To pass over a flag could have `purge` remove more than was meant. */
+static gboolean
+check_command (const char *name, gsize *index, GError **error)
+{
+  for (*index = 0; *index < G_N_ELEMENTS (commands) && strcmp (commands[*index].name, name) != 0;)
+    ++*index;
+  if (*index == G_N_ELEMENTS (commands))
+    {
+      weir_fail (error, WEIR_ERROR_INVALID, "there is no command \"errors %s\"", name);
+      return weir_hint (error, "The command is: weir errors %s", weir_errors_verb.arguments);
+    }
+  if (commands[*index].run != list && (shows_counts || limit != G_MAXINT64))
+    return weir_fail (error, WEIR_ERROR_INVALID, "only \"errors list\" takes --counts and --limit");
+  if (commands[*index].run != replay && with_unsure)
+    {
+      weir_fail (error, WEIR_ERROR_INVALID, "only \"errors replay\" takes --unsure");
+      return weir_hint (error, "To choose such records, write --status unsure.");
+    }
+  return limit >= 0 || weir_fail (error, WEIR_ERROR_INVALID, "--limit cannot be negative");
 }
 
 static WeirExit
@@ -78,33 +195,44 @@ errors (const WeirFlags *flags, char **arguments)
   g_auto (WeirLoaded) loaded = { 0 };
   g_autoptr (WeirState) state = NULL;
   g_autoptr (GError) error = NULL;
-  Listing listing = { .as_json = flags->json };
-  gboolean listed;
+  gsize index;
 
-  if (strcmp (arguments[0], "list") != 0)
-    {
-      weir_fail (&error, WEIR_ERROR_INVALID, "there is no command \"errors %s\"", arguments[0]);
-      weir_hint (&error, "The command is: weir errors list P.yaml");
-      return weir_cli_fail (error);
-    }
-  if (!weir_cli_load (flags, arguments[1], (WeirEngineSettings){ 0 }, &loaded))
-    return WEIR_EXIT_INVALID;
-
-  state = weir_state_open_to_read (weir_engine_get_state_folder (loaded.engine), &error);
-  listed = state != NULL && weir_error_store_list (state, print_error, &listing, &error);
-  g_free (listing.last_hint);
-  if (!listed)
+  if (!check_command (arguments[0], &index, &error))
     return weir_cli_fail (error);
-  if (listing.count == 0)
-    weir_log_info ("%s has no error records", loaded.pipeline->name);
-  return WEIR_EXIT_DONE;
+  if (!weir_cli_load (flags, arguments[1], (WeirEngineSettings){ .only_replays = TRUE }, &loaded))
+    return WEIR_EXIT_INVALID;
+  state = weir_state_open_to_read (weir_engine_get_state_folder (loaded.engine), &error);
+  return state != NULL ? commands[index].run (flags, &loaded, state) : weir_cli_fail (error);
 }
+
+static const GOptionEntry entries[] = {
+  { "id", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &choice.ids, "Only these records, such as 7,10-12",
+    "IDS" },
+  { "stage", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &choice.stages, "Only what this stage refused",
+    "ID" },
+  { "code", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &choice.codes, "Only errors with this code",
+    "CODE" },
+  { "table", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &choice.tables,
+    "Only records of these source tables", "GLOB" },
+  { "status", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &choice.statuses,
+    "Only those that are pending, unsure, superseded or unreadable", "STATUS" },
+  { "since", 0, 0, G_OPTION_ARG_FILENAME, &choice.since, "Only errors since this time, or this age",
+    "TIME" },
+  { "until", 0, 0, G_OPTION_ARG_FILENAME, &choice.until, "Only errors before it", "TIME" },
+  { "counts", 0, 0, G_OPTION_ARG_NONE, &shows_counts, "List the counts by cause, not the records",
+    NULL },
+  { "limit", 'n', 0, G_OPTION_ARG_INT64, &limit, "List no more records than this", "N" },
+  { "unsure", 0, 0, G_OPTION_ARG_NONE, &with_unsure,
+    "Also replay records whose rows may have been overwritten", NULL },
+  { 0 },
+};
 
 const WeirVerb weir_errors_verb = {
   .name = "errors",
-  .arguments = "list P.yaml",
-  .summary = "Show the records in the error store",
+  .arguments = "list|replay|purge P.yaml",
+  .summary = "Show the error records, send them again, or remove them",
   .min_arguments = 2,
   .max_arguments = 2,
+  .entries = entries,
   .run = errors,
 };

@@ -36,7 +36,7 @@ print_usage (FILE *stream)
          "them to systems that apply them.\n\nCommands:\n",
          stream);
   for (gsize i = 0; i < G_N_ELEMENTS (verbs); i++)
-    fprintf (stream, "  %-9s%-19s%s\n", verbs[i]->name, verbs[i]->arguments, verbs[i]->summary);
+    fprintf (stream, "  %-9s%-26s%s\n", verbs[i]->name, verbs[i]->arguments, verbs[i]->summary);
 
   fputs ("\nFlags for every command:\n", stream);
   for (const GOptionEntry *entry = common_entries; entry->long_name != NULL; entry++)

@@ -9,7 +9,8 @@ subdir('import')
 
 weir = executable('weir',
   'new.c', 'output.c',
-  'cli.c', 'errors.c', 'graph.c', 'main.c', 'monitor.c', 'preview.c', 'report.c', 'reset.c', 'run.c',
+  'error-filter.c', 'error-list.c', 'errors.c', 'request.c',
+  'cli.c', 'graph.c', 'main.c', 'monitor.c', 'preview.c', 'report.c', 'reset.c', 'run.c',
   'schema.c', 'snapshot.c', 'stages.c', 'status.c', 'test-case.c', 'test-diff.c', 'test-file.c',
   'test.c', 'validate.c', 'view.c',
   'complete.c', 'man-page.c',

@@ -120,8 +120,12 @@ gboolean weir_context_wants_copy (const WeirContext *context, const char *schema
  * each start asks for them again. */
 void weir_context_end_copies (WeirContext *context);
 
+/* In `check`: a table with the key and the spelling of records that have none of their own, for
+ * error records that are replayed. */
+void weir_context_set_default_table (WeirContext *context, const WeirTable *table);
+
 /* In `open`: other processes run this pipeline too, and these partitions, which end with NULL, are
- * this one's until it closes. */
+ * this one's until it closes. `check` says the same with an empty list. */
 void weir_context_share_partitions (WeirContext *context, const char *const *own);
 /* In `open`, after the source is set: a mark that the source keeps for all those processes. Each
  * destination without `recover` counts as having reached it. */
@@ -186,6 +190,10 @@ WeirFieldPath *weir_context_find_field (WeirContext *context, const char *text, 
  * taken after a restart may. @copy_partition is that table's. */
 gboolean weir_context_has_later_copy (const WeirContext *context, const char *copy_partition,
                                       const WeirRecord *record);
+/* The fields by which it finds the rows of @table, if that has no key. They tell which error
+ * records a later change supersedes. */
+void weir_context_note_key (WeirContext *context, const WeirTable *table, const char *const *names,
+                            guint count);
 /* `on_conflict` for this record: TRUE to converge, FALSE to reject it. */
 gboolean weir_context_converges (const WeirContext *context, const WeirRecord *record);
 /* Counts conflicts that converged. */

@@ -34,6 +34,8 @@ typedef enum
   /* An origin whose positions stand for the same changes after a restart, even those that no
    * destination has stored. */
   WEIR_STAGE_STABLE_POSITIONS = 1 << 9,
+  /* A destination that never writes tables with different names to one place. */
+  WEIR_STAGE_KEEPS_TABLES_APART = 1 << 10,
 } WeirStageFlags;
 
 #define WEIR_SUPPORTS(operation) (1u << WEIR_OPERATION_##operation)

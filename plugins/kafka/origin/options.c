@@ -185,6 +185,13 @@ weir_kafka_check_origin (WeirContext *context)
   weir_kafka_check_codec (context, &config->codec, FALSE);
   if (weir_spelling_get (&config->spelling, &spelling_error) == NULL)
     weir_context_report (context, "date_format", spelling_error);
+  weir_context_set_default_table (
+      context,
+      weir_table_intern (&(WeirTable){ .key = (const char *const *) config->key->pdata,
+                                       .n_key = config->key->len,
+                                       .spelling = weir_spelling_get (&config->spelling, NULL) }));
+  if (config->partitions == WEIR_KAFKA_PARTITIONS_SHARED && !weir_context_is_trial (context))
+    weir_context_share_partitions (context, (const char *const[]){ NULL });
   if (weir_context_is_offline (context))
     return;
   if (!weir_kafka_check_topics (config, &error))

@@ -118,6 +118,7 @@ choose_key (WeirKeyedWriter *writer, WeirKeyedRoute *route)
   gboolean inherits = chosen->len == 0 && !weir_context_appends (writer->context);
   guint n_inherited = inherits ? route->table->n_key : 0;
   g_autoptr (GArray) names = g_array_new (FALSE, FALSE, sizeof (WeirSpan));
+  g_autofree const char **fields = NULL;
 
   route->key = g_ptr_array_new_with_free_func ((GDestroyNotify) weir_field_path_free);
   route->has_own_key = inherits && n_inherited == 0 && route->outlet->own_key != NULL;
@@ -135,6 +136,11 @@ choose_key (WeirKeyedWriter *writer, WeirKeyedRoute *route)
   if (route->has_own_key)
     add_key_field (route->key, names, weir_field_path_new (route->outlet->own_key));
   route->key_shape = weir_shape_get (NULL, (const WeirSpan *) names->data, names->len);
+
+  fields = g_new (const char *, names->len);
+  for (guint i = 0; i < names->len; i++)
+    fields[i] = weir_shape_get_names (route->key_shape)[i].data;
+  weir_context_note_key (writer->context, route->table, fields, names->len);
 }
 
 static gboolean

@@ -65,11 +65,13 @@ gboolean weir_sql_store_and_commit (WeirContext *context, const WeirCheckpoint *
 gboolean weir_sql_conclude (WeirContext *context, GError **error);
 gconstpointer weir_sql_get_interface (const char *name);
 
+#define WEIR_SQL_FLAGS                                                                             \
+  (WEIR_STAGE_TRANSACTIONAL | WEIR_STAGE_TAKES_TABLES | WEIR_STAGE_REPLACES_ROWS)
+
 /* The part of a descriptor that is the same for all. Its `open` calls weir_sql_open(). */
 #define WEIR_SQL_DESTINATION(name)                                                                 \
   WEIR_DESCRIPTOR (WeirStageDescriptor, WEIR_KIND_DESTINATION, name),                              \
-      .flags = WEIR_STAGE_TRANSACTIONAL | WEIR_STAGE_TAKES_TABLES | WEIR_STAGE_REPLACES_ROWS,      \
-      .options = weir_sql_options, .config_size = sizeof (WeirSqlConfig),                          \
+      .flags = WEIR_SQL_FLAGS, .options = weir_sql_options, .config_size = sizeof (WeirSqlConfig), \
       .state_size = sizeof (WeirSqlApplier *), .check = weir_sql_check, .close = weir_sql_close,   \
       .recover = weir_sql_recover, .write = weir_sql_write, .commit = weir_sql_store_and_commit,   \
       .conclude = weir_sql_conclude, .get_interface = weir_sql_get_interface

@@ -164,6 +164,10 @@ weir_sql_check_tables (WeirContext *context)
 void
 weir_sql_check (WeirContext *context)
 {
+  const WeirSqlConfig *config = weir_context_get_config (context);
+
+  if (config->table == NULL)
+    weir_context_set_flags (context, WEIR_SQL_FLAGS | WEIR_STAGE_KEEPS_TABLES_APART);
   weir_sql_check_tables (context);
   weir_sql_check_dead_letters (context);
   check_script (context);

@@ -294,6 +294,16 @@ choose_key (WeirSqlApplier *applier, WeirSqlRoute *route, GError **error)
 }
 
 static void
+note_key (WeirSqlApplier *applier, const WeirSqlRoute *route)
+{
+  const char **names = weir_sql_alloc0 (applier->arena, route->key->count + 1, sizeof *names);
+
+  for (guint i = 0; i < route->key->count; i++)
+    names[i] = route->target->table->columns[route->key->columns[i]].name;
+  weir_context_note_key (applier->context, route->source, names, route->key->count);
+}
+
+static void
 warn_of_unsent (WeirSqlApplier *applier, WeirSqlTarget *target, const WeirTable *source)
 {
   g_autofree char *from = weir_table_describe (source);
@@ -342,6 +352,7 @@ weir_sql_route_new (WeirSqlApplier *applier, WeirSqlTarget *target, const WeirTa
   if (!choose_key (applier, &draft, error))
     return NULL;
   study_columns (applier, &draft);
+  note_key (applier, &draft);
   warn_of_unsent (applier, target, source);
   warn_of_trigger (applier, target, source);
   weir_sql_warn_of_rounding (applier, target->table, source);

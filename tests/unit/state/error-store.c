@@ -57,7 +57,9 @@ add_up_to (WeirState *state, const char *stage, const char *partition, const cha
 
       weir_batch_begin (batch, partition, (WeirSpan){ digits, partition != NULL });
       weir_batch_add (batch, record);
-      g_ptr_array_add (entries, weir_error_entry_new (record, stage, cause));
+      g_ptr_array_add (entries,
+                       weir_error_entry_new (record, stage, cause,
+                                             &(WeirErrorPlace){ (const char *const[]){ NULL } }));
     }
   return weir_error_store_add (state, entries, limit, error);
 }
@@ -71,7 +73,7 @@ add (WeirState *state, const char *stage, const char *digits)
 static gboolean
 append_id (const WeirStoredError *stored, gpointer ids)
 {
-  const WeirRecord *record = weir_stored_error_decode (stored, test_arena (), NULL);
+  const WeirRecord *record = weir_stored_error_decode (stored, NULL, test_arena (), NULL);
 
   g_assert_cmpstr (weir_record_get_error (record)->code, ==, "refused");
   g_assert_cmpstr (weir_record_get_error (record)->message, ==,

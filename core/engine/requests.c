@@ -1,6 +1,6 @@
-/* `weir snapshot`. An attempt takes the requests that are open when it starts, and the origin plans
- * its copies in `seek`. A later request ends the attempt at a checkpoint, and the next one takes
- * it. */
+/* `weir snapshot` and `weir errors replay`. An attempt takes the requests that are open when it
+ * starts, and the origin plans its copies in `seek`. A later request ends the attempt at a
+ * checkpoint, and the next one takes it. */
 #include "engine-private.h"
 
 gboolean
@@ -23,7 +23,7 @@ check_request (WeirEngine *engine, const WeirRequest *request, GError **error)
 }
 
 gboolean
-weir_copies_take_requests (WeirEngine *engine, GError **error)
+weir_engine_take_requests (WeirEngine *engine, GError **error)
 {
   g_clear_pointer (&engine->requests, g_array_unref);
   engine->requests = weir_requests_list (engine->state, error);
@@ -37,9 +37,11 @@ weir_copies_take_requests (WeirEngine *engine, GError **error)
       g_autoptr (GError) refusal = NULL;
 
       engine->last_request = MAX (engine->last_request, request->id);
-      if (weir_engine_check_copies (engine, &refusal) && check_request (engine, request, &refusal))
+      if (request->kind == WEIR_REQUEST_REPLAY
+          || (!engine->settings.only_replays && weir_engine_check_copies (engine, &refusal)
+              && check_request (engine, request, &refusal)))
         continue;
-      if (!weir_requests_close (engine->state, request->id, refusal, error))
+      if (refusal != NULL && !weir_requests_close (engine->state, request->id, refusal, error))
         return FALSE;
       g_array_remove_index (engine->requests, i);
     }
@@ -47,7 +49,7 @@ weir_copies_take_requests (WeirEngine *engine, GError **error)
 }
 
 gboolean
-weir_copies_look_for_requests (WeirEngine *engine, GError **error)
+weir_engine_look_for_requests (WeirEngine *engine, GError **error)
 {
   g_autoptr (GArray) open = weir_requests_list (engine->state, error);
 
@@ -58,12 +60,27 @@ weir_copies_look_for_requests (WeirEngine *engine, GError **error)
 }
 
 gboolean
-weir_copies_close_requests (WeirEngine *engine, GError **error)
+weir_engine_has_request (const WeirEngine *engine, WeirRequestKind kind)
 {
-  for (; engine->requests->len > 0; g_array_remove_index (engine->requests, 0))
-    if (!weir_requests_close (engine->state, g_array_index (engine->requests, WeirRequest, 0).id,
-                              NULL, error))
-      return FALSE;
+  for (guint i = 0; i < engine->requests->len; i++)
+    if (g_array_index (engine->requests, WeirRequest, i).kind == kind)
+      return TRUE;
+  return FALSE;
+}
+
+gboolean
+weir_engine_close_requests (WeirEngine *engine, WeirRequestKind kind, GError **error)
+{
+  for (guint i = engine->requests->len; i-- > 0;)
+    {
+      const WeirRequest *request = &g_array_index (engine->requests, WeirRequest, i);
+
+      if (request->kind != kind)
+        continue;
+      if (!weir_requests_close (engine->state, request->id, NULL, error))
+        return FALSE;
+      g_array_remove_index (engine->requests, i);
+    }
   return TRUE;
 }
 

@@ -1,0 +1,57 @@
+/* Has a request carried out: by the pipeline if it is running, and else by a run of this command.
+ */
+#include "cli.h"
+#include "requests.h"
+
+#define POLL_INTERVAL (100 * G_TIME_SPAN_MILLISECOND)
+
+/* Returns when the request is closed, or when no run is there to carry it out. */
+static gboolean
+wait_for_run (WeirState *state, const char *folder, gint64 request, const char *work,
+              gboolean *is_open, GError **error)
+{
+  for (guint polls = 0; weir_requests_poll (state, request, is_open, error); polls++)
+    {
+      if (!*is_open || !weir_state_is_locked (folder))
+        return TRUE;
+      if (polls == 0)
+        weir_log_info ("waiting for the running pipeline, as it was when it started; it makes %s "
+                       "even if this is interrupted",
+                       work);
+      g_usleep (POLL_INTERVAL);
+    }
+  return FALSE;
+}
+
+WeirExit
+weir_cli_request (const WeirFlags *flags, const WeirLoaded *loaded, WeirRequestKind kind,
+                  const char *const *tables, gboolean *is_done)
+{
+  const char *work = kind == WEIR_REQUEST_REPLAY ? "the replays" : "the copies";
+  const char *folder = weir_engine_get_state_folder (loaded->engine);
+  g_autoptr (GError) error = NULL;
+  g_autoptr (WeirState) state = weir_state_open_to_request (folder, &error);
+  gint64 request = state != NULL ? weir_requests_add (state, kind, tables, &error) : 0;
+  WeirExit status = WEIR_EXIT_DONE;
+  gboolean is_open;
+
+  *is_done = FALSE;
+  if (request == 0 || !wait_for_run (state, folder, request, work, &is_open, &error))
+    return weir_cli_fail (error);
+  if (is_open)
+    status = weir_cli_run (flags, loaded, FALSE);
+  if (!weir_requests_poll (state, request, &is_open, &error))
+    return weir_cli_fail (error);
+
+  /* Left open, a request that cannot be carried out would stop every later run. */
+  if (is_open && status != WEIR_EXIT_DONE && status != WEIR_EXIT_WITH_ERRORS)
+    {
+      if (!weir_requests_close (state, request, NULL, &error))
+        return weir_cli_fail (error);
+      weir_log_warning ("%s are not done; ask for them again once the cause is mended", work);
+    }
+  else if (is_open)
+    weir_log_warning ("%s are not done; the next run makes them", work);
+  *is_done = !is_open;
+  return status;
+}
