@@ -113,6 +113,23 @@ get_names (Reader *reader, const WeirMap *object, const char *name)
   return names;
 }
 
+/* The format of another tool's that it looks like, or NULL. */
+static const char *
+find_envelope (const WeirMap *change)
+{
+  static const char *const signs[][3] = {
+    { "schema", "payload", "debezium" }, { "op", "after", "debezium" },
+    { "isDdl", "data", "canal" },        { "database", "data", "maxwell" },
+    { "after", "after", "cockroach" },
+  };
+
+  for (gsize i = 0; i < G_N_ELEMENTS (signs); i++)
+    if (weir_map_lookup (change, signs[i][0]) != NULL
+        && weir_map_lookup (change, signs[i][1]) != NULL)
+      return signs[i][2];
+  return NULL;
+}
+
 /* A misspelt "op" would otherwise turn a delete into an insert. */
 static void
 check_members (Reader *reader, const WeirMap *change)
@@ -127,8 +144,13 @@ check_members (Reader *reader, const WeirMap *change)
       if (known < G_N_ELEMENTS (known_members))
         continue;
       fail (reader, "a change has no member \"%s\"", name);
-      weir_hint (&reader->error,
-                 "Fields go inside \"row\". For lines that are plain rows, set \"format: jsonl\".");
+      if (find_envelope (change) != NULL)
+        weir_hint (&reader->error, "For that tool's changes, set \"format: %s\".",
+                   find_envelope (change));
+      else
+        weir_hint (
+            &reader->error,
+            "Fields go inside \"row\". For lines that are plain rows, set \"format: jsonl\".");
     }
 }
 
@@ -170,6 +192,7 @@ read_table (Reader *reader, const WeirMap *change, const WeirMap *source, const 
     .schema = get_text (reader, change, "schema"),
     .name = get_text (reader, change, "table"),
     .system = get_text (reader, source, "system"),
+    .sender = get_text (reader, source, "sender"),
     .flags = (get_flag (reader, source, "default_schema") ? WEIR_TABLE_IN_DEFAULT_SCHEMA : 0)
              | (get_flag (reader, source, "rekeyed") ? WEIR_TABLE_REKEYED : 0),
     .key = get_names (reader, change, "key"),

@@ -275,14 +275,22 @@ append_table (GString *out, const WeirTable *table)
 }
 
 static void
-append_source (GString *out, const WeirRecord *record, WeirArena *arena)
+append_lasting_source (GString *out, const WeirChangesEncoder *encoder, const WeirTable *table)
+{
+  append_text (out, "sender", table->sender != NULL ? table->sender : encoder->sender);
+  append_flag (out, "default_schema", (table->flags & WEIR_TABLE_IN_DEFAULT_SCHEMA) != 0);
+}
+
+static void
+append_source (GString *out, const WeirChangesEncoder *encoder, const WeirRecord *record,
+               WeirArena *arena)
 {
   const WeirTransaction *transaction = weir_record_get_first_transaction (record);
   gsize before = out->len;
 
   open_object (out, weir_span ("source"));
   append_text (out, "system", record->table->system);
-  append_flag (out, "default_schema", (record->table->flags & WEIR_TABLE_IN_DEFAULT_SCHEMA) != 0);
+  append_lasting_source (out, encoder, record->table);
   append_flag (out, "rekeyed", (record->table->flags & WEIR_TABLE_REKEYED) != 0);
   append_list (out, "former_keys", record->table->former_keys);
   append_list (out, "retired", record->table->retired);
@@ -307,8 +315,8 @@ append_source (GString *out, const WeirRecord *record, WeirArena *arena)
 }
 
 void
-weir_changes_append_again (GString *out, GHashTable *types, const WeirRecord *record,
-                           WeirArena *arena)
+weir_changes_append_again (GString *out, const WeirChangesEncoder *encoder,
+                           const WeirRecord *record, WeirArena *arena)
 {
   const WeirRecordError *failure = weir_record_get_error (record);
   const WeirMap *attributes = weir_record_collect_attributes (record, failure != NULL, arena);
@@ -323,8 +331,8 @@ weir_changes_append_again (GString *out, GHashTable *types, const WeirRecord *re
     append_row (out, "old", record->old);
   if (attributes->count > 0)
     append_row (out, "attributes", attributes);
-  append_usual_types (out, types, record);
-  append_source (out, record, arena);
+  append_usual_types (out, encoder->types, record);
+  append_source (out, encoder, record, arena);
 
   if (failure != NULL)
     {
@@ -342,12 +350,13 @@ weir_changes_append_again (GString *out, GHashTable *types, const WeirRecord *re
 void
 weir_changes_append (GString *out, const WeirRecord *record, WeirArena *arena)
 {
-  weir_changes_append_again (out, NULL, record, arena);
+  weir_changes_append_again (out, &(WeirChangesEncoder){ 0 }, record, arena);
 }
 
 /* It has only what stays the same for a row's whole life, and is enough to delete the row by. */
 void
-weir_changes_append_key (GString *out, const WeirRecord *record, WeirArena *arena)
+weir_changes_append_key (GString *out, const WeirChangesEncoder *encoder, const WeirRecord *record,
+                         WeirArena *arena)
 {
   const WeirTable *table = record->table;
   gsize start = out->len, before;
@@ -382,7 +391,9 @@ weir_changes_append_key (GString *out, const WeirRecord *record, WeirArena *aren
       g_string_append_c (out, '}');
     }
   close_object (out, before);
-  if ((table->flags & WEIR_TABLE_IN_DEFAULT_SCHEMA) != 0)
-    g_string_append (out, ",\"source\":{\"default_schema\":true}");
+  before = out->len;
+  open_object (out, weir_span ("source"));
+  append_lasting_source (out, encoder, table);
+  close_object (out, before);
   g_string_append_c (out, '}');
 }

@@ -99,13 +99,18 @@ decode_message (gpointer data, const WeirMessage *message, const WeirFormatInput
 static gpointer
 encoder_new (const WeirFormatConfig *config, const char *state, GError **error)
 {
-  return g_hash_table_new_full (NULL, NULL, NULL, g_free);
+  WeirChangesEncoder *encoder = g_new (WeirChangesEncoder, 1);
+
+  *encoder =
+      (WeirChangesEncoder){ config->sender, g_hash_table_new_full (NULL, NULL, NULL, g_free) };
+  return encoder;
 }
 
 static void
 encoder_free (gpointer encoder)
 {
-  g_hash_table_unref (encoder);
+  g_hash_table_unref (((WeirChangesEncoder *) encoder)->types);
+  g_free (encoder);
 }
 
 static gboolean
@@ -120,7 +125,7 @@ static gboolean
 encode_key (gpointer encoder, const WeirRecord *record, const char *topic, WeirArena *arena,
             GString *out, GError **error)
 {
-  weir_changes_append_key (out, record, arena);
+  weir_changes_append_key (out, encoder, record, arena);
   return TRUE;
 }
 

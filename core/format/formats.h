@@ -35,8 +35,15 @@ void weir_changes_append (GString *out, const WeirRecord *record, WeirArena *are
 /* @table is for a line that names none. */
 WeirRecord *weir_changes_parse (WeirJsonReader *json, WeirSpan line, const WeirTable *table,
                                 WeirArena *arena, GError **error);
+typedef struct
+{
+  const char *sender; /* For tables that have none. */
+  GHashTable *types;  /* Each table's text, by its address. Either may be NULL. */
+} WeirChangesEncoder;
+
 /* A message's key: see docs/kafka.md. It is nothing for a row with no key. */
-void weir_changes_append_key (GString *out, const WeirRecord *record, WeirArena *arena);
+void weir_changes_append_key (GString *out, const WeirChangesEncoder *encoder,
+                              const WeirRecord *record, WeirArena *arena);
 
 /* The text of an earlier line's "types", which the caller frees, and that line's table. */
 typedef struct
@@ -45,9 +52,8 @@ typedef struct
   const WeirTable *table;
 } WeirChangesMemo;
 
-/* The same two, but quicker for tables that they have seen. @types has each one's text by its
- * address. It and @memo may be NULL. */
-void weir_changes_append_again (GString *out, GHashTable *types, const WeirRecord *record,
-                                WeirArena *arena);
+/* The same two, but quicker for tables that they have seen. @memo may be NULL. */
+void weir_changes_append_again (GString *out, const WeirChangesEncoder *encoder,
+                                const WeirRecord *record, WeirArena *arena);
 WeirRecord *weir_changes_parse_again (WeirJsonReader *json, WeirChangesMemo *memo, WeirSpan line,
                                       const WeirTable *table, WeirArena *arena, GError **error);

@@ -244,6 +244,8 @@ weir_record_get_attribute (const WeirRecord *record, const char *name, WeirArena
                                       : operation_codes[record->operation];
   if (record->event != WEIR_EVENT_NONE && strcmp (name, WEIR_EVENT_ATTRIBUTE) == 0)
     return event_names[record->event];
+  if (record->source->table->sender != NULL && strcmp (name, "weir.sender") == 0)
+    return record->source->table->sender;
 
   for (const WeirAttribute *attribute = record->attributes; attribute != NULL;
        attribute = attribute->next)

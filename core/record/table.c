@@ -40,7 +40,7 @@ weir_table_equal (gconstpointer left, gconstpointer right)
       || !same (a->schema, b->schema) || !same (a->system, b->system)
       || !same (a->copy_partition, b->copy_partition) || !same_names (a->unsent, b->unsent)
       || !same_names (a->retired, b->retired) || !same_names (a->former_keys, b->former_keys)
-      || !same (a->definitions, b->definitions))
+      || !same (a->definitions, b->definitions) || !same (a->sender, b->sender))
     return FALSE;
   for (guint i = 0; i < a->n_key; i++)
     if (!same (a->key[i], b->key[i]))
@@ -92,6 +92,7 @@ table_copy (WeirArena *arena, const WeirTable *draft)
   table->system = weir_arena_strdup (arena, draft->system);
   table->copy_partition = weir_arena_strdup (arena, draft->copy_partition);
   table->definitions = g_intern_string (draft->definitions); /* Large, and often shared. */
+  table->sender = weir_arena_strdup (arena, draft->sender);
   table->columns = columns;
   table->key = copy_names (arena, draft->key, draft->n_key);
   table->unsent = copy_list (arena, draft->unsent);
@@ -220,4 +221,12 @@ weir_table_describe (const WeirTable *table)
     return g_strdup ("(no table)");
   return table->schema != NULL ? g_strconcat (table->schema, ".", table->name, NULL)
                                : g_strdup (table->name);
+}
+
+char *
+weir_table_describe_feed (const WeirTable *table)
+{
+  g_autofree char *name = weir_table_describe (table);
+
+  return g_strconcat (name, table->sender != NULL ? " from " : NULL, table->sender, NULL);
 }

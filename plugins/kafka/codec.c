@@ -41,6 +41,7 @@ weir_kafka_codec_new (WeirContext *context, const WeirKafkaCodecConfig *config, 
   codec->config = config->format;
   codec->config.context = context;
   codec->config.is_for_messages = TRUE;
+  codec->config.sender = weir_context_get_pipeline_name (context);
   codec->format = find_format (config->format.format, writes, error);
   if (codec->format == NULL)
     return NULL;

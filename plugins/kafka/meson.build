@@ -19,7 +19,7 @@ plugins += shared_module('kafka',
   'origin/group.c', 'origin/member.c', 'origin/messages.c', 'origin/origin.c', 'origin/options.c',
   'origin/partitions.c', 'origin/topics.c',
   'target/destination.c', 'target/ledger.c', 'target/plan.c', 'target/producer.c',
-  'target/stamper.c',
+  'target/spread.c', 'target/stamper.c',
   dependencies: [kafka_stamps_dep, rdkafka_dep, http_dep, dependency('libxxhash')],
   kwargs: plugin_defaults,
 )

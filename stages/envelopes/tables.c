@@ -65,6 +65,18 @@ warn_of_namesake (WeirEnvelopeDecoder *decoder, const WeirTable *table)
   g_hash_table_insert (decoder->databases, (gpointer) table->name, (gpointer) "");
 }
 
+/* Messages may be keyed by other columns than their table's key, as for their partitions. Where
+ * their key has one of the user's columns, it is more likely to be another table's. */
+static gboolean
+replaces_key (const WeirTable *fallback, const WeirTable *draft, const WeirMap *row)
+{
+  for (guint i = 0; i < fallback->n_key; i++)
+    if (row == NULL || weir_map_lookup (row, fallback->key[i]) == NULL
+        || weir_table_has_key_column (draft, fallback->key[i]))
+      return FALSE;
+  return fallback->n_key > 0;
+}
+
 static const WeirTable *
 intern_table (WeirEnvelopeDecoder *decoder, const WeirEnvelopeTable *wanted)
 {
@@ -87,7 +99,7 @@ intern_table (WeirEnvelopeDecoder *decoder, const WeirEnvelopeTable *wanted)
   for (guint i = 0; i < fallback->n_key; i++)
     given[i] = weir_span_of (fallback->key[i]);
   take_key (&draft, wanted->key, wanted->n_key, wanted->row, decoder->arena);
-  if (draft.n_key == 0)
+  if (draft.n_key == 0 || replaces_key (fallback, &draft, wanted->row))
     take_key (&draft, given, fallback->n_key, wanted->row, decoder->arena);
 
   table = weir_table_intern (&draft);

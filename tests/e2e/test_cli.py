@@ -173,7 +173,7 @@ def test_errors_list_shows_the_record_and_the_reason(project):
     assert "no error records" in project.weir("errors", "list", "p.yaml").stderr
     project.run(status=3)
     (stored,) = project.errors()
-    assert sorted(stored["error"]) == ["code", "message", "stage", "time"]
+    assert sorted(stored["error"]) == ["code", "id", "message", "stage", "status", "time"]
     assert project.weir("errors", "list", "p.yaml").stdout.splitlines() == [
         f"#1  {stored['error']['time']}  stage trash  table generated  insert",
         "  precondition: precondition ${row.id != 2} does not hold",

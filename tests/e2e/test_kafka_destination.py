@@ -28,7 +28,8 @@ def test_deletes_and_key_changes_leave_tombstones(project, kafka):
 
     *messages, keyless = kafka.consume(topic)
     assert outline(messages) == [(1, 1), (2, 3), (1, None), (2, 2), (2, None)]
-    assert messages[0].key == messages[2].key == b'{"table":"items","key":["id"],"row":{"id":1}}'
+    assert messages[0].key == messages[2].key
+    assert messages[0].key.startswith(b'{"table":"items","key":["id"],"row":{"id":1},')
     assert messages[1].json["old"] == {"id": 1}
     assert (keyless.key, keyless.json["row"]) == (None, {"n": 3})
     assert len({each.partition for each in [*messages, keyless]}) == 1
@@ -77,8 +78,8 @@ def test_topics_keys_headers_and_partitions_come_from_expressions(project, kafka
 
 def test_keys_fall_where_the_java_client_puts_them(project, kafka):
     ours, theirs = kafka.make_topic(), kafka.make_topic()
-    lines = [keyed(1, id=n) for n in range(40)] + [keyed(3, {"id": 0}, id=99)]
-    send(project, kafka, ours, lines, partition_by="key")
+    lines = [keyed(1, id=n) for n in range(40)]
+    send(project, kafka, ours, lines, partition_by="key", format="jsonl")
     messages = kafka.consume(ours)
     pairs = b"".join(each.key + b"|x\n" for each in messages)
     kafka.kcat("-P", "-t", theirs, "-K|", "-Xpartitioner=murmur2", input=pairs)
@@ -86,8 +87,24 @@ def test_keys_fall_where_the_java_client_puts_them(project, kafka):
     places = {(each.key, each.partition) for each in messages}
     assert places == {(each.key, each.partition) for each in kafka.consume(theirs)}
     assert len({partition for _, partition in places}) == 4
-    assert [pair for pair in outline(messages) if pair[0] == 0] == [(0, 1), (0, 2), (0, None)]
-    assert (99, 1) in outline(messages)
+
+
+def test_by_key_a_change_of_key_is_a_delete_and_an_insert(project, kafka):
+    topic = kafka.make_topic()
+    send(project, kafka, topic, [keyed(3, {"id": 0}, id=99)], partition_by="key")
+
+    assert sorted(outline(kafka.consume(topic)), key=repr) == [(0, 2), (0, None), (99, 1)]
+
+
+def test_keys_that_a_database_may_take_for_one_share_a_partition(project, kafka):
+    topic = kafka.make_topic()
+    spellings = ["{}", "{}.0", '"Zoë{}"', '"zoe{} "', '"ZOE{}"']
+    ids = [json.loads(each.format(n)) for n in range(12) for each in spellings]
+    lines = [keyed(1, id=id, group=(n // 5, isinstance(id, str))) for n, id in enumerate(ids)]
+    send(project, kafka, topic, lines, partition_by="key")
+
+    places = {(*each.json["row"]["group"], each.partition) for each in kafka.consume(topic)}
+    assert len(places) == 24 and len({place[-1] for place in places}) == 4
 
 
 TYPED = {"types": {"id": "integer", "n": "integer"}}
@@ -107,7 +124,7 @@ def test_what_cannot_be_kept_in_order_stops_the_run(project, kafka, line, option
     topic = kafka.make_topic()
     log = send(project, kafka, topic, [line], status=1, **options).last_log
 
-    assert cause in log and "on_truncate: ignore" in log
+    assert cause in log and "on_truncate: if_ordered" in log
     assert kafka.consume(topic) == []
 
 
@@ -151,7 +168,13 @@ def test_added_partitions_are_not_used_unasked(project, kafka):
 
     assert spread(0, partition_count=2) == ({0, 1}, False)
     assert spread(100) == ({0, 1}, True)
-    assert spread(200, partition_count=4) == ({0, 1, 2, 3}, False)
+    assert spread(200, partitioning_version=2) == ({0, 1, 2, 3}, False)
+
+    for change_of_way in {"partition_by": "table"}, {"partition_by": "key", "partition_count": 3}:
+        refused = send(
+            project, kafka, topic, [keyed(1, id=0)], 1, partitioning_version=2, **change_of_way
+        )
+        assert "partitioning_version: 3" in refused.last_log
 
 
 def test_position_moves_only_on_delivery(project, mock_kafka):
@@ -188,6 +211,7 @@ def test_validate_and_preview_send_nothing(project, kafka):
 
 def test_mistakes_are_reported_with_their_remedy(project):
     cases = [
+        ({"key": "id"}, "the same key"),
         ({"topic": "a b"}, "cannot be the name of a topic"),
         ({"brokers": "kafka://me:hunter2@127.0.0.1"}, "not the address of a broker"),
         ({"properties": {"lingre.ms": 1}}, 'refuses "lingre.ms"'),

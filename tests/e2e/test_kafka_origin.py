@@ -248,3 +248,19 @@ def test_validate_and_preview_leave_no_trace(project, kafka):
     shown = project.weir("preview", "p.yaml", "-n", 2).stdout
     assert '"id":42' in shown and '"id":43' not in shown
     assert lag(project) == 3
+
+
+def test_envelope_in_the_wrong_format_is_told_its_own_and_key_goes_before_a_foreign_one(
+    project, kafka, sqlite
+):
+    topic = kafka.make_topic()
+    creates = [
+        {"op": "c", "after": {"id": n, "c": 7}, "source": {"table": "items"}} for n in (1, 2)
+    ]
+    kafka.produce(topic, creates, key={"c": 7})
+    write_reader(project, kafka, topic)
+    assert '"format: debezium"' in project.run("--once", status=3).stderr
+
+    write_reader(project, kafka, topic, into(sqlite), format="debezium", key="id")
+    project.run("--once")
+    assert rows(sqlite) == [(1, 7), (2, 7)]

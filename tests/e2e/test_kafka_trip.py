@@ -5,9 +5,9 @@ import shutil
 
 import pytest
 
-from changes import change, rows
+from changes import change, rows, truncate
 from harness import wait_until
-from kafka_pipelines import count_rows, into, write_producer, write_reader
+from kafka_pipelines import count_rows, into, send, write_producer, write_reader
 from test_histories import HISTORIES, differences
 
 ACTIVE = "SELECT 1 FROM pg_replication_slots WHERE slot_name = %s AND active"
@@ -159,7 +159,7 @@ def test_snapshot_gets_past_a_row_that_is_not_whole(project, kafka, source, post
 
     source.execute("ALTER TABLE t REPLICA IDENTITY FULL; UPDATE t SET n = 2")
     origin = {"type": "postgres_cdc", "url": source.url}
-    write_producer(project, kafka, topic, origin, partition_by="key", on_truncate="ignore")
+    write_producer(project, kafka, topic, origin, partition_by="key", on_truncate="if_ordered")
     producer.weir("snapshot", "p.yaml", "t")
     producer.run("--once")
     project.run("--once")
@@ -181,3 +181,47 @@ def test_row_that_a_slower_partition_brings_gets_a_new_columns_value(project, ka
         project.run("--once")
 
     assert rows(postgres) == [(1, 7), (2, 8), (3, 7)]
+
+
+def test_by_key_a_new_key_stops_the_worker_and_other_tables_are_still_emptied(
+    project, kafka, source, postgres
+):
+    source.execute(
+        "CREATE TABLE t (id int PRIMARY KEY, a int NOT NULL); INSERT INTO t VALUES (1, 1);"
+        "CREATE TABLE log (n int); ALTER TABLE log REPLICA IDENTITY FULL;"
+        "INSERT INTO log VALUES (1)"
+    )
+    options = {"partition_by": "key", "on_truncate": "if_ordered"}
+    _, producer = from_postgres(project, kafka, source, postgres, **options)
+    producer.run("--once")
+    project.run("--once")
+    source.execute(
+        "ALTER TABLE t DROP CONSTRAINT t_pkey, ADD PRIMARY KEY (id, a); INSERT INTO t VALUES (1, 2)"
+    )
+    producer.run("--once")
+    producer.weir("snapshot", "p.yaml", "log")
+
+    log = project.run("--once", status=1).stderr
+    assert "has the old one" in log
+    postgres.execute(log.partition("Run: ")[2].splitlines()[0])
+    project.run("--once")
+    assert (rows(postgres, "t"), rows(postgres, "log")) == ([(1, 1), (1, 2)], [(1,)])
+
+    project.weir("reset", "p.yaml")
+    assert "they could be doubled" in project.run("--once", status=1).stderr
+
+
+def test_one_producers_truncate_leaves_anothers_rows(project, kafka, sqlite):
+    topic = kafka.make_topic()
+    for shard, lines in {"a": [change(1, id=1)], "b": [change(1, id=2), truncate()]}.items():
+        send(project.beside(shard), kafka, topic, lines)
+    write_reader(project, kafka, topic, into(sqlite))
+    assert 'rows from table "items from producer-a"' in project.run("--once", status=1).stderr
+
+    project.weir("reset", "p.yaml")
+    sqlite.execute("DROP TABLE IF EXISTS items")
+    write_reader(
+        project, kafka, topic, into(sqlite, scope={"shard": "${record:attribute('weir.sender')}"})
+    )
+    project.run("--once")
+    assert rows(sqlite) == [(1, "producer-a")]

@@ -48,10 +48,11 @@ typedef struct
   gboolean with_schemas, precise_unsigned;
   int decimal_handling; /* WeirDecimalHandling */
 
-  /* The stage sets these in a copy. The last two are for messages alone. */
+  /* The stage sets these in a copy. The last three are for messages alone. */
   WeirContext *context;
   gboolean is_for_messages;
   WeirSchemaRegistry *registry; /* May be NULL. */
+  const char *sender;           /* For tables that have none: see WeirTable. */
   gpointer reserved[14];
 } WeirFormatConfig;
 

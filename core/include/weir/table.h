@@ -61,7 +61,10 @@ struct WeirTable
   /* Where each record is an envelope, such as /Data and /OldData: the interned descriptor of the
    * rows inside, as the origin gave them. May be NULL. */
   const WeirTable *wrapped;
-  gpointer reserved[7];
+  /* The pipeline that put it on a topic, which tells it from another's of that name. May be NULL.
+   */
+  const char *sender;
+  gpointer reserved[6];
 };
 
 /* The shared descriptor equal to @draft. This is slow: call it for each table, not each record. */
@@ -82,5 +85,7 @@ gboolean weir_table_matches (const WeirTable *table, const char *glob);
 
 /* "schema.name", for messages. Returns: (transfer full) */
 char *weir_table_describe (const WeirTable *table);
+/* The same with its sender, to tell the tables that feed a target apart. */
+char *weir_table_describe_feed (const WeirTable *table);
 
 G_END_DECLS

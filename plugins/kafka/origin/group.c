@@ -169,6 +169,12 @@ weir_kafka_commit (WeirKafkaOrigin *origin, gboolean is_last)
     }
   while (is_last && client->n_commits > 0 && g_get_monotonic_time () < now + LAST_COMMIT_PATIENCE)
     weir_kafka_client_serve (client, 20, NULL);
+  if (is_last && origin->member != NULL && client->commit_error != RD_KAFKA_RESP_ERR_NO_ERROR)
+    weir_context_log (
+        origin->context, WEIR_LOG_WARNING,
+        "the group refused the last offsets (%s), so a destination other than SQL may "
+        "get some messages again",
+        rd_kafka_err2str (client->commit_error));
   heed_failure (origin, client);
 }
 

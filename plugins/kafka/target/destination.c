@@ -43,13 +43,16 @@ static const WeirOption options[] = {
   OPTION (partition_count, INTEGER,
           .summary = "How many partitions to hash over. By default as many as the topic had when "
                      "weir first wrote to it."),
+  OPTION (partitioning_version, INTEGER, .default_value = "1",
+          .summary = "Raise it to confirm that the readers have caught up, when you change how "
+                     "partitions are chosen."),
   OPTION (tombstones, BOOLEAN, .default_value = "true",
           .summary = "Whether a key that is deleted gets a message with a null value, by which "
                      "compaction drops it."),
   OPTION (on_truncate, CHOICE, .default_value = "apply",
-          .choices = (const char *const[]){ "apply", "ignore", "stop", NULL },
+          .choices = (const char *const[]){ "apply", "ignore", "stop", "if_ordered", NULL },
           .summary = "What a source's TRUNCATE does. `apply` sends it, or stops where it cannot be "
-                     "sent in order."),
+                     "sent in order. `if_ordered` leaves it out there."),
   { 0 },
 };
 
@@ -80,6 +83,19 @@ check_connection (WeirContext *context, const char *topic)
                       topic);
 }
 
+/* Other stages take a field's name there. */
+static void
+check_key (WeirContext *context, const WeirExpression *key)
+{
+  g_autoptr (GError) error = NULL;
+
+  if (key == NULL || strstr (weir_expression_get_text (key), "${") != NULL)
+    return;
+  weir_fail (&error, WEIR_ERROR_INVALID, "every message would have the same key");
+  weir_hint (&error, "For a field, write ${row.NAME}. If a constant is meant, write ${'TEXT'}.");
+  weir_context_report (context, "key", error);
+}
+
 static void
 destination_check (WeirContext *context)
 {
@@ -89,6 +105,7 @@ destination_check (WeirContext *context)
   const char *topic;
 
   weir_kafka_check_codec (context, &config->codec, TRUE);
+  check_key (context, config->key);
   if (weir_context_is_trial (context))
     return;
   topic = find_only_topic (config, arena);
@@ -163,8 +180,11 @@ is_exact (const Destination *destination, const WeirRecord *record, gboolean is_
 {
   const WeirTable *table = weir_record_get_table (record);
   const WeirTable *source = weir_record_get_source_table (record);
+  WeirKafkaTruncates on_truncate = destination->config->on_truncate;
 
-  return !is_shared && destination->config->on_truncate == WEIR_KAFKA_TRUNCATE_APPLY
+  return !is_shared
+         && (on_truncate == WEIR_KAFKA_TRUNCATE_APPLY
+             || on_truncate == WEIR_KAFKA_TRUNCATE_IF_ORDERED)
          && weir_kafka_keeps_whole (destination->planner, table)
          && g_strcmp0 (table->name, source->name) == 0
          && g_strcmp0 (table->schema, source->schema) == 0;
@@ -180,7 +200,7 @@ refuse_shared_truncate (const WeirRecord *record, GError **error)
              "cannot send the truncate of table \"%s\": other tables are sent as \"%s\" too",
              source, name);
   return weir_hint (error, "Merge the tables in the readers, where \"scope\" can tell their rows "
-                           "apart, or set \"on_truncate: ignore\".");
+                           "apart, or set \"on_truncate: if_ordered\".");
 }
 
 static gboolean
@@ -213,7 +233,8 @@ take_record (Destination *destination, const WeirRecord *record, WeirArena *aren
         return FALSE;
     }
   if (is_truncate && is_shared && destination->config->on_truncate != WEIR_KAFKA_TRUNCATE_IGNORE)
-    return refuse_shared_truncate (record, error);
+    return destination->config->on_truncate == WEIR_KAFKA_TRUNCATE_IF_ORDERED
+           || refuse_shared_truncate (record, error);
   if (is_covered && is_exact (destination, record, is_shared))
     return TRUE;
   if (destination->owes_truncate && is_exact (destination, record, is_shared)

@@ -1,6 +1,6 @@
-/* The saved state. Its first line is "1 PRODUCER RUN WAS_RESET ". The others are "1 COUNT TOPIC"
- * and "2 NAME SOURCE ", with hashes of a table's name and of the source table that is sent under
- * it. */
+/* The saved state. Its first line is "1 PRODUCER RUN WAS_RESET ". The others are "1 COUNT SCHEME
+ * VERSION TOPIC", and "2 NAME SOURCE " with hashes of a table's name and of the source table that
+ * is sent under it. */
 #include "target.h"
 
 #include <xxhash.h>
@@ -9,7 +9,7 @@
 
 enum
 {
-  LINE_COUNT = 1,
+  LINE_SPREAD = 1,
   LINE_FEED,
 };
 
@@ -47,13 +47,16 @@ static gboolean
 parse_line (WeirKafkaLedger *ledger, const char *text)
 {
   WeirSpan line = { text, strlen (text) };
-  guint64 kind, first, second;
+  guint64 kind, first, second, third;
 
-  if (!weir_kafka_take_number (&line, &kind) || !weir_kafka_take_number (&line, &first))
+  if (!weir_kafka_take_number (&line, &kind) || !weir_kafka_take_number (&line, &first)
+      || !weir_kafka_take_number (&line, &second))
     return FALSE;
-  if (kind == LINE_COUNT && first <= G_MAXINT32)
-    g_hash_table_insert (ledger->counts, g_strdup (line.data), GUINT_TO_POINTER (first));
-  else if (kind == LINE_FEED && weir_kafka_take_number (&line, &second))
+  if (kind == LINE_SPREAD && first > 0 && weir_kafka_take_number (&line, &third))
+    g_hash_table_insert (
+        ledger->spreads, g_strdup (line.data),
+        g_memdup2 (&(WeirKafkaSpread){ first, second, third }, sizeof (WeirKafkaSpread)));
+  else if (kind == LINE_FEED)
     add_feed (ledger, (Feed){ first, second });
   else
     return FALSE;
@@ -93,7 +96,7 @@ load (WeirKafkaLedger *ledger, WeirContext *context)
   *ledger = (WeirKafkaLedger){
     .context = context,
     .producer = draw_producer (),
-    .counts = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, NULL),
+    .spreads = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, g_free),
     .feeds = g_hash_table_new_full (g_int64_hash, g_int64_equal, g_free, NULL),
     .by_table = g_hash_table_new (NULL, NULL),
     .has_news = TRUE,
@@ -115,11 +118,13 @@ weir_kafka_ledger_store (WeirKafkaLedger *ledger)
   weir_kafka_append_number (text, ledger->producer);
   weir_kafka_append_number (text, ledger->run);
   weir_kafka_append_number (text, ledger->was_reset);
-  for (g_hash_table_iter_init (&each, ledger->counts);
+  for (g_hash_table_iter_init (&each, ledger->spreads);
        g_hash_table_iter_next (&each, &key, &value);)
     {
-      weir_kafka_append_number (g_string_append_c (text, '\n'), LINE_COUNT);
-      weir_kafka_append_number (text, GPOINTER_TO_UINT (value));
+      weir_kafka_append_number (g_string_append_c (text, '\n'), LINE_SPREAD);
+      weir_kafka_append_number (text, ((const WeirKafkaSpread *) value)->count);
+      weir_kafka_append_number (text, ((const WeirKafkaSpread *) value)->scheme);
+      weir_kafka_append_number (text, ((const WeirKafkaSpread *) value)->version);
       g_string_append (text, key);
     }
   for (g_hash_table_iter_init (&each, ledger->feeds); g_hash_table_iter_next (&each, &key, NULL);)
@@ -150,7 +155,7 @@ weir_kafka_ledger_open (WeirKafkaLedger *ledger, WeirContext *context, GError **
 void
 weir_kafka_ledger_clear (WeirKafkaLedger *ledger)
 {
-  g_clear_pointer (&ledger->counts, g_hash_table_unref);
+  g_clear_pointer (&ledger->spreads, g_hash_table_unref);
   g_clear_pointer (&ledger->feeds, g_hash_table_unref);
   g_clear_pointer (&ledger->by_table, g_hash_table_unref);
 }
@@ -163,27 +168,27 @@ weir_kafka_ledger_reset (WeirContext *context, GError **error)
 
   load (&ledger, context);
   ledger.producer = draw_producer ();
-  ledger.was_reset = g_hash_table_size (ledger.counts) > 0;
+  ledger.was_reset = g_hash_table_size (ledger.spreads) > 0;
   g_hash_table_remove_all (ledger.feeds);
   weir_kafka_ledger_store (&ledger);
   weir_kafka_ledger_clear (&ledger);
   return TRUE;
 }
 
-gint32
-weir_kafka_ledger_get_count (const WeirKafkaLedger *ledger, const char *topic)
-{
-  return GPOINTER_TO_INT (g_hash_table_lookup (ledger->counts, topic));
-}
-
 /* It is durable before any message that depends on it is sent. */
 gboolean
-weir_kafka_ledger_set_count (WeirKafkaLedger *ledger, const char *topic, gint32 count,
-                             GError **error)
+weir_kafka_ledger_spread (WeirKafkaLedger *ledger, const char *topic, gint32 n_partitions,
+                          gint32 *count, GError **error)
 {
-  if (weir_kafka_ledger_get_count (ledger, topic) == count)
+  const WeirKafkaSpread *earlier = g_hash_table_lookup (ledger->spreads, topic);
+  WeirKafkaSpread spread;
+
+  if (!weir_kafka_choose_spread (ledger->context, topic, n_partitions, earlier, &spread, error))
+    return FALSE;
+  *count = (gint32) spread.count;
+  if (earlier != NULL && memcmp (earlier, &spread, sizeof spread) == 0)
     return TRUE;
-  g_hash_table_insert (ledger->counts, g_strdup (topic), GINT_TO_POINTER (count));
+  g_hash_table_insert (ledger->spreads, g_strdup (topic), g_memdup2 (&spread, sizeof spread));
   ledger->has_news = TRUE;
   weir_kafka_ledger_store (ledger);
   return weir_context_save_notes (ledger->context, NULL, 0, error);

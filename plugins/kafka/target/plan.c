@@ -21,7 +21,7 @@ struct WeirKafkaPlanner
   gsize max_size;
   gboolean routes_by_row;
   GHashTable *routes; /* By table. */
-  GString *texts[N_TEXTS];
+  GString *texts[N_TEXTS], *folded;
   guint n_texts; /* In use. */
 };
 
@@ -54,6 +54,7 @@ weir_kafka_planner_new (WeirContext *context, GError **error)
   *planner = (WeirKafkaPlanner){
     .config = config,
     .codec = codec,
+    .folded = g_string_new (NULL),
     .flags = codec->format->flags,
     .max_size = weir_kafka_get_max_message_size (&config->cluster),
     .routes_by_row = varies_by_row (config->topic) || varies_by_row (config->partition),
@@ -69,6 +70,7 @@ weir_kafka_planner_free (WeirKafkaPlanner *planner)
 {
   for (guint i = 0; i < N_TEXTS; i++)
     g_string_free (planner->texts[i], TRUE);
+  g_string_free (planner->folded, TRUE);
   g_hash_table_unref (planner->routes);
   weir_kafka_codec_free (planner->codec);
   g_free (planner);
@@ -224,8 +226,14 @@ address (WeirKafkaPlanner *planner, const WeirRecord *record, WeirArena *arena,
       || !make_headers (planner->config->headers, record, arena, message, error)
       || !make_key (planner, record, arena, message, error))
     return FALSE;
-  if (message->key.data != NULL && goes_by_key (planner, table))
-    message->hashed = message->key;
+  if (message->key.data == NULL || !goes_by_key (planner, table))
+    return TRUE;
+
+  /* Other formats' readers and producers expect the hash of the key as it is. */
+  message->hashed = message->key;
+  if ((planner->flags & WEIR_FORMAT_HOLDS_TABLES) != 0 && planner->config->key == NULL
+      && table->n_key > 0 && weir_record_get_event (record) == WEIR_EVENT_NONE)
+    message->hashed = weir_kafka_fold_key (record, arena, planner->folded);
   return TRUE;
 }
 
@@ -313,7 +321,7 @@ refuse_part_of_row (const WeirTable *table, const char *column, GError **error)
   return weir_hint (
       error,
       "Have the source send them (REPLICA IDENTITY FULL, or binlog_row_image = FULL), "
-      "and get past this change with \"on_truncate: ignore\" and `weir snapshot "
+      "and get past this change with \"on_truncate: if_ordered\" and `weir snapshot "
       "P.yaml '%s'`. Or let the readers catch up, and partition by table.",
       name);
 }
@@ -342,37 +350,48 @@ add_row (WeirKafkaPlanner *planner, const WeirRecord *record, gboolean is_covere
          && add_messages (planner, record, message, arena, plan, error);
 }
 
+/* Why the table's truncate cannot be sent, or NULL. */
+static const char *
+find_obstacle (const WeirKafkaPlanner *planner, const WeirTable *table)
+{
+  if (planner->config->on_truncate == WEIR_KAFKA_TRUNCATE_STOP)
+    return "on_truncate is \"stop\"";
+  if ((planner->flags & WEIR_FORMAT_ENVELOPE) == 0)
+    return "this format holds only rows";
+  if (planner->routes_by_row || goes_by_key (planner, table))
+    return "its rows are spread over partitions, among which it would have no order";
+  return NULL;
+}
+
 static gboolean
-check_truncate (const WeirKafkaPlanner *planner, const WeirTable *table, GError **error)
+refuse_truncate (const WeirTable *table, const char *obstacle, GError **error)
 {
   g_autofree char *name = weir_table_describe (table);
-  const char *reason = NULL;
 
-  if (planner->config->on_truncate == WEIR_KAFKA_TRUNCATE_STOP)
-    reason = "on_truncate is \"stop\"";
-  else if ((planner->flags & WEIR_FORMAT_ENVELOPE) == 0)
-    reason = "this format holds only rows";
-  else if (planner->routes_by_row || goes_by_key (planner, table))
-    reason = "its rows are spread over partitions, among which it would have no order";
-  if (reason == NULL)
-    return TRUE;
-  weir_fail (error, WEIR_ERROR_FATAL, "cannot send the truncate of table \"%s\": %s", name, reason);
-  return weir_hint (error, "Let the readers catch up, empty the table in their targets, and run "
-                           "with \"on_truncate: ignore\".");
+  weir_fail (error, WEIR_ERROR_FATAL, "cannot send the truncate of table \"%s\": %s", name,
+             obstacle);
+  return weir_hint (error, "Let the readers catch up, empty the table in their targets, make the "
+                           "source's changes to its key and types there too, and run once with "
+                           "\"on_truncate: if_ordered\".");
 }
 
 static gboolean
 add_event (WeirKafkaPlanner *planner, const WeirRecord *record, WeirArena *arena,
            WeirKafkaPlan *plan, GError **error)
 {
+  const WeirTable *table = weir_record_get_table (record);
+  WeirKafkaTruncates on_truncate = planner->config->on_truncate;
   gboolean is_truncate = weir_record_get_event (record) == WEIR_EVENT_TRUNCATE;
+  const char *obstacle = is_truncate ? find_obstacle (planner, table) : NULL;
   WeirKafkaOutgoing message;
 
-  if (is_truncate ? planner->config->on_truncate == WEIR_KAFKA_TRUNCATE_IGNORE
+  if (is_truncate ? on_truncate == WEIR_KAFKA_TRUNCATE_IGNORE
                   : (planner->flags & WEIR_FORMAT_HOLDS_TABLES) == 0 || planner->routes_by_row)
     return TRUE;
-  return (!is_truncate || check_truncate (planner, weir_record_get_table (record), error))
-         && address (planner, record, arena, &message, error)
+  if (obstacle != NULL)
+    return on_truncate == WEIR_KAFKA_TRUNCATE_IF_ORDERED
+           || refuse_truncate (table, obstacle, error);
+  return address (planner, record, arena, &message, error)
          && add_messages (planner, record, message, arena, plan, error);
 }
 

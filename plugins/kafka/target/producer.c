@@ -19,7 +19,6 @@ typedef struct
 struct WeirKafkaProducer
 {
   WeirContext *context;
-  const WeirKafkaTargetConfig *config;
   WeirKafkaLedger *ledger;
   WeirKafkaClient *client;
   GHashTable *topics;
@@ -99,7 +98,6 @@ weir_kafka_producer_new (WeirContext *context, WeirKafkaLedger *ledger, GError *
     rd_kafka_conf_set_dr_msg_cb (settings, note_delivery);
   *producer = (WeirKafkaProducer){
     .context = context,
-    .config = config,
     .ledger = ledger,
     .client = weir_kafka_client_new (context, &config->cluster, RD_KAFKA_PRODUCER, settings, error),
     .topics = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, topic_free),
@@ -166,33 +164,6 @@ count_partitions (WeirKafkaProducer *producer, Topic *topic, GError **error)
   return weir_hint (error, "Create it. These brokers do not do so on first use.");
 }
 
-/* Hashing over more partitions would put a table's or a key's new changes beside its old ones. */
-static gboolean
-choose_count (WeirKafkaProducer *producer, Topic *topic, GError **error)
-{
-  const char *name = rd_kafka_topic_name (topic->handle);
-  gint64 wanted = producer->config->partition_count;
-  gint32 earlier = weir_kafka_ledger_get_count (producer->ledger, name);
-
-  if (wanted > topic->n_partitions)
-    {
-      weir_fail (error, WEIR_ERROR_FATAL, "topic \"%s\" has only %d partitions", name,
-                 topic->n_partitions);
-      return weir_hint (error, "Add some, or lower \"partition_count\".");
-    }
-  topic->n_used = wanted > 0    ? (gint32) wanted
-                  : earlier > 0 ? MIN (earlier, topic->n_partitions)
-                                : topic->n_partitions;
-  if (wanted == 0 && topic->n_used < topic->n_partitions && producer->config->partition == NULL)
-    weir_context_log (
-        producer->context, WEIR_LOG_WARNING,
-        "topic \"%s\" has %d partitions, but weir keeps to the first %d, for the sake "
-        "of order; to use all, stop it, let the readers catch up, and set "
-        "\"partition_count: %d\"",
-        name, topic->n_partitions, topic->n_used, topic->n_partitions);
-  return weir_kafka_ledger_set_count (producer->ledger, name, topic->n_used, error);
-}
-
 static Topic *
 find_topic (WeirKafkaProducer *producer, const char *name, GError **error)
 {
@@ -211,8 +182,11 @@ find_topic (WeirKafkaProducer *producer, const char *name, GError **error)
   topic = g_new (Topic, 1);
   topic->handle = handle;
   g_hash_table_insert (producer->topics, g_strdup (name), topic);
-  return count_partitions (producer, topic, error) && choose_count (producer, topic, error) ? topic
-                                                                                            : NULL;
+  return count_partitions (producer, topic, error)
+                 && weir_kafka_ledger_spread (producer->ledger, name, topic->n_partitions,
+                                              &topic->n_used, error)
+             ? topic
+             : NULL;
 }
 
 /* A fatal error comes before the report that says which message caused it. */

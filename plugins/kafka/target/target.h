@@ -17,6 +17,7 @@ typedef enum
   WEIR_KAFKA_TRUNCATE_APPLY,
   WEIR_KAFKA_TRUNCATE_IGNORE,
   WEIR_KAFKA_TRUNCATE_STOP,
+  WEIR_KAFKA_TRUNCATE_IF_ORDERED,
 } WeirKafkaTruncates;
 
 typedef struct
@@ -26,7 +27,7 @@ typedef struct
   WeirExpression *topic, *key, *partition;
   GPtrArray *headers;
   WeirKafkaPartitioning partition_by;
-  gint64 partition_count;
+  gint64 partition_count, partitioning_version;
   gboolean tombstones;
   WeirKafkaTruncates on_truncate;
 } WeirKafkaTargetConfig;
@@ -72,13 +73,28 @@ gboolean weir_kafka_plan (WeirKafkaPlanner *planner, const WeirRecord *record, g
 /* Whether the table's records stay in one partition, in a format that weir's workers read. */
 gboolean weir_kafka_keeps_whole (const WeirKafkaPlanner *planner, const WeirTable *table);
 
+/* spread.c: text that is the same for keys which a database may take for one. */
+WeirSpan weir_kafka_fold_key (const WeirRecord *record, WeirArena *arena, GString *out);
+
+/* How a topic's messages were spread. */
+typedef struct
+{
+  guint64 count;           /* Of its partitions that were used. */
+  guint64 scheme, version; /* A hash of the options that choose one, and partitioning_version. */
+} WeirKafkaSpread;
+
+/* Sets @spread for a topic of @n_partitions, given the @earlier one or NULL. */
+gboolean weir_kafka_choose_spread (WeirContext *context, const char *topic, gint32 n_partitions,
+                                   const WeirKafkaSpread *earlier, WeirKafkaSpread *spread,
+                                   GError **error);
+
 /* ledger.c: what the destination remembers from run to run. */
 typedef struct
 {
   WeirContext *context;
   guint64 producer, run;
   gboolean was_reset;
-  GHashTable *counts; /* Of each topic's partitions. */
+  GHashTable *spreads; /* By topic. */
   GHashTable *feeds, *by_table;
   gboolean has_news;
 } WeirKafkaLedger;
@@ -89,10 +105,9 @@ void weir_kafka_ledger_clear (WeirKafkaLedger *ledger);
 /* In `commit`. */
 void weir_kafka_ledger_store (WeirKafkaLedger *ledger);
 gboolean weir_kafka_ledger_reset (WeirContext *context, GError **error);
-/* Returns 0 if it has none. */
-gint32 weir_kafka_ledger_get_count (const WeirKafkaLedger *ledger, const char *topic);
-gboolean weir_kafka_ledger_set_count (WeirKafkaLedger *ledger, const char *topic, gint32 count,
-                                      GError **error);
+/* Sets @count to the number of the topic's partitions to hash over. */
+gboolean weir_kafka_ledger_spread (WeirKafkaLedger *ledger, const char *topic, gint32 n_partitions,
+                                   gint32 *count, GError **error);
 /* Returns whether records of another source table have been sent under this record's name. */
 gboolean weir_kafka_ledger_note_feed (WeirKafkaLedger *ledger, const WeirRecord *record);
 guint64 weir_kafka_hash_table (const WeirTable *table);

@@ -121,7 +121,7 @@ static gboolean
 find_feed (WeirKeyedWriter *writer, WeirKeyedRoute *route)
 {
   WeirArena *arena = writer->lasting;
-  g_autofree char *source = weir_table_describe (route->source);
+  g_autofree char *source = weir_table_describe_feed (route->source);
   g_autofree char *table = weir_table_describe (route->table);
   WeirKeyedFeed wanted = {
     .target = weir_arena_printf (arena, "%s\n%s", route->space != NULL ? route->space : "",

@@ -69,7 +69,8 @@ typedef struct
   const WeirSqlColumns *verbatim;  /* Those that have the source's own type. */
   gboolean key_is_unique;          /* The table sees to that. */
   gboolean key_is_exact;           /* Keys that are spelt differently are different. */
-  GHashTable *plans;               /* A GArray of WeirSqlInput, by shape id. */
+  gboolean has_had_row;
+  GHashTable *plans; /* A GArray of WeirSqlInput, by shape id. */
   guint64 last_shape;
   const GArray *last_plan;
   const WeirTable *last_fed; /* By the origin. */
@@ -376,7 +377,7 @@ WeirSqlUnique weir_sql_map_key (WeirSqlApplier *applier, const WeirSqlTable *tab
                                 const WeirTable *source, const char *const *fields, guint count);
 /* Gives the emptied table the source's new key, if the one that it has came from the source. */
 gboolean weir_sql_follow_key (WeirSqlApplier *applier, WeirSqlTarget *target,
-                              const WeirTable *source, GError **error);
+                              const WeirTable *source, gboolean is_emptied, GError **error);
 
 /* statement.c */
 typedef struct

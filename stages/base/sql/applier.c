@@ -171,7 +171,7 @@ find_route (WeirSqlApplier *applier, const WeirRecord *const *records, guint cou
     return route;
 
   route->last_fed = weir_record_get_source_table (records[0]);
-  if (weir_record_is_in_copy (records[0])
+  if ((weir_record_is_in_copy (records[0]) || route->last_fed->sender != NULL)
       && !weir_sql_offsets_has_feed (applier->offsets, route->last_fed, target->table->quoted))
     target->first_copy = route->last_fed;
   return weir_sql_offsets_add_feed (applier->offsets, route->last_fed, target->table, error) ? route
@@ -188,6 +188,12 @@ add_change (WeirSqlApplier *applier, const WeirRecord *const *records, guint cou
 
       if (route == NULL || !choose_rules (applier, route->target->table, records[0], error))
         return FALSE;
+
+      /* The truncate that brings a new key may have been left out. */
+      if (!route->has_had_row
+          && !weir_sql_follow_key (applier, route->target, route->source, FALSE, error))
+        return FALSE;
+      route->has_had_row = TRUE;
       change = weir_sql_bind (applier, route, records[0], may_wait, error);
       if (change == NULL)
         {
@@ -265,7 +271,10 @@ truncate_table (WeirSqlApplier *applier, const WeirRecord *record, GError **erro
     return refuse_truncate (record,
                             weir_arena_printf (applier->arena, "table %s also has rows from %s",
                                                target->table->quoted, other),
-                            has_scope
+                            weir_record_get_source_table (record)->sender != NULL
+                                ? "Name each producer's rows with a \"scope\" that reads "
+                                  "record:attribute('weir.sender')"
+                            : has_scope
                                 ? "Have \"scope\" read meta.source_table or meta.source_schema"
                                 : "Name this source's rows with \"scope\"",
                             error);

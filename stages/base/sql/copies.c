@@ -51,7 +51,9 @@ weir_sql_check_first_copy (WeirSqlApplier *applier, const WeirSqlChange *change,
   gboolean has = FALSE;
 
   if (source != weir_record_get_source_table (change->record)
-      || !weir_record_is_in_copy (change->record) || weir_context_appends (applier->context)
+      || !(weir_record_is_in_copy (change->record)
+           || (weir_record_get_flags (change->record) & WEIR_RECORD_SNAPSHOT) != 0)
+      || weir_context_appends (applier->context)
       || (key->count > 0 && weir_sql_columns_contain (change->present, key)))
     return TRUE;
   if (!has_rows (applier, change, &has, error)
@@ -71,6 +73,8 @@ weir_sql_check_first_copy (WeirSqlApplier *applier, const WeirSqlChange *change,
       error, WEIR_ERROR_FATAL,
       "cannot copy table \"%s\": table %s has rows already, and with no key they could be doubled",
       name, target->table->quoted);
+  if (source->sender != NULL)
+    return weir_hint (error, "Empty the table. To keep its rows, set \"key\" or \"scope\".");
   return weir_hint (error,
                     "Replace them with `weir snapshot P.yaml '%s'`, or empty the table. To keep "
                     "them, set \"key\" or \"scope\", or \"snapshot: never\" on the origin.",
@@ -145,7 +149,7 @@ gboolean
 weir_sql_follow_source (WeirSqlApplier *applier, WeirSqlTarget *target, const WeirTable *source,
                         GError **error)
 {
-  if (!weir_sql_follow_key (applier, target, source, error))
+  if (!weir_sql_follow_key (applier, target, source, TRUE, error))
     return FALSE;
   for (guint i = 0; i < source->n_columns; i++)
     {

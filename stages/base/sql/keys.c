@@ -65,7 +65,7 @@ has_former_key (WeirSqlApplier *applier, const WeirSqlTable *table, const WeirTa
 
 gboolean
 weir_sql_follow_key (WeirSqlApplier *applier, WeirSqlTarget *target, const WeirTable *source,
-                     GError **error)
+                     gboolean is_emptied, GError **error)
 {
   const WeirSqlTable *table = target->table;
   const WeirSqlUnique *primary = weir_sql_get_primary_key (table);
@@ -82,7 +82,7 @@ weir_sql_follow_key (WeirSqlApplier *applier, WeirSqlTarget *target, const WeirT
     return TRUE;
 
   sql = applier->session->dialect->rekey (table, &key, applier->arena);
-  if (sql != NULL && weir_sql_may_empty_and_alter (applier, table))
+  if (sql != NULL && is_emptied && weir_sql_may_empty_and_alter (applier, table))
     return weir_sql_alter_table (applier, target, sql, TRUE, error);
 
   /* With no primary key, rows are found by the source's. */

@@ -416,7 +416,7 @@ weir_sql_offsets_commit (WeirSqlOffsets *offsets, const WeirCheckpoint *moved, G
 static char *
 name_feed (const WeirTable *source, const char *quoted)
 {
-  g_autofree char *from = weir_table_describe (source);
+  g_autofree char *from = weir_table_describe_feed (source);
 
   return g_strconcat (from, " > ", quoted, NULL);
 }
@@ -435,7 +435,7 @@ weir_sql_offsets_add_feed (WeirSqlOffsets *offsets, const WeirTable *source,
                            const WeirSqlTable *target, GError **error)
 {
   g_autofree char *name = name_feed (source, target->quoted);
-  g_autofree char *from = weir_table_describe (source);
+  g_autofree char *from = weir_table_describe_feed (source);
 
   return !g_hash_table_add (offsets->feeds, g_strdup (name))
          || put_row (offsets, KIND_FEED,
@@ -465,7 +465,7 @@ weir_sql_offsets_find_other_feed (WeirSqlOffsets *offsets, const WeirTable *sour
                                   const WeirSqlTable *target, gboolean only_own, WeirArena *arena,
                                   const char **other, GError **error)
 {
-  g_autofree char *from = weir_table_describe (source);
+  g_autofree char *from = weir_table_describe_feed (source);
   WeirSqlRows rows;
 
   *other = NULL;
