@@ -211,16 +211,35 @@ read_parameters (WeirPipeline *pipeline, const WeirYaml *node)
     }
 }
 
+static void
+refuse_unconverted (WeirPipeline *pipeline, const WeirYaml *mapping)
+{
+  const WeirYaml *node = weir_yaml_lookup (mapping, WEIR_UNCONVERTED);
+  gboolean is_list = node != NULL && node->kind == WEIR_YAML_SEQUENCE;
+
+  for (guint i = 0; node != NULL && i < (is_list ? node->count : 1); i++)
+    {
+      const WeirYaml *item = is_list ? node->values[i] : node;
+
+      weir_diagnostics_add (pipeline->diagnostics, item->place,
+                            "Make up for it, or decide to do without; then remove this item.",
+                            WEIR_UNCONVERTED_LEAD "%s",
+                            item->kind == WEIR_YAML_SCALAR ? item->text : "see this item");
+    }
+}
+
 static const WeirStageDescriptor *
 find_type (WeirPipeline *pipeline, const WeirYaml *node, const char *kind)
 {
+  guint mistakes_before = weir_diagnostics_get_count (pipeline->diagnostics);
   const WeirYaml *type = weir_yaml_lookup (node, "type");
   const char *name =
       type != NULL ? weir_option_reader_get_text (&pipeline->reader, type, "type") : NULL;
   g_autoptr (GError) error = NULL;
   const WeirStageDescriptor *descriptor;
 
-  if (type == NULL)
+  refuse_unconverted (pipeline, node);
+  if (type == NULL && weir_diagnostics_get_count (pipeline->diagnostics) == mistakes_before)
     weir_diagnostics_add (pipeline->diagnostics, node->place,
                           "A stage is a mapping with a \"type\"; `weir stages` lists the types.",
                           "this %s has no type", kind);
@@ -259,7 +278,7 @@ read_stage (WeirPipeline *pipeline, const WeirYaml *node, WeirRole role)
           pipeline->reach >= ((descriptor->flags & WEIR_STAGE_SIDE_EFFECTS) != 0 ? WEIR_REACH_ORIGIN
                                                                                  : WEIR_REACH_NONE);
       weir_option_reader_fill (&pipeline->reader, node, slots, stage, owner,
-                               (const char *const[]){ "type", NULL });
+                               (const char *const[]){ "type", WEIR_UNCONVERTED, NULL });
 
       /* An error record is a thing to keep, not a change to apply. */
       if (role == WEIR_ROLE_ERRORS && weir_yaml_lookup (node, "mode") == NULL)
@@ -453,8 +472,9 @@ warn_of_unused_overrides (const WeirPipeline *pipeline, const WeirPipelineSettin
 WeirPipeline *
 weir_pipeline_parse (const char *path, WeirSpan bytes, const WeirPipelineSettings *settings)
 {
-  static const char *const sections[] = { "parameters",   "origin", "processors",
-                                          "destinations", "errors", NULL };
+  static const char *const sections[] = {
+    "parameters", "origin", "processors", "destinations", "errors", WEIR_UNCONVERTED, NULL
+  };
   g_autoptr (GArray) slots = weir_option_slots_new (weir_pipeline_options);
   g_autofree char *absolute = g_canonicalize_filename (path, NULL);
   WeirPipeline *pipeline = g_new (WeirPipeline, 1);
@@ -497,6 +517,7 @@ weir_pipeline_parse (const char *path, WeirSpan bytes, const WeirPipelineSetting
   if (root->kind != WEIR_YAML_MAPPING)
     return pipeline;
 
+  refuse_unconverted (pipeline, root);
   check_settings (pipeline, root);
   pipeline->facts.name = pipeline->name;
   for (WeirRole role = 0; role < G_N_ELEMENTS (roles); role++)

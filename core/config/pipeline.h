@@ -8,6 +8,11 @@
 
 #define WEIR_PIPELINE_VERSION 1
 
+/* Under this key, at the top or in a stage, `weir import` lists what is left to do. Each item is a
+ * mistake, whose message starts with the lead. */
+#define WEIR_UNCONVERTED "unconverted"
+#define WEIR_UNCONVERTED_LEAD "not converted: "
+
 typedef enum
 {
   WEIR_ROLE_ORIGIN,

@@ -306,8 +306,8 @@ read_stream (Loader *loader)
 }
 
 /* Returns: (transfer full): the text as UTF-8 with no byte-order mark, if it can be had. */
-static char *
-decode (WeirSpan bytes, WeirDiagnostics *diagnostics)
+char *
+weir_yaml_decode (WeirSpan bytes, WeirDiagnostics *diagnostics)
 {
   g_autofree char *converted = NULL;
   WeirPlace place = { 1, 1 };
@@ -363,7 +363,7 @@ const WeirYaml *
 weir_yaml_parse (WeirSpan bytes, WeirArena *arena, WeirDiagnostics *diagnostics)
 {
   g_autoptr (GHashTable) anchors = g_hash_table_new (g_str_hash, g_str_equal);
-  g_autofree char *text = decode (bytes, diagnostics);
+  g_autofree char *text = weir_yaml_decode (bytes, diagnostics);
   Loader loader = { .arena = arena, .diagnostics = diagnostics, .anchors = anchors };
   const WeirYaml *root;
 

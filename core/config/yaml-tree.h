@@ -28,6 +28,9 @@ struct WeirYaml
 /* @kind is for the error. Returns: (transfer full) */
 char *weir_yaml_read_file (const char *kind, const char *path, gsize *length, GError **error);
 
+/* A file's text as UTF-8, or NULL after adding to @diagnostics. Returns: (transfer full) */
+char *weir_yaml_decode (WeirSpan bytes, WeirDiagnostics *diagnostics);
+
 /* Reads UTF-8, or UTF-16 with a byte-order mark. Returns NULL after adding to @diagnostics. */
 const WeirYaml *weir_yaml_parse (WeirSpan bytes, WeirArena *arena, WeirDiagnostics *diagnostics);
 

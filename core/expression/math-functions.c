@@ -81,12 +81,22 @@ choose (const WeirCall *call, WeirOperator op, WeirValue *result, GError **error
 WEIR_FUNCTION (greater) { return choose (call, WEIR_OPERATOR_GREATER_EQUAL, result, error); }
 WEIR_FUNCTION (lesser) { return choose (call, WEIR_OPERATOR_LESS_EQUAL, result, error); }
 
+/* A string keeps its digits, so that a constant can be exact. */
+WEIR_FUNCTION (to_decimal)
+{
+  WeirValue value = call->arguments[0], number = value;
+
+  if (value.type == WEIR_TYPE_NULL)
+    return weir_give (result, value);
+  if (!weir_coerce_number (&number, error))
+    return FALSE;
+  return weir_decimal_rescale (value.type == WEIR_TYPE_STRING ? value : number, WEIR_SCALE_KEEP,
+                               WEIR_ROUND_EXACT, call->arena, result, error);
+}
+
 const WeirFunction weir_math_functions[] = {
-  { "math:abs", "n", absolute },
-  { "math:ceil", "n", round_up },
-  { "math:floor", "n", round_down },
-  { "math:round", "n", round_to_nearest },
-  { "math:max", "nn", greater },
-  { "math:min", "nn", lesser },
-  { 0 },
+  { "math:abs", "n", absolute },       { "math:ceil", "n", round_up },
+  { "math:floor", "n", round_down },   { "math:round", "n", round_to_nearest },
+  { "math:decimal", "v", to_decimal }, { "math:max", "nn", greater },
+  { "math:min", "nn", lesser },        { 0 },
 };

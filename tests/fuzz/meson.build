@@ -18,6 +18,7 @@ fuzz_targets = {
   'envelopes': ['envelopes.c', 'decoder.c'],
   'expression': ['expression.c'],
   'field-path': ['field-path.c'],
+  'import': ['import.c'],
   'json': ['json.c', 'decoder.c'],
   'kafka-stamps': ['kafka-stamps.c'],
   'mongodb-bson': ['mongodb-bson.c'],
@@ -32,6 +33,7 @@ fuzz_targets = {
   'portable': ['portable.c'],
   'ravendb': ['ravendb.c'],
   'sql-bookmark': ['sql-bookmark.c'],
+  'sql-condition': ['sql-condition.c'],
   'sql-template': ['sql-template.c'],
   'sql-text': ['sql-text.c'],
 }
@@ -50,6 +52,7 @@ foreach name, sources : fuzz_targets
   plugin_dep = name == 'portable' ? portable_dep : plugin_dep
   plugin_dep = name == 'ravendb' ? ravendb_codec_dep : plugin_dep
   plugin_dep = name == 'elasticsearch' ? elasticsearch_codec_dep : plugin_dep
+  plugin_dep = name in ['import', 'sql-condition'] ? import_dep : plugin_dep
   test('fuzz/' + name,
     executable('fuzz-' + name, sources,
       dependencies: [weir_private_dep, plugin_dep, sql_interface_dep, fuzz_driver_dep],

@@ -37,7 +37,7 @@ typedef struct
 extern const WeirVerb weir_run_verb, weir_validate_verb, weir_status_verb, weir_errors_verb,
     weir_snapshot_verb, weir_reset_verb, weir_stages_verb, weir_schema_verb, weir_preview_verb,
     weir_test_verb, weir_graph_verb;
-extern const WeirVerb weir_new_verb;
+extern const WeirVerb weir_new_verb, weir_import_verb;
 
 /* A pipeline file and its engine. */
 typedef struct

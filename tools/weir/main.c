@@ -8,9 +8,9 @@
 #include <malloc.h>
 
 static const WeirVerb *const verbs[] = {
-  &weir_run_verb,    &weir_validate_verb, &weir_preview_verb,  &weir_test_verb,
-  &weir_status_verb, &weir_errors_verb,   &weir_snapshot_verb, &weir_reset_verb,
-  &weir_stages_verb, &weir_schema_verb,   &weir_graph_verb,    &weir_new_verb,
+  &weir_run_verb,    &weir_validate_verb, &weir_preview_verb, &weir_test_verb,   &weir_status_verb,
+  &weir_errors_verb, &weir_snapshot_verb, &weir_reset_verb,   &weir_stages_verb, &weir_schema_verb,
+  &weir_graph_verb,  &weir_new_verb,      &weir_import_verb,
 };
 
 static WeirFlags flags;

@@ -8,7 +8,7 @@ libdir_from_bindir = run_command('realpath', '--canonicalize-missing',
 subdir('import')
 
 weir = executable('weir',
-  'new.c', 'output.c',
+  'import.c', 'new.c', 'output.c',
   'error-filter.c', 'error-list.c', 'errors.c', 'request.c',
   'cli.c', 'graph.c', 'main.c', 'monitor.c', 'preview.c', 'report.c', 'reset.c', 'run.c',
   'schema.c', 'snapshot.c', 'stages.c', 'status.c', 'test-case.c', 'test-diff.c', 'test-file.c',

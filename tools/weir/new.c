@@ -104,7 +104,8 @@ end_read (End *end, const char *url, gboolean is_source, GError **error)
   if (url == NULL || *url == '\0' || !g_utf8_validate (url, -1, NULL))
     {
       weir_fail (error, WEIR_ERROR_INVALID, "%s needs a URL or a path, in UTF-8", end->flag);
-      return weir_hint (error, "The command is: weir new --from URL --to URL");
+      weir_hint (error, "The command is: weir new --from URL --to URL");
+      return FALSE;
     }
   weir_secret_add_url (url);
   system = find_system (url);
@@ -112,10 +113,11 @@ end_read (End *end, const char *url, gboolean is_source, GError **error)
     {
       weir_fail (error, WEIR_ERROR_INVALID, "cannot %s \"%s\"", is_source ? "read" : "write to",
                  url);
-      return weir_hint (error,
-                        "%s takes postgres://, mysql://, mongodb://, sqlite:FILE, odbc:..., %s"
-                        "kafka://HOST:PORT/TOPIC with no user, or file:PATH.",
-                        end->flag, is_source ? "" : "redis://, http(s):// for OpenSearch, ");
+      weir_hint (error,
+                 "%s takes postgres://, mysql://, mongodb://, sqlite:FILE, odbc:..., %s"
+                 "kafka://HOST:PORT/TOPIC with no user, or file:PATH.",
+                 end->flag, is_source ? "" : "redis://, http(s):// for OpenSearch, ");
+      return FALSE;
     }
   end->url = normalize (url, system->form);
   end->system = g_str_has_prefix (end->url, "sqlite:") ? find_system (end->url) : system;
@@ -298,7 +300,7 @@ new_pipeline (const WeirFlags *flags, char **arguments)
 
 const WeirVerb weir_new_verb = {
   .name = "new",
-  .arguments = "--from U --to U",
+  .arguments = "--from URL --to URL",
   .summary = "Check two URLs and print a pipeline between them",
   .entries =
       (const GOptionEntry[]){

@@ -50,6 +50,8 @@ put (WeirDraft *parent, const char *key, WeirDraftKind kind, const char *text)
       g_ptr_array_add (parent->items, child);
     }
   g_free (child->text);
+  if (child->kind != kind)
+    g_ptr_array_set_size (child->items, 0);
   child->kind = kind;
   child->text = copy;
   return child;
