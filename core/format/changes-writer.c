@@ -324,7 +324,7 @@ weir_changes_append_again (GString *out, const WeirChangesEncoder *encoder,
 
   g_string_append_c (out, '{');
   if (record->operation != WEIR_OPERATION_NONE)
-    append_value (out, "op", weir_value_integer (record->operation));
+    append_value (out, "op", weir_value_integer ((gint64) record->operation));
   append_table (out, table);
   append_row (out, "row", record->row);
   if (record->old != NULL)

@@ -74,7 +74,7 @@ weir_error_entry_new (const WeirRecord *record, const char *stage, const GError 
     .table = weir_error_name_table (stored->table),
     .home = g_strdup (place->home),
     .destinations = g_strdupv ((char **) place->destinations),
-    .serial = stored->order,
+    .serial = (gint64) stored->order,
     .part = place->part,
     .n_parts = place->n_parts,
   };
