@@ -15,13 +15,14 @@ function __weir_complete
 
     set -l answer ($program --complete $before[2..] "$typed" 2>/dev/null)
     set -l found
+    # A command that fish knows nothing of completes to files.
     switch "$answer[1]"
         case files
-            set found (__fish_complete_path "$typed")
+            set found (complete --do-complete "__weir_no_command $typed")
         case folders
             set found (__fish_complete_directories "$typed")
         case pipelines
-            set found (__fish_complete_path "$typed" | string match --entire --regex '(?:/|\.ya?ml)(?:\t|$)')
+            set found (complete --do-complete "__weir_no_command $typed" | string match --entire --regex '(?:/|\.ya?ml)(?:\t|$)')
         case words
             set found $answer[2..]
     end
