@@ -55,6 +55,8 @@ def repository(tmp_path_factory):
     folder = tmp_path_factory.mktemp("repository")
     call("git", "init", "--quiet", "--bare", folder)
     git = ["git", f"--git-dir={folder}", f"--work-tree={ROOT}"]
+    call(*git, "config", "core.compression", "0")
+    call(*git, "config", "pack.window", "0")
     call(*git, "add", "--all")
     identity = ["-c", "user.name=test", "-c", "user.email=test@localhost"]
     call(*git, *identity, "commit", "--no-gpg-sign", "--no-verify", "--message=Test")
@@ -70,11 +72,13 @@ def quick(tmp_path_factory):
     command = json.loads((BUILD / "compile_commands.json").read_text())[0]["command"]
     macros = [flag for flag in shlex.split(command) if flag.startswith("-D")]
     glib = call("pkg-config", "--cflags", "glib-2.0").stdout.split()
-    flags = ["-O0", "-w", "-pipe", "-fPIC", "-pthread", "-fno-asynchronous-unwind-tables", *glib]
+    flags = ["-O0", "-w", "-pipe", "-ftrack-macro-expansion=0", "-fno-asynchronous-unwind-tables"]
+    flags += ["-fPIC", "-pthread", *glib]
     call("cc", "-std=gnu11", *flags, *macros, header)
     return {
         "PATH": os.environ["PATH"],
         "CC": str(ROOT / "tests/e2e/compile-once"),
+        "CC_LD": "gold" if shutil.which("ld.gold") else "bfd",
         "COMPILED": tmp_path_factory.mktemp("compiled"),
         "CFLAGS": shlex.join([*flags, "-include", str(header)]),
     }
