@@ -32,9 +32,9 @@ layers = [
   ['crud', ['change-log', 'net-effect', 'oplog', 'resolver', 'supersession', 'wrapped-table']],
   ['plugin', ['loader', 'registry']],
   ['config', ['diagnostics', 'json-schema', 'options', 'pipeline', 'yaml-place', 'yaml-tree']],
-  ['state', ['database', 'error-store', 'misses', 'requests', 'state']],
+  ['state', ['database', 'error-store', 'misses', 'recent-errors', 'requests', 'state']],
   ['engine', [
-    'admit', 'attempt', 'columns', 'context', 'destination-thread', 'engine',
+    'admit', 'attempt', 'columns', 'context', 'copy-progress', 'destination-thread', 'engine',
     'error-feed', 'graph', 'health', 'origin-thread', 'processor-thread', 'progress', 'queue',
     'missed', 'replay', 'requests', 'sharing', 'trial', 'watch',
   ]],

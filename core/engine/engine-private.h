@@ -93,6 +93,7 @@ struct WeirEngine
   atomic_uint n_workers;
   atomic_uint restarts;
   WeirHealth health;
+  WeirCopyProgress *copy_progress;
   WeirQueue *queue; /* From the origin to the processors. */
 
   GArray *steps; /* WeirStep; NULL outside a trial. */

@@ -56,6 +56,7 @@ weir_engine_new (WeirPipeline *pipeline, const WeirEngineSettings *settings)
     .abort_fd = event_new (),
     .progress_fd = event_new (),
     .done_fd = event_new (),
+    .copy_progress = weir_copy_progress_new (),
     .health.seen = g_get_monotonic_time (),
   };
   pthread_mutex_init (&engine->lock, NULL);
@@ -76,7 +77,8 @@ weir_engine_new (WeirPipeline *pipeline, const WeirEngineSettings *settings)
       else
         g_ptr_array_add (by_role[context->config->role], context);
     }
-  weir_graph_check (engine);
+  if (!settings->only_measures)
+    weir_graph_check (engine);
   return engine;
 }
 
@@ -100,6 +102,7 @@ weir_engine_free (WeirEngine *engine)
   close (engine->progress_fd);
   close (engine->done_fd);
   pthread_mutex_destroy (&engine->lock);
+  weir_copy_progress_free (engine->copy_progress);
   g_free (engine->health.last_failure);
   g_free (engine->source);
   g_free (engine->state_folder);
@@ -216,6 +219,7 @@ run_attempts (Run *run, GError **error)
     {
       g_autoptr (GError) cause = NULL;
 
+      weir_copy_progress_forget_unfinished (run->engine->copy_progress);
       if (attempt (run, &cause) && run->engine->was_cut_to_reopen)
         continue;
       if (cause == NULL

@@ -1,6 +1,7 @@
 /* Runs a pipeline. Every verb of the command line is a caller of this. */
 #pragma once
 
+#include "copy-progress.h"
 #include "pipeline.h"
 #include "state.h"
 
@@ -13,6 +14,8 @@ typedef struct
   gboolean
       only_replays;     /* A run carries out what `weir errors replay` asks, and opens no origin. */
   gboolean may_connect; /* While checking. */
+  gboolean
+      only_measures; /* For weir_engine_measure_lag(): another engine has checked the stages. */
 } WeirEngineSettings;
 
 /* Checks the stages and wires them; mistakes go into the pipeline's diagnostics. Only a pipeline
@@ -79,6 +82,7 @@ typedef struct
   const char *outcome; /* Of the last run, or NULL. */
   const char *updated; /* When that last reported, or NULL. */
   WeirLag lag;
+  WeirCopyList copies;
   guint restarts;
   guint n_stages;
   WeirStageReport *stages;
@@ -93,6 +97,8 @@ WeirReport *weir_engine_report_run (WeirEngine *engine, WeirArena *arena);
 WeirReport *weir_engine_report_live (WeirEngine *engine, WeirArena *arena);
 /* All runs since the last reset, from the state file; the pipeline may be running elsewhere. */
 WeirReport *weir_engine_report_status (WeirEngine *engine, WeirArena *arena, GError **error);
+/* Asks the source, and sets the report's lag. Not for an engine that is running. */
+void weir_engine_measure_lag (WeirEngine *engine, WeirReport *report, WeirArena *arena);
 
 typedef struct
 {

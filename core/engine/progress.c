@@ -50,6 +50,7 @@ weir_engine_report_live (WeirEngine *engine, WeirArena *arena)
   WeirReport *report = report_new (engine, arena);
 
   report->restarts = engine->restarts;
+  report->copies = weir_copy_progress_list (engine->copy_progress, arena);
   pthread_mutex_lock (&engine->lock);
   for (guint i = 0; i < report->n_stages; i++)
     {
@@ -98,6 +99,7 @@ weir_engine_record_progress (WeirEngine *engine, const char *outcome, GError **e
   g_autofree char *safe_outcome = weir_redact (outcome);
   const WeirReport *report = weir_engine_report_run (engine, arena);
 
+  add_figure (figures, weir_copy_progress_to_figure (engine->copy_progress, arena));
   add_figure (figures, (WeirFigure){ PIPELINE, "outcome", .text = safe_outcome });
   add_figure (figures,
               (WeirFigure){ PIPELINE, "updated",
@@ -123,8 +125,9 @@ weir_engine_record_progress (WeirEngine *engine, const char *outcome, GError **e
 }
 
 static void
-apply_figure (WeirReport *report, const WeirFigure *figure)
+apply_figure (WeirReport *report, const WeirFigure *figure, WeirArena *arena)
 {
+  weir_copy_list_read_figure (&report->copies, figure, arena);
   if (strcmp (figure->stage, PIPELINE) == 0)
     *(strcmp (figure->name, "outcome") == 0 ? &report->outcome : &report->updated) = figure->text;
 
@@ -159,16 +162,18 @@ list_labels (const WeirReport *report, WeirArena *arena)
 }
 
 /* The rest of the status is worth having when the source is down. */
-static void
-measure_lag (WeirContext *origin, WeirLag *lag)
+void
+weir_engine_measure_lag (WeirEngine *engine, WeirReport *report, WeirArena *arena)
 {
+  WeirContext *origin = engine->origin;
   const WeirLagInterface *interface = weir_context_find_interface (origin, WEIR_INTERFACE_LAG);
   g_autoptr (GError) error = NULL;
 
   if (interface == NULL)
     return;
+  report->lag.labels = list_labels (report, arena);
   weir_context_prepare (origin);
-  if (!interface->measure (origin, lag, &error) && error != NULL)
+  if (!interface->measure (origin, &report->lag, &error) && error != NULL)
     weir_context_log (origin, WEIR_LOG_WARNING, "could not measure the lag: %s", error->message);
   weir_context_close (origin);
 }
@@ -204,7 +209,7 @@ weir_engine_report_status (WeirEngine *engine, WeirArena *arena, GError **error)
     return NULL;
 
   for (guint i = 0; i < figures->len; i++)
-    apply_figure (report, &g_array_index (figures, WeirFigure, i));
+    apply_figure (report, &g_array_index (figures, WeirFigure, i), arena);
   for (guint i = 0; i < report->n_stages; i++)
     {
       report->stages[i].counts[WEIR_COUNT_ERRORS] =
@@ -218,8 +223,7 @@ weir_engine_report_status (WeirEngine *engine, WeirArena *arena, GError **error)
       && (strcmp (report->outcome, "running") == 0
           || g_str_has_prefix (report->outcome, "retrying")))
     report->outcome = "killed";
-  report->lag.labels = list_labels (report, arena);
-  measure_lag (engine->origin, &report->lag);
+  weir_engine_measure_lag (engine, report, arena);
   if ((!report->is_running || g_strcmp0 (report->outcome, "running") != 0)
       && report->lag.bytes_behind != 0 && report->lag.messages_behind != 0)
     add_time_away (report, arena);

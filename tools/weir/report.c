@@ -98,6 +98,23 @@ count_if_known (gint64 bytes)
   return bytes >= 0 ? weir_value_integer (bytes) : (WeirValue){ 0 };
 }
 
+static WeirValue
+copies_to_value (const WeirCopyList *copies, WeirArena *arena)
+{
+  WeirValue *items = weir_arena_alloc (arena, copies->count * sizeof *items);
+
+  for (guint i = 0; i < copies->count; i++)
+    {
+      const WeirCopyReport *copy = &copies->items[i];
+
+      items[i] = WEIR_OBJECT (arena, { "table", weir_value_string (copy->table) },
+                              { "state", weir_value_string (weir_copy_state_names[copy->state]) },
+                              { "rows", weir_value_integer (copy->rows) },
+                              { "estimated_rows", count_if_known (copy->estimate) });
+    }
+  return copies->count > 0 ? weir_value_list (items, copies->count) : (WeirValue){ 0 };
+}
+
 WeirValue
 weir_status_to_value (const char *pipeline, const WeirReport *report, const char *problem,
                       WeirArena *arena)
@@ -111,5 +128,8 @@ weir_status_to_value (const char *pipeline, const WeirReport *report, const char
                       { "lag_bytes", count_if_known (report->lag.bytes_behind) },
                       { "lag_messages", count_if_known (report->lag.messages_behind) },
                       { "retained_bytes", count_if_known (report->lag.bytes_retained) },
+                      { "restarts", report->restarts > 0 ? weir_value_integer (report->restarts)
+                                                         : (WeirValue){ 0 } },
+                      { "copies", copies_to_value (&report->copies, arena) },
                       { "stages", weir_report_to_value (report, arena) });
 }

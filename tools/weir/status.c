@@ -8,6 +8,31 @@ print_size (const char *before, gint64 bytes, const char *after)
   printf ("%s%s%s", before, size, after);
 }
 
+/* Those that are done or waiting may be thousands, so they are only counted. */
+static void
+print_copies (const WeirCopyList *copies)
+{
+  g_autoptr (GString) text = g_string_new (NULL);
+  g_autofree char *safe = NULL;
+  guint counts[WEIR_N_COPY_STATES] = { 0 };
+
+  for (guint i = 0; i < copies->count; i++)
+    {
+      const WeirCopyReport *copy = &copies->items[i];
+
+      counts[copy->state]++;
+      if (copy->state != WEIR_COPY_COPYING)
+        continue;
+      g_string_append_printf (text, "; %s is at row %" G_GINT64_FORMAT, copy->table, copy->rows);
+      if (copy->estimate >= copy->rows)
+        g_string_append_printf (text, " of about %" G_GINT64_FORMAT, copy->estimate);
+    }
+  safe = weir_redact (text->str);
+  if (copies->count > 0)
+    printf ("copies: %u done, %u waiting%s\n", counts[WEIR_COPY_DONE], counts[WEIR_COPY_WAITING],
+            safe);
+}
+
 static void
 print_status (const char *name, const WeirReport *report)
 {
@@ -22,6 +47,7 @@ print_status (const char *name, const WeirReport *report)
     printf ("%s: not running since %s; last run %s\n", name, report->updated, report->outcome);
   if (report->outcome != NULL || weir_report_get_errors (report) > 0)
     puts (safe);
+  print_copies (&report->copies);
   if (report->lag.messages_behind >= 0)
     printf ("%" G_GINT64_FORMAT " messages behind the source\n", report->lag.messages_behind);
   if (report->lag.bytes_behind < 0)

@@ -124,6 +124,14 @@ void weir_context_end_copies (WeirContext *context);
  * error records that are replayed. */
 void weir_context_set_default_table (WeirContext *context, const WeirTable *table);
 
+/* For the status alone: this table waits for its copy. @estimate is of its rows, or 0 if the source
+ * has no cheap one. Each start plans those that are still due. */
+void weir_context_plan_copy (WeirContext *context, const char *schema, const char *name,
+                             gint64 estimate);
+/* After each batch of a copy: it has read @rows in all. */
+void weir_context_advance_copy (WeirContext *context, const char *schema, const char *name,
+                                gint64 rows, gboolean is_done);
+
 /* In `open`: other processes run this pipeline too, and these partitions, which end with NULL, are
  * this one's until it closes. `check` says the same with an empty list. */
 void weir_context_share_partitions (WeirContext *context, const char *const *own);

@@ -12,7 +12,8 @@ typedef struct
   WeirMongodbLedger ledger;
   WeirMongodbSnapshot *snapshot;
   WeirMongodbChanges *changes;
-  guint next_copy;   /* Those before it in the ledger are not due; G_MAXUINT once none is. */
+  guint next_copy; /* Those before it in the ledger are not due; G_MAXUINT once none is. */
+  gboolean has_planned;
   guint64 copy_time; /* No earlier than all that the log has given. */
   guint64 end;       /* The point at which the run ends. */
 } Origin;
@@ -139,6 +140,9 @@ start_due_copy (Origin *origin, GError **error)
 {
   const GPtrArray *copies = origin->ledger.copies;
 
+  if (!origin->has_planned)
+    weir_mongodb_snapshot_plan_all (&origin->ledger);
+  origin->has_planned = TRUE;
   for (; origin->next_copy < copies->len; origin->next_copy++)
     {
       WeirMongodbCopy *copy = copies->pdata[origin->next_copy];
@@ -191,6 +195,7 @@ read_changes (Origin *origin, WeirBatch *batch, GError **error)
     }
   close_changes (origin);
   origin->next_copy = 0;
+  origin->has_planned = FALSE;
   return weir_mongodb_source_get_time (&origin->source, &origin->copy_time, error);
 }
 

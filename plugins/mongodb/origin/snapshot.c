@@ -16,7 +16,37 @@ struct WeirMongodbSnapshot
   WeirMongodbCursor *cursor;
   GByteArray *last_id; /* Of the last document that was handed on; see weir_mongodb_get_id(). */
   guint n_renewals;
+  gint64 n_rows;
 };
+
+/* With no query, `count` answers from the collection's metadata. */
+static gint64
+estimate_rows (WeirMongodbSource *source, const WeirTable *table)
+{
+  g_autoptr (bson_t) command = BCON_NEW ("count", BCON_UTF8 (table->name));
+  g_autoptr (GError) ignored = NULL;
+  /* The copy meets whatever this fails on, and says it better. */
+  g_autoptr (GBytes) reply = weir_mongodb_source_run (source, table->schema, command, &ignored);
+  bson_t view;
+
+  return reply != NULL
+             ? weir_bson_get_integer (weir_mongodb_view (weir_mongodb_get_span (reply), &view), "n")
+             : 0;
+}
+
+void
+weir_mongodb_snapshot_plan_all (const WeirMongodbLedger *ledger)
+{
+  for (guint i = 0; i < ledger->copies->len; i++)
+    {
+      const WeirMongodbCopy *copy = ledger->copies->pdata[i];
+
+      if (weir_mongodb_ledger_plan_copy (ledger, copy) != 0)
+        weir_context_plan_copy (
+            ledger->source->context, copy->table->schema, copy->table->name,
+            ledger->source->is_lost ? 0 : estimate_rows (ledger->source, copy->table));
+    }
+}
 
 WeirMongodbSnapshot *
 weir_mongodb_snapshot_new (WeirMongodbLedger *ledger, WeirMongodbCopy *copy, guint64 *time)
@@ -145,9 +175,12 @@ weir_mongodb_snapshot_read (WeirMongodbSnapshot *snapshot, WeirBatch *batch, gbo
       g_byte_array_append (g_byte_array_set_size (last_id, 0), (const guint8 *) id.data,
                            (guint) id.length);
       snapshot->n_renewals = 0;
+      snapshot->n_rows++;
       if (!weir_mongodb_add_copy (snapshot->source, batch, table, document, *snapshot->time, error))
         return FALSE;
     }
+  weir_context_advance_copy (snapshot->source->context, table->schema, table->name,
+                             snapshot->n_rows, *is_done);
   if (*is_done)
     finish (snapshot, batch);
   return TRUE;

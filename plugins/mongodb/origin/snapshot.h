@@ -16,3 +16,6 @@ void weir_mongodb_snapshot_free (WeirMongodbSnapshot *snapshot);
 
 gboolean weir_mongodb_snapshot_read (WeirMongodbSnapshot *snapshot, WeirBatch *batch,
                                      gboolean *is_done, GError **error);
+
+/* Tells the engine of every copy that is due. */
+void weir_mongodb_snapshot_plan_all (const WeirMongodbLedger *ledger);

@@ -32,6 +32,7 @@ struct WeirMysqlSnapshot
   MYSQL_RES *rows;
   const WeirTable *reading;
   guint64 number;
+  gint64 n_rows;
 };
 
 static void
@@ -82,6 +83,24 @@ compare_ranks (gconstpointer left, gconstpointer right, gpointer selection)
 }
 
 static gboolean
+plan_copy (const WeirMysqlSnapshot *snapshot, const WeirMysqlTable *table, GError **error)
+{
+  g_autoptr (GString) sql =
+      g_string_new ("SELECT table_rows FROM information_schema.tables WHERE table_schema = ");
+  g_autofree char *estimate = NULL;
+
+  weir_mysql_append_literal (snapshot->connection, sql,
+                             (WeirSpan){ table->database, strlen (table->database) });
+  weir_mysql_append_literal (snapshot->connection, g_string_append (sql, " AND table_name = "),
+                             (WeirSpan){ table->name, strlen (table->name) });
+  estimate = weir_mysql_query_text (snapshot->connection, sql->str, error);
+  if (estimate != NULL)
+    weir_context_plan_copy (snapshot->source->context, table->database, table->name,
+                            g_ascii_strtoll (estimate, NULL, 10));
+  return estimate != NULL;
+}
+
+static gboolean
 choose_tables (WeirMysqlSnapshot *snapshot, GError **error)
 {
   g_autoptr (GList) tables =
@@ -105,6 +124,8 @@ choose_tables (WeirMysqlSnapshot *snapshot, GError **error)
         g_queue_push_tail (&snapshot->items, g_memdup2 (&item, sizeof item));
       else
         g_ptr_array_add (others, g_memdup2 (&item, sizeof item));
+      if (item.layout != NULL && !plan_copy (snapshot, item.table, error))
+        return FALSE;
     }
   snapshot->is_in_transaction = snapshot->items.length > 0;
   if (!snapshot->is_in_transaction && others->len > 0)
@@ -272,6 +293,8 @@ start_table (WeirMysqlSnapshot *snapshot, const Item *item, WeirBatch *batch, GE
       || (snapshot->rows = mysql_use_result (snapshot->connection->mysql)) == NULL)
     return weir_mysql_fail (snapshot->connection, error);
 
+  snapshot->n_rows = 0;
+
   /* Under the same number, the destinations that have it skip it. */
   snapshot->number = table->number + (replaces || table->number == 0);
   snapshot->reading = weir_mysql_describe (snapshot->source, table, item->layout,
@@ -320,6 +343,7 @@ read_rows (WeirMysqlSnapshot *snapshot, const Item *item, WeirBatch *batch, GErr
       cells = mysql_fetch_row (snapshot->rows);
       if (cells == NULL)
         return end_table (snapshot, batch, error);
+      snapshot->n_rows++;
       row = weir_map_new (arena, snapshot->reading->shape);
       weir_mysql_cells_read (item->layout, snapshot->source->charsets, cells,
                              mysql_fetch_lengths (snapshot->rows), arena, row, &flaw);
@@ -342,7 +366,11 @@ weir_mysql_snapshot_read (WeirMysqlSnapshot *snapshot, WeirBatch *batch, GError 
     weir_mysql_begin_copy (batch, snapshot->reading, snapshot->number, snapshot->time);
   if ((snapshot->rows != NULL || start_table (snapshot, item, batch, error))
       && read_rows (snapshot, item, batch, error))
-    return TRUE;
+    {
+      weir_context_advance_copy (snapshot->source->context, table->database, table->name,
+                                 snapshot->n_rows, snapshot->rows == NULL);
+      return TRUE;
+    }
   g_prefix_error (error, "could not copy table \"%s.%s\": ", table->database, table->name);
   return FALSE;
 }

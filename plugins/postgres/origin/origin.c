@@ -187,8 +187,9 @@ start_snapshot (Origin *origin, WeirPgSnapshotSlot slot, GError **error)
     return FALSE;
 
   for (guint i = 0; i < origin->survey->tables->len; i++)
-    if (is_due (origin, origin->survey->tables->pdata[i]))
-      weir_pg_snapshot_add (origin->snapshot, origin->survey->tables->pdata[i]);
+    if (is_due (origin, origin->survey->tables->pdata[i])
+        && !weir_pg_snapshot_add (origin->snapshot, origin->survey->tables->pdata[i], error))
+      return FALSE;
 
   /* The other tables must catch up with these. */
   origin->end = MAX (origin->end, weir_pg_snapshot_get_point (origin->snapshot));

@@ -17,6 +17,7 @@ struct WeirPgSnapshot
   GQueue tables; /* The first is being read if there is a @reading. */
   const WeirTable *reading;
   guint64 number;
+  gint64 n_rows;
 };
 
 /* TRUNCATE and the forms of ALTER TABLE that rewrite a table make it look empty to an older
@@ -34,6 +35,14 @@ static const char unchanged_sql[] =
 static const char row_filter_sql[] = "SELECT pg_get_expr(prqual, prrelid) FROM pg_publication_rel "
                                      "JOIN pg_publication p ON p.oid = prpubid "
                                      "WHERE prrelid = %s AND pubname = %L AND prqual IS NOT NULL";
+
+/* pg_partition_tree() would lock the partitions. */
+static const char estimate_sql[] =
+    "WITH RECURSIVE tree (member) AS (SELECT %s::oid UNION ALL"
+    "  SELECT inhrelid FROM tree JOIN pg_inherits ON inhparent = member"
+    "  JOIN pg_class ON oid = inhrelid WHERE relispartition)"
+    "SELECT sum(reltuples::int8) AS estimate FROM tree JOIN pg_class ON oid = member"
+    "  WHERE relkind = 'r' AND reltuples > 0";
 
 static gboolean
 make_slot (WeirPgSnapshot *snapshot, gboolean is_temporary, GError **error)
@@ -96,10 +105,19 @@ weir_pg_snapshot_get_point (const WeirPgSnapshot *snapshot)
   return snapshot->point;
 }
 
-void
-weir_pg_snapshot_add (WeirPgSnapshot *snapshot, const WeirPgTable *table)
+gboolean
+weir_pg_snapshot_add (WeirPgSnapshot *snapshot, const WeirPgTable *table, GError **error)
 {
+  g_autoptr (PGresult) size =
+      weir_pg_ask (snapshot->connection, estimate_sql,
+                   WEIR_TEXTS (weir_pg_spell_number (table->oid).text), error);
+
+  if (size == NULL)
+    return FALSE;
+  weir_context_plan_copy (snapshot->source->context, table->schema, table->name,
+                          weir_pg_get_number (size, 0, "estimate"));
   g_queue_push_tail (&snapshot->tables, (gpointer) table);
+  return TRUE;
 }
 
 gboolean
@@ -211,6 +229,7 @@ start_table (WeirPgSnapshot *snapshot, const WeirPgTable *table, WeirBatch *batc
     return FALSE;
 
   snapshot->reading = weir_pg_note_retired (snapshot->reading, copy->retired);
+  snapshot->n_rows = 0;
   snapshot->number = weir_pg_ledger_plan_copy (snapshot->ledger, table);
   begin_piece (snapshot, batch);
   add_event (snapshot, batch, WEIR_EVENT_TABLE);
@@ -236,7 +255,7 @@ end_table (WeirPgSnapshot *snapshot, WeirBatch *batch, GError **error)
 }
 
 static gboolean
-add_row (const WeirPgSnapshot *snapshot, WeirSpan line, WeirBatch *batch, GError **error)
+add_row (WeirPgSnapshot *snapshot, WeirSpan line, WeirBatch *batch, GError **error)
 {
   WeirArena *arena = weir_batch_get_arena (batch);
   WeirMap *row = weir_pg_decode_copy_row (line, snapshot->reading, arena, error);
@@ -247,6 +266,7 @@ add_row (const WeirPgSnapshot *snapshot, WeirSpan line, WeirBatch *batch, GError
   record = weir_record_new (arena, snapshot->reading, WEIR_OPERATION_UPSERT, row);
   weir_record_set_flags (record, WEIR_RECORD_FROM_LOG | WEIR_RECORD_SNAPSHOT);
   weir_batch_add (batch, record);
+  snapshot->n_rows++;
   return TRUE;
 }
 
@@ -279,7 +299,11 @@ weir_pg_snapshot_read (WeirPgSnapshot *snapshot, WeirBatch *batch, GError **erro
     begin_piece (snapshot, batch);
   if ((snapshot->reading != NULL || start_table (snapshot, table, batch, error))
       && read_rows (snapshot, batch, error))
-    return TRUE;
+    {
+      weir_context_advance_copy (snapshot->source->context, table->schema, table->name,
+                                 snapshot->n_rows, snapshot->reading == NULL);
+      return TRUE;
+    }
   g_prefix_error (error, "could not copy table %s: ", table->sql_name);
   return FALSE;
 }

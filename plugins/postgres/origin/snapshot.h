@@ -21,7 +21,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC (WeirPgSnapshot, weir_pg_snapshot_free)
 guint64 weir_pg_snapshot_get_point (const WeirPgSnapshot *snapshot);
 
 /* @table must outlive the snapshot, and have been published before it was taken. */
-void weir_pg_snapshot_add (WeirPgSnapshot *snapshot, const WeirPgTable *table);
+gboolean weir_pg_snapshot_add (WeirPgSnapshot *snapshot, const WeirPgTable *table, GError **error);
 gboolean weir_pg_snapshot_is_done (const WeirPgSnapshot *snapshot);
 
 /* Fills @batch from one table, and marks its copy if that ends. */
