@@ -31,7 +31,9 @@ layers = [
   ]],
   ['crud', ['change-log', 'net-effect', 'oplog', 'resolver', 'supersession', 'wrapped-table']],
   ['plugin', ['loader', 'registry']],
-  ['config', ['diagnostics', 'json-schema', 'options', 'pipeline', 'yaml-place', 'yaml-tree']],
+  ['config', [
+    'diagnostics', 'guest', 'json-schema', 'options', 'pipeline', 'yaml-place', 'yaml-tree',
+  ]],
   ['state', ['database', 'error-store', 'misses', 'recent-errors', 'requests', 'state']],
   ['engine', [
     'admit', 'attempt', 'columns', 'context', 'copy-progress', 'destination-thread', 'engine',

@@ -49,6 +49,7 @@ weir_diagnostics_set_text (WeirDiagnostics *diagnostics, const char *text)
 {
   g_autofree char *valid = g_utf8_make_valid (text, -1);
 
+  g_strfreev (diagnostics->lines);
   diagnostics->lines = g_regex_split_simple ("\r\n|\r|\n", valid, 0, 0);
   diagnostics->n_lines = g_strv_length (diagnostics->lines);
 }
@@ -113,6 +114,29 @@ append_quote (GString *out, const WeirDiagnostics *diagnostics, WeirPlace place)
                             (int) place.column - first, "^");
 }
 
+static WeirValue
+redact (const char *text, WeirArena *arena)
+{
+  g_autofree char *safe = text != NULL ? weir_redact (text) : NULL;
+
+  return weir_value_optional (weir_arena_strdup (arena, safe));
+}
+
+WeirValue
+weir_diagnostics_describe (WeirDiagnostics *diagnostics, guint index, WeirArena *arena)
+{
+  const WeirDiagnostic *diagnostic;
+
+  if (index == 0)
+    g_array_sort (diagnostics->found, compare_places);
+  diagnostic = weir_diagnostics_get (diagnostics, index);
+  return WEIR_OBJECT (arena, { "file", weir_value_string (diagnostics->path) },
+                      { "line", weir_value_integer (diagnostic->place.line) },
+                      { "column", weir_value_integer (diagnostic->place.column) },
+                      { "message", redact (diagnostic->message, arena) },
+                      { "hint", redact (diagnostic->hint, arena) });
+}
+
 char *
 weir_diagnostics_format (WeirDiagnostics *diagnostics, gboolean as_json)
 {
@@ -129,11 +153,7 @@ weir_diagnostics_format (WeirDiagnostics *diagnostics, gboolean as_json)
       if (as_json)
         {
           g_autoptr (WeirArena) arena = weir_arena_new ();
-          WeirValue object = WEIR_OBJECT (arena, { "file", weir_value_string (diagnostics->path) },
-                                          { "line", weir_value_integer (place.line) },
-                                          { "column", weir_value_integer (place.column) },
-                                          { "message", weir_value_string (message) },
-                                          { "hint", weir_value_optional (hint) });
+          WeirValue object = weir_diagnostics_describe (diagnostics, i, arena);
 
           weir_json_append (out, &object);
           g_string_append_c (out, '\n');

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <weir/error.h>
+#include <weir/value.h>
 
 /* Counted from 1, and columns in characters. */
 typedef struct
@@ -34,6 +35,9 @@ void weir_diagnostics_add_error (WeirDiagnostics *diagnostics, WeirPlace place,
 guint weir_diagnostics_get_count (const WeirDiagnostics *diagnostics);
 /* Its texts may hold secrets. */
 const WeirDiagnostic *weir_diagnostics_get (const WeirDiagnostics *diagnostics, guint index);
+
+/* One mistake as a map, with secrets hidden. Counted up from 0, they come in the file's order. */
+WeirValue weir_diagnostics_describe (WeirDiagnostics *diagnostics, guint index, WeirArena *arena);
 
 /* In the file's order and with secrets hidden: for people, or as a JSON object on each line.
  * Returns: (transfer full) */

@@ -1,5 +1,6 @@
 #include "pipeline.h"
 
+#include "guest.h"
 #include "log.h"
 #include "registry.h"
 #include "text.h"
@@ -353,6 +354,25 @@ read_input (WeirPipeline *pipeline, const WeirYaml *root, const WeirPipelineSett
 }
 
 static void
+read_guests (WeirPipeline *pipeline, const char *text, WeirRole role)
+{
+  WeirParameters own = pipeline->reader.parameters;
+  WeirPipelineFacts *facts = weir_arena_alloc (pipeline->reader.arena, sizeof *facts);
+  g_autoptr (GPtrArray) nodes =
+      weir_guests_admit (text, role == WEIR_ROLE_DESTINATION, &pipeline->reader);
+
+  *facts = (WeirPipelineFacts){ .name = pipeline->name, .start_time = pipeline->facts.start_time };
+  pipeline->has_guests = TRUE;
+  pipeline->reader.parameters = (WeirParameters){ weir_guest_look_up, NULL, facts };
+  for (guint i = 0; i < nodes->len; i++)
+    {
+      read_stage (pipeline, nodes->pdata[i], role);
+      ((WeirStageConfig *) pipeline->stages->pdata[pipeline->stages->len - 1])->is_guest = TRUE;
+    }
+  pipeline->reader.parameters = own;
+}
+
+static void
 assign_ids (WeirPipeline *pipeline)
 {
   g_autoptr (GHashTable) taken = g_hash_table_new (g_str_hash, g_str_equal);
@@ -508,6 +528,8 @@ weir_pipeline_parse (const char *path, WeirSpan bytes, const WeirPipelineSetting
                            g_strdup (*overrides + length + ((*overrides)[length] == '=')));
     }
 
+  pipeline->text = (WeirSpan){ weir_arena_copy (pipeline->reader.arena, bytes.data, bytes.length),
+                               bytes.length };
   root = weir_yaml_parse (bytes, pipeline->reader.arena, pipeline->diagnostics);
   if (root == NULL)
     return pipeline;
@@ -527,6 +549,10 @@ weir_pipeline_parse (const char *path, WeirSpan bytes, const WeirPipelineSetting
           && settings->reach >= (role == WEIR_ROLE_ORIGIN ? WEIR_REACH_NONE : WEIR_REACH_ORIGIN);
       if (role == WEIR_ROLE_ORIGIN && settings->input != NULL)
         read_input (pipeline, root, settings);
+      else if (role == WEIR_ROLE_PROCESSOR && settings->guest_processors != NULL)
+        read_guests (pipeline, settings->guest_processors, role);
+      else if (role == WEIR_ROLE_DESTINATION && settings->guest_destinations != NULL)
+        read_guests (pipeline, settings->guest_destinations, role);
       else
         read_stages (pipeline, root, role);
     }

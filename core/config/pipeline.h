@@ -33,6 +33,7 @@ typedef struct
   const WeirYaml *node;
   const WeirStageDescriptor *descriptor; /* NULL if the type is not known. */
   gboolean has_mistakes;
+  gboolean is_guest; /* See guest.h. */
 
   char *id;
   WeirOnRecordError on_record_error;
@@ -58,11 +59,15 @@ typedef struct
   WeirReach reach;
   const char *input;        /* A file to read in the origin's place; or NULL. */
   const char *input_format; /* NULL: that of a file origin, or else the extension's. */
+  /* YAML to read in the place of the file's own, as guests (see guest.h); or NULL. */
+  const char *guest_processors, *guest_destinations;
 } WeirPipelineSettings;
 
 typedef struct
 {
   char *path, *folder;
+  WeirSpan text; /* Of the file, as it was read. */
+  gboolean has_guests;
   WeirReach reach;
   WeirDiagnostics *diagnostics;
   WeirOptionReader reader;

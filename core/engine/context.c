@@ -195,7 +195,9 @@ weir_context_resolve_path (const WeirContext *context, const char *path)
 const WeirMap *
 weir_context_get_parameters (const WeirContext *context, WeirArena *arena)
 {
-  return weir_pipeline_list_parameters (context->engine->pipeline, arena);
+  return context->config->is_guest
+             ? weir_map_empty ()
+             : weir_pipeline_list_parameters (context->engine->pipeline, arena);
 }
 
 WeirExpression *

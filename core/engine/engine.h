@@ -102,9 +102,10 @@ void weir_engine_measure_lag (WeirEngine *engine, WeirReport *report, WeirArena 
 
 typedef struct
 {
-  gboolean is_ready;   /* An attempt is running. */
-  const char *problem; /* Why the run has got nowhere for health_timeout; or NULL. */
-  const char *outcome; /* So far. Like @problem, it holds no secret. */
+  gboolean has_started; /* An attempt is running, or the last one failed. */
+  gboolean is_ready;    /* An attempt is running. */
+  const char *problem;  /* Why the run has got nowhere for health_timeout; or NULL. */
+  const char *outcome;  /* So far. Like @problem, it holds no secret. */
 } WeirVerdict;
 
 /* For any thread. It waits for no stage and no file. */

@@ -155,8 +155,9 @@ weir_graph_check (WeirEngine *engine)
         g_ptr_array_add (earlier, context);
     }
 
-  /* Otherwise a misspelt input would be reported a second time, from its other end. */
-  if (weir_diagnostics_get_count (diagnostics) == 0)
+  /* Otherwise a misspelt input would be reported a second time, from its other end. A guest
+   * is tried on what it reads. */
+  if (weir_diagnostics_get_count (diagnostics) == 0 && !engine->pipeline->has_guests)
     for (guint i = 0; i < earlier->len; i++)
       check_outputs (earlier->pdata[i]);
   weir_graph_check_tables (engine, diagnostics);

@@ -153,6 +153,7 @@ weir_engine_judge (WeirEngine *engine, WeirArena *arena)
 
   pthread_mutex_lock (&engine->lock);
   verdict.problem = find_problem (engine, arena);
+  verdict.has_started = health->running_since != 0 || health->last_failure != NULL;
   verdict.is_ready = health->running_since != 0 && !engine->is_aborted && !engine->is_stopping;
   if (engine->is_stopping)
     verdict.outcome = "stopping";

@@ -29,6 +29,8 @@ static GPtrArray *secrets, *collected_warnings;
 static GRegex *password_regex, *url_password_regex;
 static gboolean is_quiet;
 static gboolean shows_progress;
+static WeirLogWriter line_writer;
+static _Thread_local gboolean is_muted;
 
 static void
 prepare_locked (void)
@@ -152,19 +154,53 @@ print_line (const char *prefix, const char *text, gboolean is_progress)
   pthread_mutex_unlock (&lock);
 }
 
+static void
+log_line (const char *level, const char *text, const char *hint)
+{
+  if (is_muted)
+    return;
+  if (line_writer != NULL)
+    {
+      g_autofree char *safe = weir_redact (text);
+      g_autofree char *safe_hint = hint != NULL ? weir_redact (hint) : NULL;
+
+      line_writer (level, safe, safe_hint);
+    }
+  else
+    {
+      g_autofree char *prefix = g_strconcat (level, ": ", NULL);
+
+      print_line (strcmp (level, "info") != 0 ? prefix : "", text, FALSE);
+      if (hint != NULL)
+        print_line ("hint: ", hint, FALSE);
+    }
+}
+
 G_GNUC_PRINTF (2, 0)
 static void
-print_formatted (const char *prefix, const char *format, va_list arguments)
+print_formatted (const char *level, const char *format, va_list arguments)
 {
   g_autofree char *text = g_strdup_vprintf (format, arguments);
 
-  print_line (prefix, text, FALSE);
+  log_line (level, text, NULL);
 }
 
 void
 weir_log_set_quiet (gboolean quiet)
 {
   is_quiet = quiet;
+}
+
+void
+weir_log_mute_thread (void)
+{
+  is_muted = TRUE;
+}
+
+void
+weir_log_set_writer (WeirLogWriter writer)
+{
+  line_writer = writer;
 }
 
 void
@@ -176,7 +212,7 @@ weir_log_info (const char *format, ...)
     return;
 
   va_start (arguments, format);
-  print_formatted ("", format, arguments);
+  print_formatted ("info", format, arguments);
   va_end (arguments);
 }
 
@@ -189,7 +225,7 @@ weir_log_warning (const char *format, ...)
   va_start (arguments, format);
   text = g_strdup_vprintf (format, arguments);
   va_end (arguments);
-  print_line ("warning: ", text, FALSE);
+  log_line ("warning", text, NULL);
 
   pthread_mutex_lock (&lock);
   if (collected_warnings != NULL)
@@ -208,14 +244,12 @@ weir_log_collect_warnings (GPtrArray *warnings)
 void
 weir_log_error (const GError *error)
 {
-  print_line ("error: ", error->message, FALSE);
-  if (weir_error_get_hint (error) != NULL)
-    print_line ("hint: ", weir_error_get_hint (error), FALSE);
+  log_line ("error", error->message, weir_error_get_hint (error));
 }
 
 void
 weir_log_progress (const char *text)
 {
-  if (!is_quiet)
+  if (!is_quiet && line_writer == NULL)
     print_line ("", text != NULL ? text : "", TRUE);
 }

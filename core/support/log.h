@@ -6,6 +6,14 @@
 /* Leaves only warnings and errors. */
 void weir_log_set_quiet (gboolean quiet);
 
+/* Leaves nothing of this thread's, for one that repeats a call whose warnings are no news. */
+void weir_log_mute_thread (void);
+
+/* Takes each line in the place of standard error, on any thread. Its texts are redacted, and @hint
+ * may be NULL. Set it while there is one thread. */
+typedef void (*WeirLogWriter) (const char *level, const char *text, const char *hint);
+void weir_log_set_writer (WeirLogWriter writer);
+
 void weir_log_info (const char *format, ...) G_GNUC_PRINTF (1, 2);
 void weir_log_warning (const char *format, ...) G_GNUC_PRINTF (1, 2);
 /* With its hint. */

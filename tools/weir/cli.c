@@ -1,5 +1,6 @@
 #include "cli.h"
 
+#include "json-log.h"
 #include "registry.h"
 
 static gboolean
@@ -15,6 +16,7 @@ check (const WeirFlags *flags, const char *path, WeirPipelineSettings reading,
       weir_log_error (error);
       return FALSE;
     }
+  weir_json_log_set_pipeline (loaded->pipeline);
   settings.state_root = flags->state;
   loaded->engine = weir_engine_new (loaded->pipeline, &settings);
   weir_registry_log_failures ();
@@ -33,7 +35,10 @@ weir_cli_print_mistakes (const WeirFlags *flags, const WeirLoaded *loaded, FILE 
 {
   g_autofree char *text = weir_diagnostics_format (loaded->pipeline->diagnostics, flags->json);
 
-  fputs (text, stream);
+  if (stream == stderr && weir_json_log_is_on ())
+    weir_json_log_write_mistakes (loaded->pipeline->diagnostics);
+  else
+    fputs (text, stream);
   return *text != '\0';
 }
 

@@ -20,7 +20,7 @@ typedef enum
 typedef struct
 {
   GStrv parameters, plugin_paths;
-  char *state;
+  char *state, *log_format;
   gboolean json, quiet;
 } WeirFlags;
 
@@ -75,6 +75,15 @@ WeirExit weir_cli_run (const WeirFlags *flags, const WeirLoaded *loaded, gboolea
 /* request.c. @tables is for copies. */
 WeirExit weir_cli_request (const WeirFlags *flags, const WeirLoaded *loaded, WeirRequestKind kind,
                            const char *const *tables, gboolean *is_done);
+
+/* preview.c: a line for each WeirStep. */
+void weir_preview_print_json (const GArray *steps, gboolean redacts);
+
+/* graph.c: what `weir graph --json` prints. */
+WeirValue weir_graph_to_value (const WeirLoaded *loaded, WeirArena *arena);
+
+/* By WeirRole. */
+extern const char *const weir_role_names[];
 
 /* report.c: a line for each stage, or a list of objects. */
 char *weir_report_format (const WeirReport *report);

@@ -138,10 +138,11 @@ draw (const Notation *notation, const WeirPipeline *pipeline, const GArray *edge
   printf ("%s%s", out->str, notation->closing);
 }
 
-static void
-print_json (const WeirPipeline *pipeline, const GArray *edges)
+WeirValue
+weir_graph_to_value (const WeirLoaded *loaded, WeirArena *arena)
 {
-  g_autoptr (WeirArena) arena = weir_arena_new ();
+  const WeirPipeline *pipeline = loaded->pipeline;
+  g_autoptr (GArray) edges = weir_engine_list_edges (loaded->engine);
   WeirValue *stages = weir_arena_alloc (arena, pipeline->stages->len * sizeof *stages);
   WeirValue *links = weir_arena_alloc (arena, edges->len * sizeof *links);
 
@@ -161,9 +162,8 @@ print_json (const WeirPipeline *pipeline, const GArray *edges)
                               { "lane", weir_value_optional (edge->lane) },
                               { "to", weir_value_string (edge->to->id) });
     }
-  weir_cli_print_json (
-      stdout, WEIR_OBJECT (arena, { "stages", weir_value_list (stages, pipeline->stages->len) },
-                           { "edges", weir_value_list (links, edges->len) }));
+  return WEIR_OBJECT (arena, { "stages", weir_value_list (stages, pipeline->stages->len) },
+                      { "edges", weir_value_list (links, edges->len) });
 }
 
 static WeirExit
@@ -171,6 +171,7 @@ graph (const WeirFlags *flags, char **arguments)
 {
   g_auto (WeirLoaded) loaded = { 0 };
   g_autoptr (GArray) edges = NULL;
+  g_autoptr (WeirArena) arena = weir_arena_new ();
   g_autoptr (GError) error = NULL;
   const Notation *notation = format == NULL ? notations : NULL;
 
@@ -189,7 +190,7 @@ graph (const WeirFlags *flags, char **arguments)
 
   edges = weir_engine_list_edges (loaded.engine);
   if (flags->json)
-    print_json (loaded.pipeline, edges);
+    weir_cli_print_json (stdout, weir_graph_to_value (&loaded, arena));
   else
     draw (notation, loaded.pipeline, edges);
   return WEIR_EXIT_DONE;

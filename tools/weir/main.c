@@ -1,5 +1,7 @@
 #include "cli.h"
 #include "grammar.h"
+#include "json-log.h"
+#include "monitor/preview-request.h"
 #include "registry.h"
 #include "text.h"
 
@@ -24,6 +26,8 @@ static const GOptionEntry common_entries[] = {
   { "plugin-path", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &flags.plugin_paths,
     "Search here for plugins first, as with WEIR_PLUGIN_PATH", "DIR" },
   { "json", 0, 0, G_OPTION_ARG_NONE, &flags.json, "Print reports as JSON", NULL },
+  { "log-format", 0, 0, G_OPTION_ARG_FILENAME, &flags.log_format,
+    "Write the log as text, the default, or as JSON", "text|json" },
   { "quiet", 'q', 0, G_OPTION_ARG_NONE, &flags.quiet,
     "Print only warnings and errors to standard error", NULL },
   { 0 },
@@ -60,6 +64,9 @@ find_verb (const char *name, GError **error)
   g_autoptr (GPtrArray) names = g_ptr_array_new ();
   g_autofree char *hint = NULL;
 
+  /* Not for people, so it is in no list. */
+  if (strcmp (name, weir_preview_child_verb.name) == 0)
+    return &weir_preview_child_verb;
   for (gsize i = 0; i < G_N_ELEMENTS (verbs); i++)
     {
       if (strcmp (name, verbs[i]->name) == 0)
@@ -159,7 +166,7 @@ dispatch (char **argv)
   if (g_strcmp0 (argv[1], "--man-page") == 0)
     return weir_cli_print_man_page (&grammar, argv + 2);
 
-  if (!parse_flags (NULL, &arguments, &error))
+  if (!parse_flags (NULL, &arguments, &error) || !weir_json_log_start (flags.log_format, &error))
     return weir_cli_fail (error);
 
   first = arguments[1];
@@ -193,8 +200,14 @@ main (int argc, char **argv)
 #endif
 
   status = dispatch (argv);
-  if (fflush (stdout) == 0 && !ferror (stdout))
-    return status;
-  fprintf (stderr, "error: could not write to standard output: %s\n", g_strerror (errno));
-  return WEIR_EXIT_FAILED;
+  if (fflush (stdout) != 0 || ferror (stdout))
+    {
+      g_autoptr (GError) error = NULL;
+
+      weir_fail (&error, WEIR_ERROR_FATAL, "could not write to standard output: %s",
+                 g_strerror (errno));
+      status = weir_cli_fail (error);
+    }
+  weir_json_log_finish ();
+  return status;
 }

@@ -7,13 +7,26 @@ libdir_from_bindir = run_command('realpath', '--canonicalize-missing',
 
 subdir('import')
 
+page = custom_target('page',
+  input: [
+    'monitor/embed-page.sh', 'monitor/page/page.html', 'monitor/page/page.css',
+    'monitor/page/common.js', 'monitor/page/graph.js', 'monitor/page/plot.js',
+    'monitor/page/preview.js', 'monitor/page/main.js',
+  ],
+  output: 'page-text.c',
+  command: ['sh', '@INPUT@'],
+  capture: true,
+)
+
 weir = executable('weir',
   'import.c', 'new.c', 'output.c',
   'error-filter.c', 'error-list.c', 'errors.c', 'request.c',
-  'cli.c', 'graph.c', 'main.c', 'monitor.c', 'preview.c', 'report.c', 'reset.c', 'run.c',
+  'cli.c', 'graph.c', 'main.c', 'json-log.c', 'preview.c', 'report.c', 'reset.c', 'run.c',
   'schema.c', 'snapshot.c', 'stages.c', 'status.c', 'test-case.c', 'test-diff.c', 'test-file.c',
   'test.c', 'validate.c', 'view.c',
   'complete.c', 'man-page.c',
+  'monitor/lag-sampler.c', 'monitor/metrics.c', 'monitor/monitor.c', 'monitor/page.c',
+  'monitor/preview-child.c', 'monitor/preview-request.c', page,
   c_args: '-DWEIR_VERSION="@0@"'.format(meson.project_version()),
   dependencies: [weir_private_dep, import_dep],
   install: true,

@@ -190,8 +190,8 @@ print_for_people (const WeirPipeline *pipeline, const GArray *all)
   puts (safe);
 }
 
-static void
-print_json (const GArray *steps)
+static WeirValue
+describe_step (const WeirStep *step, guint number, WeirArena *arena)
 {
   static const char *const kinds[] = { [WEIR_STEP_GAVE] = "gave",
                                        [WEIR_STEP_WROTE] = "wrote",
@@ -199,22 +199,31 @@ print_json (const GArray *steps)
                                        [WEIR_STEP_REFUSED] = "refused",
                                        [WEIR_STEP_DISCARDED] = "discarded" };
 
+  if (kinds[step->kind] == NULL)
+    return (WeirValue){ 0 };
+  return WEIR_OBJECT (
+      arena, { "number", weir_value_integer (number) },
+      { "stage", weir_value_string (step->stage->id) },
+      { "step", weir_value_string (kinds[step->kind]) },
+      { "lane", weir_value_optional (step->lane) },
+      { "record", weir_view_record (step->record, FALSE, arena) },
+      { "action", weir_value_optional (step->action) },
+      { "error", step->cause != NULL ? weir_view_refusal (step, arena) : (WeirValue){ 0 } });
+}
+
+void
+weir_preview_print_json (const GArray *steps, gboolean redacts)
+{
   for (guint i = 0, number = 0; i < steps->len; i++)
     {
       g_autoptr (WeirArena) arena = weir_arena_new ();
       const WeirStep *step = &g_array_index (steps, WeirStep, i);
+      WeirValue line;
 
       number += step->kind == WEIR_STEP_READ;
-      if (kinds[step->kind] != NULL)
-        weir_cli_print_json (
-            stdout, WEIR_OBJECT (arena, { "number", weir_value_integer (number) },
-                                 { "stage", weir_value_string (step->stage->id) },
-                                 { "step", weir_value_string (kinds[step->kind]) },
-                                 { "lane", weir_value_optional (step->lane) },
-                                 { "record", weir_view_record (step->record, FALSE, arena) },
-                                 { "action", weir_value_optional (step->action) },
-                                 { "error", step->cause != NULL ? weir_view_refusal (step, arena)
-                                                                : (WeirValue){ 0 } }));
+      line = describe_step (step, number, arena);
+      if (line.type != WEIR_TYPE_ABSENT)
+        weir_cli_print_json (stdout, redacts ? weir_view_redact (&line, arena) : line);
     }
 }
 
@@ -269,7 +278,7 @@ preview (const WeirFlags *flags, char **arguments)
   if (weir_cli_print_mistakes (flags, &loaded, stderr))
     return WEIR_EXIT_INVALID;
   if (flags->json)
-    print_json (weir_trial_get_steps (trial));
+    weir_preview_print_json (weir_trial_get_steps (trial), FALSE);
   else if (weir_trial_get_steps (trial)->len > 0)
     print_for_people (loaded.pipeline, weir_trial_get_steps (trial));
   fflush (stdout);

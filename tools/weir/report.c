@@ -1,7 +1,7 @@
 /* The counts that `run` closes with and `status` shows. */
 #include "cli.h"
 
-static const char *const role_names[] = { "origin", "processor", "destination", "errors" };
+const char *const weir_role_names[] = { "origin", "processor", "destination", "errors" };
 static const char *const role_verbs[] = { "read", "took", "wrote", "wrote" };
 
 gint64
@@ -71,7 +71,7 @@ stage_to_value (const WeirStageReport *stage, WeirArena *arena)
 
   return WEIR_OBJECT (
       arena, { "id", weir_value_string (stage->stage->id) },
-      { "role", weir_value_string (role_names[stage->stage->role]) },
+      { "role", weir_value_string (weir_role_names[stage->stage->role]) },
       { "type", weir_value_string (stage->stage->descriptor->head.name) },
       { "records", weir_value_integer (weir_stage_report_get_total (stage)) },
       { "operations", weir_object_new (arena, operations, G_N_ELEMENTS (operations)) },

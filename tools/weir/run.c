@@ -1,4 +1,5 @@
-#include "monitor.h"
+#include "json-log.h"
+#include "monitor/monitor.h"
 
 #include <signal.h>
 #include <stdatomic.h>
@@ -91,20 +92,26 @@ print_summary (const WeirFlags *flags, const WeirPipeline *pipeline, const WeirR
   g_autofree char *reset = weir_cli_spell_command (flags, "reset", pipeline->path);
   g_autofree char *list = weir_cli_spell_command (flags, "errors list", pipeline->path);
   gint64 errors = weir_report_get_errors (report);
+  WeirValue summary = WEIR_OBJECT (arena, { "pipeline", weir_value_string (pipeline->name) },
+                                   { "outcome", weir_value_string (outcome) },
+                                   { "seconds", weir_value_double (seconds) },
+                                   { "restarts", weir_value_integer (report->restarts) },
+                                   { "errors", weir_value_integer (errors) },
+                                   { "stages", weir_report_to_value (report, arena) });
 
-  if (flags->json)
+  if (flags->json && !weir_json_log_is_on ())
     {
-      weir_cli_print_json (stderr,
-                           WEIR_OBJECT (arena, { "pipeline", weir_value_string (pipeline->name) },
-                                        { "outcome", weir_value_string (outcome) },
-                                        { "seconds", weir_value_double (seconds) },
-                                        { "restarts", weir_value_integer (report->restarts) },
-                                        { "errors", weir_value_integer (errors) },
-                                        { "stages", weir_report_to_value (report, arena) }));
+      weir_cli_print_json (stderr, summary);
       return;
     }
 
-  if (has_counts (report))
+  if (weir_json_log_is_on ())
+    {
+      if (flags->json || !flags->quiet)
+        weir_json_log_write ("info", weir_arena_printf (arena, "%s after %.2fs", outcome, seconds),
+                             summary);
+    }
+  else if (has_counts (report))
     weir_log_info ("%s: %s after %.2fs\n%s", pipeline->name, outcome, seconds, stages);
   else if (tells_if_idle && strcmp (outcome, "failed") != 0)
     weir_log_info ("%s: %s with nothing new to read. To start over, run `%s`.", pipeline->name,
@@ -155,7 +162,7 @@ run (const WeirFlags *flags, char **arguments)
 
   if (!weir_cli_load (flags, arguments[0], (WeirEngineSettings){ .once = once }, &loaded))
     return WEIR_EXIT_INVALID;
-  if (!weir_monitor_start (&monitor, &monitor_flags, &loaded, &error))
+  if (!weir_monitor_start (&monitor, flags, &monitor_flags, &loaded, &error))
     return weir_cli_fail (error);
   return weir_cli_run (flags, &loaded, TRUE);
 }
@@ -164,7 +171,8 @@ static const GOptionEntry entries[] = {
   { "once", 0, 0, G_OPTION_ARG_NONE, &once,
     "End when all that was committed before the start is applied", NULL },
   { "listen", 0, 0, G_OPTION_ARG_FILENAME, &monitor_flags.address,
-    "Serve health and status over HTTP, on loopback unless a host is given", "[HOST:]PORT" },
+    "Serve health, metrics and a page over HTTP, on loopback unless a host is given",
+    "[HOST:]PORT" },
   { "listen-token-file", 0, 0, G_OPTION_ARG_FILENAME, &monitor_flags.token_file,
     "Require the token in this file, as with " WEIR_TOKEN_VARIABLE, "FILE" },
   { "listen-name", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &monitor_flags.names,

@@ -50,6 +50,15 @@ weir_view_refusal (const WeirStep *step, WeirArena *arena)
 }
 
 WeirValue
+weir_view_failure (const GError *error, WeirArena *arena)
+{
+  WeirValue cause = WEIR_OBJECT (arena, { "message", weir_value_string (error->message) },
+                                 { "hint", weir_value_optional (weir_error_get_hint (error)) });
+
+  return WEIR_OBJECT (arena, { "error", weir_view_redact (&cause, arena) });
+}
+
+WeirValue
 weir_view_get (const WeirValue *map, const char *name)
 {
   const WeirValue *member = map->type == WEIR_TYPE_MAP ? weir_map_lookup (map->as.map, name) : NULL;
@@ -81,6 +90,36 @@ weir_view_merge (const WeirValue *first, const WeirValue *second, WeirArena *are
         }
     }
   return weir_object_from_array (arena, members);
+}
+
+WeirValue
+weir_view_redact (const WeirValue *value, WeirArena *arena)
+{
+  if (value->type == WEIR_TYPE_STRING)
+    {
+      g_autofree char *text =
+          g_utf8_make_valid (value->length > 0 ? value->as.text : "", value->length);
+      g_autofree char *safe = weir_redact (text);
+
+      return weir_value_string (weir_arena_strdup (arena, safe));
+    }
+  if (value->type == WEIR_TYPE_LIST)
+    {
+      WeirValue *items = weir_arena_alloc (arena, value->length * sizeof *items);
+
+      for (guint i = 0; i < value->length; i++)
+        items[i] = weir_view_redact (&value->as.items[i], arena);
+      return weir_value_list (items, value->length);
+    }
+  if (value->type == WEIR_TYPE_MAP)
+    {
+      WeirMap *map = weir_map_copy (arena, value->as.map);
+
+      for (gsize i = 0; i < map->count; i++)
+        map->values[i] = weir_view_redact (&map->values[i], arena);
+      return weir_value_map (map);
+    }
+  return *value;
 }
 
 void

@@ -8,13 +8,17 @@ G_BEGIN_DECLS
 
 #define WEIR_KIND_LISTENER "listener"
 
+#define WEIR_MAX_REQUEST_SIZE (1024 * 1024)
+
 typedef struct
 {
   const char *path;
   const char *content_type;
   gboolean is_public; /* Served to any client, so it must tell nothing of the pipeline. */
-  /* Answers a GET on the listener's one thread. Returns the HTTP status. */
+  /* Answers a GET. Each connection has a thread, so calls overlap. Returns the HTTP status. */
   guint (*answer) (gpointer data, GString *body);
+  /* In its place: answers a POST of JSON, of up to WEIR_MAX_REQUEST_SIZE bytes. */
+  guint (*answer_post) (gpointer data, const GString *request, GString *body);
 } WeirRoute;
 
 /* All of it outlives the listener. */
@@ -25,6 +29,7 @@ typedef struct
   const char *const *names; /* Further host names to answer to. Ends with NULL, or is NULL. */
   const WeirRoute *routes;  /* Ends with one that has no path. */
   gpointer data;
+  const char *content_policy; /* The Content-Security-Policy of every answer. */
 } WeirListenerSettings;
 
 typedef struct WeirListener WeirListener;
@@ -35,7 +40,7 @@ typedef struct
   WeirListener *(*start) (const WeirListenerSettings *settings, GError **error);
   /* With the port that was picked, if 0 was asked for. */
   const char *(*get_url) (const WeirListener *listener);
-  /* Waits for the answer under way, and frees the listener. */
+  /* Waits for the answers under way, and frees the listener. */
   void (*stop) (WeirListener *listener);
 } WeirListenerDescriptor;
 
