@@ -8,6 +8,7 @@ import pytest
 import yaml
 
 from harness import SqliteDatabase, find_free_port
+from odbc import through_odbc
 
 ITEMS = "CREATE TABLE items (id int PRIMARY KEY, name text); INSERT INTO items VALUES (1, 'oar');"
 
@@ -130,3 +131,18 @@ def test_unreachable_source_gives_no_pipeline(project):
 def test_url_that_cannot_be_read_is_refused(project, url):
     result = new(project, url, "out.jsonl", status=2)
     assert "hint: " in result.stderr and "hunter22" not in result.stderr and not result.stdout
+
+
+@pytest.mark.odbc
+def test_odbc_source_is_polled(project, sqlite):
+    source = SqliteDatabase(project / "source.db")
+    source.execute(ITEMS)
+    project.pipeline(new(project, through_odbc(source).url, sqlite.url).stdout)
+    project.run("--once")
+    assert sqlite.query("SELECT * FROM items") == [(1, "oar")]
+
+
+def test_unreachable_target_is_noted_at_its_stage(project):
+    project.write("in.csv", "id\n1\n")
+    text = new(project, "in.csv", f"http://127.0.0.1:{find_free_port()}", status=3).stdout
+    assert text.index("destinations:") < text.index("Mend this") < text.index("type: elasticsearch")
