@@ -102,3 +102,15 @@ def test_recent_errors_have_no_rows_and_no_secrets(project):
     assert {"stage": "lua", "op": "insert", "table": "generated"}.items() <= recent[0].items()
     assert project.errors()[0]["row"]["card"] not in json.dumps(recent)
     run.running.stop()
+
+
+def test_recent_errors_have_their_hints(project):
+    script = "function on_record(r, meta) meta.op = weir.DELETE return r end"
+    project.pipeline(
+        origin={"type": "generator", "count": 0, "rate": 50},
+        processors={"type": "lua", "script": script},
+        destinations={"type": "sql", "url": "sqlite:t.db"},
+    )
+    run = Listening(project.start("--listen=0"))
+    newest = run.running.wait_until(lambda: run.get_json("/errors")["recent"])[0]
+    assert "on_conflict: converge" in newest["hint"]

@@ -1,8 +1,9 @@
 
 // The pipeline as layers of boxes: left to right if that fits, and else top to bottom.
 
-const BOX = { minWidth: 148, maxWidth: 190, height: 74 };
-const GAP = { minAlong: 64, maxAlong: 130, down: 46, across: 14, wire: 18 };
+const BOX = { minWidth: 140, maxWidth: 158, height: 74 };
+const ASIDES = ["errors", "discards", "conflicts", "dead_letters"];
+const GAP = { minAlong: 80, maxAlong: 130, down: 46, across: 14, wire: 18 };
 // No stage's id has a dot.
 const ERROR_STORE = ".errors";
 
@@ -58,7 +59,7 @@ function chooseSizes(layers, room) {
 
   if (width < BOX.minWidth) {
     const most = Math.max(...layers.map((layer) => layer.length));
-    const thickness = clamp(BOX.minWidth - 16, (room + GAP.across) / most - GAP.across, BOX.maxWidth + 30);
+    const thickness = clamp(BOX.minWidth, (room + GAP.across) / most - GAP.across, BOX.maxWidth + 60);
     return { isUpright: true, length: BOX.height, thickness, gap: GAP.down };
   }
   const length = Math.min(width, BOX.maxWidth);
@@ -68,7 +69,7 @@ function chooseSizes(layers, room) {
 
 function renderStage(stage, rate) {
   if (stage.id === ERROR_STORE) return [element("p", "id", "error store"), element("p", "note", "error records")];
-  const asides = ["errors", "discards", "conflicts", "dead_letters"].filter((name) => stage[name] > 0);
+  const asides = ASIDES.filter((name) => stage[name] > 0);
   const aside = asides.length === 0 ? null : element(
     "span", `end note ${asides[0] === "errors" ? "bad" : "warn"}`,
     spellCount(stage[asides[0]], asides[0].slice(0, -1).replace("_", " ")));
@@ -83,7 +84,7 @@ function renderStage(stage, rate) {
 
 function describeStage(stage) {
   const counts = Object.entries(stage.operations ?? {})
-    .concat(["errors", "discards", "conflicts", "dead_letters"].map((name) => [name, stage[name]]))
+    .concat(ASIDES.map((name) => [name, stage[name]]))
     .filter(([, count]) => count > 0)
     .map(([name, count]) => `${name.replace("_", " ")}: ${spellWhole(count)}`);
   return [stage.id, ...counts, ...(stage.position ? [`at ${stage.position}`] : [])].join("\n");
@@ -120,6 +121,7 @@ function drawGraph(holder, ownStages, ownEdges, colors) {
     const lanes = edges.filter(({ from, to }) => from === wire.edge.from && to === wire.edge.to);
     if (wire.edge.lane === undefined || wire.edge !== lanes[0]) continue;
     const label = element("span", "lane clip", lanes.map((edge) => edge.lane).join(", "));
+    if (!isUpright) label.style.maxWidth = `${gap - 4}px`;
     label.title = label.textContent;
     canvas.append(place(label, point(start(rest[0]) - gap / 2, (first.across + rest[0].across) / 2)));
   }
@@ -135,6 +137,9 @@ function drawGraph(holder, ownStages, ownEdges, colors) {
       box.replaceChildren(...renderStage(stage, rates.get(stage.id)));
       box.title = describeStage(stage);
     }
-    for (const { edge, path } of wires) path.classList.toggle("flowing", rates.get(edge.to) > 0);
+    // A processor does not count the records that bypass it, so either end may show the flow.
+    for (const { edge, path } of wires) {
+      path.classList.toggle("flowing", rates.get(edge.to) > 0 || (!edge.lane && rates.get(edge.from) > 0));
+    }
   };
 }
