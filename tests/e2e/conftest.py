@@ -185,7 +185,7 @@ def kafka(project):
 @pytest.fixture
 def mock_kafka(project):
     """The same, for a test that makes it fail."""
-    cluster = MockCluster()
+    cluster = MockCluster("other")
     yield cluster
     project.close()
     cluster.close()

@@ -123,9 +123,9 @@ def parse_headers(text):
 class MockCluster(Cluster):
     """A partition keeps only its last 5 MB. tests/probe/kafka-mock.c has the commands."""
 
-    def __init__(self, brokers=1, build=BUILD):
+    def __init__(self, *arguments, build=BUILD):
         self.process = subprocess.Popen(
-            [build / "tests/probe/kafka-mock", str(brokers)],
+            [build / "tests/probe/kafka-mock", *arguments],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             text=True,

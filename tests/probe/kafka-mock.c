@@ -1,4 +1,4 @@
-/* librdkafka's mock cluster as a process. It prints its brokers' addresses, and then answers each
+/* librdkafka's mock cluster as a process. It prints its broker's address, and then answers each
  * line of its input, until that ends:
  *
  *   topic NAME PARTITIONS
@@ -50,12 +50,17 @@ main (int argc, char **argv)
 {
   char line[512];
   rd_kafka_conf_t *settings = rd_kafka_conf_new ();
-  rd_kafka_mock_cluster_t *cluster;
+  rd_kafka_mock_cluster_t *cluster, *first = NULL;
   rd_kafka_t *client;
 
   rd_kafka_conf_set (settings, "log_level", "3", line, sizeof line);
   client = rd_kafka_new (RD_KAFKA_PRODUCER, settings, line, sizeof line);
-  cluster = rd_kafka_mock_cluster_new (client, argc > 1 ? read_number (argv[1]) : 1);
+
+  /* A cluster's id is its address in memory, so one that is to differ is made after another. */
+  if (argc > 1 && g_str_equal (argv[1], "other"))
+    first = rd_kafka_mock_cluster_new (client, 1);
+  cluster = rd_kafka_mock_cluster_new (client, 1);
+  g_clear_pointer (&first, rd_kafka_mock_cluster_destroy);
   if (cluster == NULL)
     return 1;
 
