@@ -40,6 +40,9 @@ layers = [
     'error-feed', 'graph', 'health', 'origin-thread', 'processor-thread', 'progress', 'queue',
     'missed', 'replay', 'requests', 'sharing', 'trial', 'watch',
   ]],
+  ['verify', [
+    'canonical', 'findings', 'join', 'pace', 'reading', 'scan', 'spill', 'stages', 'verify',
+  ]],
 ]
 
 private_includes = []

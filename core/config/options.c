@@ -165,6 +165,8 @@ read_expression (WeirOptionReader *reader, const WeirYaml *node, const char *nam
     expression = weir_expression_compile (node->text, &reader->parameters, &offset, &error);
   if (expression == NULL)
     report_within (reader, node, offset, error);
+  else
+    reader->reads |= weir_expression_get_reads (expression);
   return own (reader, expression, (GDestroyNotify) weir_expression_free);
 }
 

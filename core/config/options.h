@@ -31,6 +31,7 @@ typedef struct
   WeirArena *arena;
   GArray *owned;
   guint n_objects;
+  WeirExpressionReads reads; /* By the expressions so far. */
   gboolean keeps_unset; /* A text that names a parameter with no value stays as it is written. */
   gboolean keeps_unset_urls; /* The same, for URLs alone. */
 } WeirOptionReader;

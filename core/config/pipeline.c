@@ -278,8 +278,10 @@ read_stage (WeirPipeline *pipeline, const WeirYaml *node, WeirRole role)
       pipeline->reader.keeps_unset_urls =
           pipeline->reach >= ((descriptor->flags & WEIR_STAGE_SIDE_EFFECTS) != 0 ? WEIR_REACH_ORIGIN
                                                                                  : WEIR_REACH_NONE);
+      pipeline->reader.reads = 0;
       weir_option_reader_fill (&pipeline->reader, node, slots, stage, owner,
                                (const char *const[]){ "type", WEIR_UNCONVERTED, NULL });
+      stage->reads_clock = (pipeline->reader.reads & WEIR_READS_CHANGING) != 0;
 
       /* An error record is a thing to keep, not a change to apply. */
       if (role == WEIR_ROLE_ERRORS && weir_yaml_lookup (node, "mode") == NULL)
@@ -468,7 +470,7 @@ warn_of_unused_overrides (const WeirPipeline *pipeline, const WeirPipelineSettin
 {
   g_autoptr (GList) given =
       g_list_sort (g_hash_table_get_keys (pipeline->overrides), (GCompareFunc) strcmp);
-  gboolean knows_all = settings->reach == WEIR_REACH_ALL && settings->input == NULL
+  gboolean knows_all = settings->reach <= WEIR_REACH_READ && settings->input == NULL
                        && weir_diagnostics_get_count (pipeline->diagnostics) == 0;
 
   for (guint i = 0; knows_all && i < pipeline->stages->len; i++)

@@ -33,7 +33,8 @@ typedef struct
   const WeirYaml *node;
   const WeirStageDescriptor *descriptor; /* NULL if the type is not known. */
   gboolean has_mistakes;
-  gboolean is_guest; /* See guest.h. */
+  gboolean is_guest;    /* See guest.h. */
+  gboolean reads_clock; /* In one of its expressions. */
 
   char *id;
   WeirOnRecordError on_record_error;
@@ -49,6 +50,7 @@ typedef struct
 typedef enum
 {
   WEIR_REACH_ALL,
+  WEIR_REACH_READ, /* All of them, but to change nothing. */
   WEIR_REACH_ORIGIN,
   WEIR_REACH_NONE
 } WeirReach;

@@ -156,6 +156,11 @@ weir_context_get_state (const WeirContext *context)
 {
   return context->state;
 }
+const WeirStageDescriptor *
+weir_context_get_descriptor (const WeirContext *context)
+{
+  return context->descriptor;
+}
 const char *
 weir_context_get_pipeline_name (const WeirContext *context)
 {

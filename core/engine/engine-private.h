@@ -98,6 +98,7 @@ struct WeirEngine
 
   GArray *steps; /* WeirStep; NULL outside a trial. */
   guint sample_size;
+  const GPtrArray *wanted_tables; /* See weir_context_wants_rows(). NULL for all. */
 
   char **own_partitions; /* See sharing.c. */
   WeirCheckpoint *shared_marks;
@@ -192,6 +193,12 @@ gboolean weir_context_process (WeirContext *context, WeirArena *arena, GError **
 void weir_engine_clear_outputs (WeirEngine *engine);
 
 /* trial.c */
+GArray *weir_trial_steps_new (void);
+/* Each of the @globs must match a table, if the origin declares those. */
+gboolean weir_trial_open_origin (WeirContext *origin, const char *const *globs, GError **error);
+/* What the origin refuses goes into @refusals, as WeirStep. */
+gboolean weir_trial_read_batch (WeirContext *origin, WeirBatch *batch, GArray *refusals,
+                                GError **error);
 void weir_trial_note_refusal (WeirContext *context, const WeirRecord *record, const GError *cause);
 
 /* graph.c */
@@ -232,3 +239,7 @@ gboolean weir_run_error_feed (WeirContext *origin, GError **error);
 
 /* progress.c: adds what is new to the state file's figures. */
 gboolean weir_engine_record_progress (WeirEngine *engine, const char *outcome, GError **error);
+/* What the state file alone tells of weir_engine_report_status(). */
+WeirReport *weir_engine_load_report (WeirEngine *engine, WeirArena *arena, GError **error);
+/* For an origin that is not open. One with no lag interface leaves @lag as it is. */
+gboolean weir_context_measure_lag (WeirContext *origin, WeirLag *lag, GError **error);

@@ -17,6 +17,8 @@ check_stage (WeirContext *context)
     weir_context_report (context, "default_operation", error);
   if (descriptor->check != NULL)
     descriptor->check (context);
+  if (context->config->reads_clock)
+    context->flags |= WEIR_STAGE_CHANGING_RESULTS;
 }
 
 /* The place of item @index of a list option, or of the option if it is a bare item. */

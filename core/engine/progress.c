@@ -161,21 +161,30 @@ list_labels (const WeirReport *report, WeirArena *arena)
   return labels;
 }
 
+gboolean
+weir_context_measure_lag (WeirContext *origin, WeirLag *lag, GError **error)
+{
+  const WeirLagInterface *interface = weir_context_find_interface (origin, WEIR_INTERFACE_LAG);
+  gboolean succeeded;
+
+  if (interface == NULL)
+    return TRUE;
+  weir_context_prepare (origin);
+  succeeded = interface->measure (origin, lag, error);
+  weir_context_close (origin);
+  return succeeded;
+}
+
 /* The rest of the status is worth having when the source is down. */
 void
 weir_engine_measure_lag (WeirEngine *engine, WeirReport *report, WeirArena *arena)
 {
-  WeirContext *origin = engine->origin;
-  const WeirLagInterface *interface = weir_context_find_interface (origin, WEIR_INTERFACE_LAG);
   g_autoptr (GError) error = NULL;
 
-  if (interface == NULL)
-    return;
   report->lag.labels = list_labels (report, arena);
-  weir_context_prepare (origin);
-  if (!interface->measure (origin, &report->lag, &error) && error != NULL)
-    weir_context_log (origin, WEIR_LOG_WARNING, "could not measure the lag: %s", error->message);
-  weir_context_close (origin);
+  if (!weir_context_measure_lag (engine->origin, &report->lag, &error) && error != NULL)
+    weir_context_log (engine->origin, WEIR_LOG_WARNING, "could not measure the lag: %s",
+                      error->message);
 }
 
 /* A destination that nothing writes to falls behind by the time that has passed. */
@@ -199,7 +208,7 @@ add_time_away (WeirReport *report, WeirArena *arena)
 }
 
 WeirReport *
-weir_engine_report_status (WeirEngine *engine, WeirArena *arena, GError **error)
+weir_engine_load_report (WeirEngine *engine, WeirArena *arena, GError **error)
 {
   g_autoptr (WeirState) state = weir_state_open_to_read (engine->state_folder, error);
   g_autoptr (GArray) figures = state != NULL ? weir_state_load_figures (state, arena, error) : NULL;
@@ -223,6 +232,17 @@ weir_engine_report_status (WeirEngine *engine, WeirArena *arena, GError **error)
       && (strcmp (report->outcome, "running") == 0
           || g_str_has_prefix (report->outcome, "retrying")))
     report->outcome = "killed";
+  report->lag.labels = list_labels (report, arena);
+  return report;
+}
+
+WeirReport *
+weir_engine_report_status (WeirEngine *engine, WeirArena *arena, GError **error)
+{
+  WeirReport *report = weir_engine_load_report (engine, arena, error);
+
+  if (report == NULL)
+    return NULL;
   weir_engine_measure_lag (engine, report, arena);
   if ((!report->is_running || g_strcmp0 (report->outcome, "running") != 0)
       && report->lag.bytes_behind != 0 && report->lag.messages_behind != 0)

@@ -28,8 +28,8 @@ step_clear (gpointer step)
   g_clear_error (&((WeirStep *) step)->cause);
 }
 
-static GArray *
-steps_new (void)
+GArray *
+weir_trial_steps_new (void)
 {
   GArray *steps = g_array_new (FALSE, FALSE, sizeof (WeirStep));
 
@@ -95,7 +95,7 @@ weir_trial_open (WeirEngine *engine, GError **error)
     .pending = g_ptr_array_new_with_free_func ((GDestroyNotify) weir_batch_free),
     .stand_ins = g_array_new (FALSE, FALSE, sizeof (WeirStandIn)),
   };
-  engine->steps = steps_new ();
+  engine->steps = weir_trial_steps_new ();
 
   for (guint i = 0; i < engine->processors->len; i++)
     if (!open_processor (trial, engine->processors->pdata[i], error))
@@ -258,8 +258,23 @@ weir_trial_feed (WeirTrial *trial, const GPtrArray *records, GError **error)
   return TRUE;
 }
 
-static gboolean
-open_origin (WeirContext *origin, const char *glob, GError **error)
+gboolean
+weir_context_wants_rows (const WeirContext *context, const char *schema, const char *name)
+{
+  const GPtrArray *wanted = context->engine->wanted_tables;
+
+  for (guint i = 0; wanted != NULL && i < wanted->len; i++)
+    {
+      const WeirTable *table = wanted->pdata[i];
+
+      if (g_strcmp0 (table->name, name) == 0 && g_strcmp0 (table->schema, schema) == 0)
+        return TRUE;
+    }
+  return wanted == NULL;
+}
+
+gboolean
+weir_trial_open_origin (WeirContext *origin, const char *const *globs, GError **error)
 {
   const WeirStageDescriptor *descriptor = origin->descriptor;
   g_autoptr (WeirCheckpoint) nothing = weir_checkpoint_new ();
@@ -271,18 +286,18 @@ open_origin (WeirContext *origin, const char *glob, GError **error)
                  descriptor->head.name);
       return weir_hint (error, "Name a file of sample records with --input.");
     }
-  if (!weir_context_open (origin, error) || !weir_graph_require_tables (origin->engine, error)
-      || (glob != NULL && origin->engine->source_tables->len > 0
-          && !weir_graph_find_table (origin->engine, glob, error)))
+  if (!weir_context_open (origin, error) || !weir_graph_require_tables (origin->engine, error))
     return FALSE;
+  for (; *globs != NULL && origin->engine->source_tables->len > 0; globs++)
+    if (!weir_graph_find_table (origin->engine, *globs, error))
+      return FALSE;
   origin->engine->started_marks = nothing;
   return descriptor->seek == NULL || descriptor->seek (origin, nothing, nothing, error)
          || weir_context_blame (origin, error);
 }
 
-/* What the origin refuses goes into @refusals, to be put among the records where it stood. */
-static gboolean
-read_batch (WeirContext *origin, WeirBatch *batch, GArray *refusals, GError **error)
+gboolean
+weir_trial_read_batch (WeirContext *origin, WeirBatch *batch, GArray *refusals, GError **error)
 {
   GArray *steps = origin->engine->steps;
   gboolean succeeded;
@@ -295,7 +310,7 @@ read_batch (WeirContext *origin, WeirBatch *batch, GArray *refusals, GError **er
   return succeeded;
 }
 
-/* Counts @left down. */
+/* Puts the @refusals among the records where they stood, and counts @left down. */
 static gboolean
 preview_batch (WeirTrial *trial, const WeirBatch *batch, const GArray *refusals, const char *glob,
                guint *left, GError **error)
@@ -333,7 +348,7 @@ weir_trial_preview (WeirTrial *trial, guint size, const char *glob, GError **err
 
   trial->explains = TRUE;
   engine->sample_size = size;
-  if (!open_origin (engine->origin, glob, error))
+  if (!weir_trial_open_origin (engine->origin, (const char *const[]){ glob, NULL }, error))
     return FALSE;
 
   for (left = engine->source_tables->len > 0 ? G_MAXUINT : size;
@@ -341,9 +356,9 @@ weir_trial_preview (WeirTrial *trial, guint size, const char *glob, GError **err
     {
       g_autoptr (WeirArena) arena = weir_arena_new ();
       g_autoptr (WeirBatch) batch = weir_batch_new (arena, weir_engine_get_batch_size (engine));
-      g_autoptr (GArray) refusals = steps_new ();
+      g_autoptr (GArray) refusals = weir_trial_steps_new ();
       guint n_steps = engine->steps->len;
-      gboolean succeeded = read_batch (engine->origin, batch, refusals, error)
+      gboolean succeeded = weir_trial_read_batch (engine->origin, batch, refusals, error)
                            && preview_batch (trial, batch, refusals, glob, &left, error);
 
       if (engine->steps->len > n_steps)

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <sqlite3.h>
 
+#define TEMPORARY ":temporary:"
 #define SCHEME "sqlite:"
 
 typedef struct
@@ -19,6 +20,13 @@ typedef struct
 static const WeirSqlDriver driver;
 
 /* Returns: (transfer full) */
+/* Such a database is its connection's alone, and ends with it. */
+static gboolean
+is_private (const char *path)
+{
+  return strcmp (path, ":memory:") == 0 || strcmp (path, TEMPORARY) == 0;
+}
+
 static char *
 find_path (WeirContext *context, const char *url, GError **error)
 {
@@ -26,8 +34,7 @@ find_path (WeirContext *context, const char *url, GError **error)
 
   path += g_str_has_prefix (path, "//") ? 2 : 0;
   if (*path != '\0')
-    return strcmp (path, ":memory:") == 0 ? g_strdup (path)
-                                          : weir_context_resolve_path (context, path);
+    return is_private (path) ? g_strdup (path) : weir_context_resolve_path (context, path);
   weir_fail (error, WEIR_ERROR_INVALID, "the URL names no file");
   weir_hint (error, "Write sqlite:FILE.");
   return NULL;
@@ -42,7 +49,7 @@ check (WeirContext *context, const char *url, GError **error)
   g_autofree char *description = g_strdup_printf ("SQLite file \"%s\"", path != NULL ? path : "");
 
   return path != NULL
-         && (strcmp (path, ":memory:") == 0
+         && (is_private (path)
              || weir_context_claim (context, real != NULL ? real : path, description, error));
 }
 
@@ -300,13 +307,13 @@ connect_to (WeirContext *context, const char *url, gint64 timeout, gboolean may_
 
   connection = g_new0 (Connection, 1);
   connection->timeout = timeout;
-  connection->base =
-      (WeirSqlConnection){ .driver = &driver,
-                           .context = context,
-                           .identity = strcmp (path, ":memory:") == 0 ? g_strconcat (
-                                           path, weir_context_get_stage_id (context), NULL)
-                                                                      : g_strdup (path) };
-  if ((sqlite3_open_v2 (path, &connection->db,
+  connection->base = (WeirSqlConnection){
+    .driver = &driver,
+    .context = context,
+    .identity = is_private (path) ? g_strconcat (path, weir_context_get_stage_id (context), NULL)
+                                  : g_strdup (path)
+  };
+  if ((sqlite3_open_v2 (strcmp (path, TEMPORARY) == 0 ? "" : path, &connection->db,
                         SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX, NULL)
            == SQLITE_OK
        || fail (connection, error))

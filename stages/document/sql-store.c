@@ -9,6 +9,7 @@ typedef struct
   WeirSqlSession *session;
   WeirSqlOffsets *offsets;
   WeirDocumentTables tables;
+  gboolean only_reads;
 } Connection;
 
 static WeirSqlEndpoint
@@ -41,15 +42,21 @@ static WeirDocumentConnection *
 open_store (WeirContext *context, const WeirDocumentEndpoint *endpoint, GError **error)
 {
   WeirSqlEndpoint sql = to_sql (endpoint);
-  WeirSqlSession *session = weir_sql_session_open (context, &sql, TRUE, error);
+  gboolean only_reads = endpoint != NULL && endpoint->only_reads;
+  WeirSqlSession *session;
   Connection *connection;
 
+  if (endpoint == NULL && weir_context_verifies (context))
+    sql = weir_sql_large_stand_in;
+  session = only_reads ? weir_sql_session_open_to_read (context, &sql, error)
+                       : weir_sql_session_open (context, &sql, TRUE, error);
   if (session == NULL)
     return NULL;
   connection = g_new (Connection, 1);
   *connection = (Connection){
     .base = { &weir_sql_document_store, context },
     .session = session,
+    .only_reads = only_reads,
   };
   weir_document_tables_init (&connection->tables, session);
   connection->base.limits = connection->tables.flavour->limits;
@@ -134,7 +141,9 @@ load_group (Connection *connection, const WeirSqlTable *table, const GPtrArray *
   const WeirSqlStoreFlavour *flavour = connection->tables.flavour;
   const WeirSqlDriver *driver = connection->session->driver;
   WeirSqlConnection *database = connection->session->connection;
-  g_autofree char *sql = g_strconcat (flavour->load_head, table->quoted, flavour->load_tail, NULL);
+  g_autofree char *sql =
+      g_strconcat (flavour->load_head, table->quoted,
+                   connection->only_reads ? flavour->peek_tail : flavour->load_tail, NULL);
   g_autoptr (GString) ids = g_string_new (NULL);
   WeirValue list;
   WeirSqlCursor cursor = { &list, 1, arena };
@@ -184,7 +193,7 @@ load (WeirDocumentConnection *base, WeirStoredDocument **documents, guint count,
       documents[i]->json = (WeirSpan){ 0 };
       documents[i]->is_stored = FALSE;
     }
-  if (!weir_sql_begin (connection->session, error))
+  if (!connection->only_reads && !weir_sql_begin (connection->session, error))
     return FALSE;
 
   for (guint i = 0; i < groups->len && room >= 0; i++)

@@ -16,6 +16,7 @@ static const WeirSqlStoreFlavour sqlite = {
   .may_expire = "doc GLOB '*@expires*'",
   .load_head = "SELECT j.key, t.doc FROM json_each(?1) j CROSS JOIN ",
   .load_tail = " t ON t.id = j.value",
+  .peek_tail = " t ON t.id = j.value",
   .reserved_prefix = "sqlite_",
   .max_id = G_MAXSIZE,
   .limits = { MAX_SIZE, MAX_SIZE },
@@ -31,6 +32,7 @@ static const WeirSqlStoreFlavour postgres = {
   .load_head = "SELECT j.n - 1, t.doc FROM json_array_elements_text($1::json) WITH ORDINALITY "
                "j (id, n), LATERAL (SELECT doc FROM ",
   .load_tail = " WHERE id = j.id FOR NO KEY UPDATE) t",
+  .peek_tail = " WHERE id = j.id OFFSET 0) t",
   .max_id = 2048,
   .limits = { MAX_SIZE, MAX_SIZE, .refuses_nul = TRUE, .max_attachment_name = 512,
               .max_digits = 16383 },

@@ -12,6 +12,7 @@ typedef struct
   /* With the table's name between them, a query for the place, from 0, and the document of each
    * id in a JSON list. It keeps others from changing those. */
   const char *load_head, *load_tail;
+  const char *peek_tail;       /* The same with no lock. */
   const char *reserved_prefix; /* Of tables' names; or NULL. */
   gsize max_id;                /* In bytes. */
   WeirDocumentLimits limits;

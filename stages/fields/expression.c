@@ -296,6 +296,46 @@ expression_process (WeirContext *context, const WeirBatch *batch, GError **error
   return weir_field_editor_process (context, batch, edit_table, edit_record, error);
 }
 
+static gboolean
+is_changing (const WeirExpression *expression, const GPtrArray *changing)
+{
+  for (guint i = 0; i < changing->len; i++)
+    if (weir_expression_names_field (expression, changing->pdata[i]))
+      return TRUE;
+  return (weir_expression_get_reads (expression) & WEIR_READS_CHANGING) != 0;
+}
+
+static gboolean
+list_changing (WeirContext *context, GPtrArray *fields)
+{
+  const ExpressionConfig *config = weir_context_get_config (context);
+  gboolean is_all = TRUE;
+
+  for (guint i = 0; i < config->fields->len; i++)
+    {
+      const WeirOptionEntry *field = config->fields->pdata[i];
+      const char *column = weir_field_path_get_column (field->field);
+
+      if (!is_changing (field->value, fields))
+        continue;
+      is_all &= column != NULL;
+      if (column != NULL)
+        g_ptr_array_add (fields, (gpointer) g_intern_string (column));
+    }
+  for (guint i = 0; i < config->attributes->len; i++)
+    is_all &=
+        !is_changing (((const WeirOptionEntry *) config->attributes->pdata[i])->value, fields);
+  return is_all;
+}
+
+static gconstpointer
+expression_get_interface (const char *name)
+{
+  static const WeirChangingInterface changing = { list_changing };
+
+  return strcmp (name, WEIR_INTERFACE_CHANGING) == 0 ? &changing : NULL;
+}
+
 const WeirStageDescriptor weir_expression_processor = {
   WEIR_DESCRIPTOR (WeirStageDescriptor, WEIR_KIND_PROCESSOR, "expression"),
   .head.aliases = (const char *const[]){ "expression_evaluator", NULL },
@@ -308,4 +348,5 @@ const WeirStageDescriptor weir_expression_processor = {
   .open = expression_open,
   .close = expression_close,
   .process = expression_process,
+  .get_interface = expression_get_interface,
 };

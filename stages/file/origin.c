@@ -115,6 +115,8 @@ origin_check (WeirContext *context)
   g_autoptr (GError) spelling_error = NULL;
   g_autoptr (GError) error = NULL;
 
+  if (g_ptr_array_find_with_equal_func (config->paths, WEIR_FILE_STANDARD, g_str_equal, NULL))
+    weir_context_set_flags (context, WEIR_STAGE_GIVES_SAMPLES);
   if (!weir_encoding_check (config->encoding, &encoding_error))
     weir_context_report (context, "encoding", encoding_error);
   weir_context_set_default_table (
@@ -202,7 +204,7 @@ const WeirStageDescriptor weir_file_origin = {
       "Reads files or standard input, gzipped or not.\n\nA later run reads only what is new: "
       "files that were added or changed, and records that were appended. Records have the "
       "attributes `file`, `filename`, `line` and `offset`.",
-  .flags = WEIR_STAGE_GIVES_SAMPLES,
+  .flags = WEIR_STAGE_GIVES_SAMPLES | WEIR_STAGE_GIVES_STATE,
   .options = origin_options,
   .config_size = sizeof (WeirFileOriginConfig),
   .state_size = sizeof (FileOrigin),

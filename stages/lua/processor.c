@@ -92,9 +92,8 @@ processor_check (WeirContext *context)
     weir_context_report (context, weir_lua_config_get_option (&config->script), error);
   else
     weir_context_set_flags (
-        context,
-        (may_route (script) ? WEIR_STAGE_RENAMES_TABLES : 0)
-            | (mentions (script, "\\.(?:random|now)\\b") ? WEIR_STAGE_CHANGING_RESULTS : 0));
+        context, (may_route (script) ? WEIR_STAGE_RENAMES_TABLES : 0)
+                     | (mentions (script, WEIR_LUA_CHANGING) ? WEIR_STAGE_CHANGING_RESULTS : 0));
 }
 
 static gboolean
@@ -385,6 +384,43 @@ processor_process (WeirContext *context, const WeirBatch *batch, GError **error)
   return TRUE;
 }
 
+/* It can tell only where a field is assigned on the line that reads the clock or draws by chance.
+ */
+static gboolean
+list_changing (WeirContext *context, GPtrArray *fields)
+{
+  WeirLuaMeta meta = { 0 };
+  g_autoptr (GError) error = NULL;
+  g_autoptr (WeirLua) script = load (context, &meta, &error);
+  g_autoptr (GRegex) use =
+      g_regex_new ("--.*(*SKIP)(*FAIL)|(?:\\brow\\.(\\w+)\\s*=(?!=)[^=;\\n]*?)?" WEIR_LUA_CHANGING,
+                   G_REGEX_RAW, 0, NULL);
+  g_autoptr (GMatchInfo) match = NULL;
+  gboolean is_all = TRUE;
+
+  if (script == NULL)
+    return FALSE;
+  for (g_regex_match (use, weir_lua_get_text (script), 0, &match); g_match_info_matches (match);
+       g_match_info_next (match, NULL))
+    {
+      g_autofree char *field = g_match_info_fetch (match, 1);
+
+      if (field != NULL && *field != '\0')
+        g_ptr_array_add (fields, (gpointer) g_intern_string (field));
+      else
+        is_all = FALSE;
+    }
+  return is_all;
+}
+
+static gconstpointer
+processor_get_interface (const char *name)
+{
+  static const WeirChangingInterface changing = { list_changing };
+
+  return strcmp (name, WEIR_INTERFACE_CHANGING) == 0 ? &changing : NULL;
+}
+
 static const WeirStageDescriptor lua_processor = {
   WEIR_DESCRIPTOR (WeirStageDescriptor, WEIR_KIND_PROCESSOR, "lua"),
   .summary = "Runs a Lua script on each record.\n\nThe script defines `on_record(row, meta)`, or "
@@ -398,6 +434,7 @@ static const WeirStageDescriptor lua_processor = {
   .open = processor_open,
   .close = processor_close,
   .process = processor_process,
+  .get_interface = processor_get_interface,
 };
 
 WEIR_PLUGIN_DEFINE (&lua_processor)

@@ -429,11 +429,27 @@ query_read (WeirContext *context, WeirBatch *batch, GError **error)
   return TRUE;
 }
 
+static gint64
+get_interval (WeirContext *context)
+{
+  const QueryConfig *config = weir_context_get_config (context);
+
+  return config->interval > 0 ? config->interval : DEFAULT_INTERVAL;
+}
+
+static gconstpointer
+get_interface (const char *name)
+{
+  static const WeirBacklogInterface backlog = { .get_interval = get_interval };
+
+  return strcmp (name, WEIR_INTERFACE_BACKLOG) == 0 ? &backlog : NULL;
+}
+
 const WeirStageDescriptor weir_sql_query_origin = {
   WEIR_DESCRIPTOR (WeirStageDescriptor, WEIR_KIND_ORIGIN, "sql_query"),
   .head.aliases = (const char *const[]){ "jdbc_query_consumer", NULL },
   .summary = "Reads the rows of a SQL query: all of them, or those past an offset.",
-  .flags = WEIR_STAGE_GIVES_SAMPLES,
+  .flags = WEIR_STAGE_GIVES_SAMPLES | WEIR_STAGE_GIVES_STATE,
   .options = query_options,
   .config_size = sizeof (QueryConfig),
   .state_size = sizeof (Query),
@@ -442,4 +458,5 @@ const WeirStageDescriptor weir_sql_query_origin = {
   .close = query_close,
   .seek = query_seek,
   .read = query_read,
+  .get_interface = get_interface,
 };

@@ -252,6 +252,8 @@ start_next_table (Tables *tables, GError **error)
   const char *partition = name_partition (table);
   gboolean starts_over = g_hash_table_remove (tables->requested, partition);
 
+  if (!weir_context_wants_rows (tables->source->context, table->schema, table->name))
+    return TRUE;
   return open_reader (tables, table, error)
          && (tables->reader == NULL
              || weir_sql_table_reader_start (tables->reader, find_trail (tables, partition),
@@ -299,11 +301,27 @@ tables_read (WeirContext *context, WeirBatch *batch, GError **error)
   return TRUE;
 }
 
+static gint64
+get_interval (WeirContext *context)
+{
+  const TablesConfig *config = weir_context_get_config (context);
+
+  return config->interval;
+}
+
+static gconstpointer
+get_interface (const char *name)
+{
+  static const WeirBacklogInterface backlog = { .get_interval = get_interval };
+
+  return strcmp (name, WEIR_INTERFACE_BACKLOG) == 0 ? &backlog : NULL;
+}
+
 const WeirStageDescriptor weir_sql_tables_origin = {
   WEIR_DESCRIPTOR (WeirStageDescriptor, WEIR_KIND_ORIGIN, "sql_tables"),
   .head.aliases = (const char *const[]){ "jdbc_multitable_consumer", NULL },
   .summary = "Copies a SQL database's tables in the order of their keys, then looks for new rows.",
-  .flags = WEIR_STAGE_GIVES_SAMPLES | WEIR_STAGE_COPIES_TABLES,
+  .flags = WEIR_STAGE_GIVES_SAMPLES | WEIR_STAGE_GIVES_STATE | WEIR_STAGE_COPIES_TABLES,
   .options = tables_options,
   .config_size = sizeof (TablesConfig),
   .state_size = sizeof (Tables),
@@ -312,4 +330,5 @@ const WeirStageDescriptor weir_sql_tables_origin = {
   .close = tables_close,
   .seek = tables_seek,
   .read = tables_read,
+  .get_interface = get_interface,
 };

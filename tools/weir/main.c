@@ -10,9 +10,9 @@
 #include <malloc.h>
 
 static const WeirVerb *const verbs[] = {
-  &weir_run_verb,    &weir_validate_verb, &weir_preview_verb, &weir_test_verb,   &weir_status_verb,
-  &weir_errors_verb, &weir_snapshot_verb, &weir_reset_verb,   &weir_stages_verb, &weir_schema_verb,
-  &weir_graph_verb,  &weir_new_verb,      &weir_import_verb,
+  &weir_run_verb,    &weir_validate_verb, &weir_preview_verb,  &weir_test_verb,   &weir_verify_verb,
+  &weir_status_verb, &weir_errors_verb,   &weir_snapshot_verb, &weir_reset_verb,  &weir_stages_verb,
+  &weir_schema_verb, &weir_graph_verb,    &weir_new_verb,      &weir_import_verb,
 };
 
 static WeirFlags flags;
@@ -54,7 +54,7 @@ print_usage (FILE *stream)
     }
   fputs ("\n`weir COMMAND --help` has a command's own flags, and `weir --version` the version.\n"
          "Exit status: 0 done or stopped cleanly; 1 failed while running; 2 invalid command "
-         "or\npipeline; 3 finished, but with new error records or failed tests.\n",
+         "or\npipeline; 3 finished, but with new error records, differences or failed tests.\n",
          stream);
 }
 

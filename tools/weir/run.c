@@ -29,8 +29,8 @@ handle_signal (int number)
   weir_engine_stop (engine);
 }
 
-static void
-catch_signals (WeirEngine *engine)
+void
+weir_cli_catch_signals (WeirEngine *engine)
 {
   struct sigaction action = { .sa_handler = handle_signal, .sa_flags = SA_RESTART };
 
@@ -131,7 +131,7 @@ weir_cli_run (const WeirFlags *flags, const WeirLoaded *loaded, gboolean tells_i
   gboolean succeeded, was_stopped;
 
   progress.sampled_at = progress.start;
-  catch_signals (loaded->engine);
+  weir_cli_catch_signals (loaded->engine);
   succeeded = weir_engine_run (loaded->engine,
                                isatty (STDERR_FILENO) && !flags->json ? show_progress : NULL,
                                &progress, &error);

@@ -14,6 +14,7 @@ gpointer weir_context_get_state (const WeirContext *context);
 void weir_context_keep (WeirContext *context, gpointer data, GDestroyNotify destroy);
 gpointer weir_context_get_kept (const WeirContext *context);
 
+const WeirStageDescriptor *weir_context_get_descriptor (const WeirContext *context);
 const char *weir_context_get_pipeline_name (const WeirContext *context);
 const char *weir_context_get_stage_id (const WeirContext *context);
 /* The globs in the stage's `tables`. NULL or empty if it takes every table. */
@@ -21,8 +22,8 @@ const GPtrArray *weir_context_get_tables (const WeirContext *context);
 gsize weir_context_get_max_record_size (const WeirContext *context);
 /* For a stage that sizes a library's buffers. The engine's queues take most of it. */
 gsize weir_context_get_memory_limit (const WeirContext *context);
-/* `weir preview`, `test` or `graph`: nothing outside the process may change. A parameter with no
- * value is left as it is written in a destination's options. */
+/* `weir preview`, `test`, `graph` or `verify`: nothing outside the process may change. But for the
+ * last, a parameter with no value is left as it is written in a destination's options. */
 gboolean weir_context_is_trial (const WeirContext *context);
 /* A trial that does not read any server either: `weir test` or `graph`. */
 gboolean weir_context_is_offline (const WeirContext *context);
@@ -91,8 +92,10 @@ const char *weir_context_find_delete_remedy (const WeirContext *context, const W
 /* `weir run --once`: finish when all that was committed before the start has been read. */
 gboolean weir_context_runs_once (const WeirContext *context);
 /* In a trial, an origin that declares its tables gives this many rows of each, and finishes. Any
- * other is read no further than this. 0 outside a trial. */
+ * other is read no further than this. 0 sets no limit, as outside a trial. */
 guint weir_context_get_sample_size (const WeirContext *context);
+/* FALSE for a table that a trial has no use for. Its records would be dropped. */
+gboolean weir_context_wants_rows (const WeirContext *context, const char *schema, const char *name);
 /* The batch being read is the last. */
 void weir_context_finish (WeirContext *context);
 /* In `open`: what identifies the source. Marks stored from another one stop the run. */

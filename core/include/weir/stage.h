@@ -36,6 +36,9 @@ typedef enum
   WEIR_STAGE_STABLE_POSITIONS = 1 << 9,
   /* A destination that never writes tables with different names to one place. */
   WEIR_STAGE_KEEPS_TABLES_APART = 1 << 10,
+  /* An origin whose sample, if that has no limit, is all that its targets should hold, each time
+   * that it is read. `weir verify` needs one. */
+  WEIR_STAGE_GIVES_STATE = 1 << 11,
 } WeirStageFlags;
 
 #define WEIR_SUPPORTS(operation) (1u << WEIR_OPERATION_##operation)
@@ -125,7 +128,9 @@ typedef struct
   /* For the origin: the label of each destination's last mark, as last recorded. Ends with NULL. */
   const char *const *labels;
   gint64 messages_behind; /* Where the source counts those rather than bytes. */
-  gint64 reserved[2];
+  /* For `weir verify`: the origin may set @end to a number that stands for the end of the log. If
+   * it is given one back as @goal, it measures only up to there. Each is 0 otherwise. */
+  guint64 end, goal;
 } WeirLag;
 
 typedef struct

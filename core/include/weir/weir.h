@@ -15,6 +15,7 @@
 #include <weir/option.h>
 #include <weir/plugin.h>
 #include <weir/record.h>
+#include <weir/scan.h>
 #include <weir/spelling.h>
 #include <weir/stage.h>
 #include <weir/table.h>

@@ -88,7 +88,7 @@ weir_mongodb_oplog_check (WeirContext *context)
 }
 
 static gint64
-count_bytes (const WeirMongodbLog *log)
+count_bytes (const WeirMongodbLog *log, guint64 goal)
 {
   gsize count = 0;
 
@@ -96,7 +96,8 @@ count_bytes (const WeirMongodbLog *log)
     {
       const WeirMongodbEvent *event = &g_array_index (log->events, WeirMongodbEvent, i);
 
-      if (event->time > log->start && event->kind != WEIR_MONGODB_OTHER
+      if (event->time > log->start && (goal == 0 || event->time <= goal)
+          && event->kind != WEIR_MONGODB_OTHER
           && weir_mongodb_source_selects (log->source, event->name))
         count += MAX (MAX (event->document.length, event->key.length + event->change.length), 1);
     }
@@ -121,7 +122,9 @@ measure_lag (WeirContext *context, gboolean reads_oplog, WeirLag *lag, GError **
       || (log = weir_mongodb_log_open (&source, point, NULL, error)) == NULL)
     return FALSE;
 
-  for (count = count_bytes (log); log->done < source.opened_at; count += count_bytes (log))
+  lag->end = lag->goal != 0 ? lag->goal : source.opened_at;
+  for (count = count_bytes (log, lag->goal); log->done < lag->end;
+       count += count_bytes (log, lag->goal))
     {
       if (g_get_monotonic_time () > deadline)
         return weir_fail (error, WEIR_ERROR_PASSING,

@@ -221,7 +221,8 @@ origin_read (WeirContext *context, WeirBatch *batch, GError **error)
 }
 
 #define SHARED_MEMBERS                                                                             \
-  .flags = WEIR_STAGE_COPIES_TABLES | WEIR_STAGE_GIVES_SAMPLES | WEIR_STAGE_STABLE_POSITIONS,      \
+  .flags = WEIR_STAGE_COPIES_TABLES | WEIR_STAGE_GIVES_SAMPLES | WEIR_STAGE_GIVES_STATE            \
+           | WEIR_STAGE_STABLE_POSITIONS,                                                          \
   .options = origin_options, .config_size = sizeof (WeirMongodbOriginConfig),                      \
   .state_size = sizeof (Origin), .close = origin_close, .seek = origin_seek, .read = origin_read
 

@@ -89,10 +89,13 @@ static gboolean
 open_cursor (WeirMongodbSnapshot *snapshot, GError **error)
 {
   const WeirTable *table = snapshot->copy->table;
+  const WeirContext *context = snapshot->source->context;
+  guint limit = weir_context_wants_rows (context, table->schema, table->name)
+                    ? weir_context_get_sample_size (context)
+                    : 1;
   g_autoptr (bson_t) command =
       BCON_NEW ("find", BCON_UTF8 (table->name), "sort", "{", WEIR_MONGODB_ID, BCON_INT32 (1), "}",
-                "hint", "{", WEIR_MONGODB_ID, BCON_INT32 (1), "}", "limit",
-                BCON_INT64 (weir_context_get_sample_size (snapshot->source->context)));
+                "hint", "{", WEIR_MONGODB_ID, BCON_INT32 (1), "}", "limit", BCON_INT64 (limit));
 
   if (*snapshot->time != 0)
     weir_mongodb_read_at (command, *snapshot->time);

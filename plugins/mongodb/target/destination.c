@@ -1,5 +1,5 @@
 /* The `mongodb` destination. */
-#include "items.h"
+#include "scan.h"
 #include "target.h"
 
 typedef struct
@@ -16,7 +16,8 @@ typedef struct
   WeirKeyedWriter *writer;
   WeirExpression *schema, *table; /* The defaults of `database` and `collection`. */
   gboolean matches_fields;
-  GHashTable *prepared; /* Names of the form "database/collection". */
+  GHashTable *prepared;  /* Names of the form "database/collection". */
+  WeirMongodbScan *scan; /* Only in `weir verify`. */
 } State;
 
 static const WeirOption options[] = {
@@ -247,6 +248,7 @@ close_destination (WeirContext *context)
 {
   State *state = weir_context_get_state (context);
 
+  g_clear_pointer (&state->scan, weir_mongodb_scan_free);
   g_clear_pointer (&state->writer, weir_keyed_writer_free);
   g_clear_pointer (&state->schema, weir_expression_free);
   g_clear_pointer (&state->table, weir_expression_free);
@@ -270,11 +272,48 @@ explain (WeirContext *context, const WeirRecord *record, WeirArena *arena, GStri
          && weir_keyed_explain (state->writer, record, arena, out, error);
 }
 
+static gboolean
+reads_rows (const WeirExpression *expression)
+{
+  return expression != NULL && (weir_expression_get_reads (expression) & ~WEIR_READS_TABLE) != 0;
+}
+
+static gboolean
+open_scan (WeirContext *context, WeirScan *scan, GError **error)
+{
+  const Config *config = weir_context_get_config (context);
+  State *state = weir_context_get_state (context);
+
+  if (reads_rows (config->database) || reads_rows (config->collection))
+    weir_scan_route_by_row (scan);
+  if (!open_destination (context, error))
+    return FALSE;
+  state->scan = weir_mongodb_scan_new (scan, state->connection, state->matches_fields);
+  return TRUE;
+}
+
+static gboolean
+expect (WeirContext *context, const WeirBatch *batch, GError **error)
+{
+  const State *state = weir_context_get_state (context);
+
+  return weir_keyed_foresee (state->writer, batch, weir_mongodb_scan_expect, state->scan, error);
+}
+
+static gboolean
+read_target (WeirContext *context, WeirScanTable *table, GError **error)
+{
+  return weir_mongodb_scan_read (((State *) weir_context_get_state (context))->scan, table, error);
+}
+
 static gconstpointer
 get_interface (const char *name)
 {
   static const WeirExplainInterface explainer = { explain };
+  static const WeirScanInterface scanner = { open_scan, expect, .read = read_target };
 
+  if (strcmp (name, WEIR_INTERFACE_SCAN) == 0)
+    return &scanner;
   return strcmp (name, WEIR_INTERFACE_EXPLAIN) == 0 ? &explainer : NULL;
 }
 

@@ -17,17 +17,21 @@ struct WeirMongodbFinder
   Field fields[];
 };
 
+WeirFieldPath *
+weir_mongodb_find_path (const char *name)
+{
+  g_autoptr (WeirFieldPath) path = weir_field_path_parse_name (name, NULL);
+
+  return path != NULL && weir_field_path_get_depth (path) > 1 ? g_steal_pointer (&path)
+                                                              : weir_field_path_new (name);
+}
+
 static Field
 make_field (const char *name)
 {
-  Field field = { weir_field_path_parse_name (name, NULL) };
+  Field field = { weir_mongodb_find_path (name) };
   g_autoptr (GString) dotted = g_string_new (NULL);
 
-  if (field.path == NULL || weir_field_path_get_depth (field.path) <= 1)
-    {
-      g_clear_pointer (&field.path, weir_field_path_free);
-      field.path = weir_field_path_new (name);
-    }
   for (guint i = 0; i < weir_field_path_get_depth (field.path); i++)
     {
       const char *step = weir_field_path_get_name (field.path, i);

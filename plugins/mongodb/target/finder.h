@@ -6,6 +6,9 @@
 
 typedef struct WeirMongodbFinder WeirMongodbFinder;
 
+/* The field of this name in a WeirKeyedItem's key. Returns: (transfer full) */
+WeirFieldPath *weir_mongodb_find_path (const char *name);
+
 /* The fields are named as in a WeirKeyedItem's key. */
 WeirMongodbFinder *weir_mongodb_finder_new (const WeirSpan *names, guint count);
 void weir_mongodb_finder_free (WeirMongodbFinder *finder);

@@ -19,7 +19,7 @@ typedef struct
   const WeirMongodbTarget *target;
   gboolean matches_fields;
   WeirArena *arena;
-  WeirMongodbFinder *finder;
+  WeirMongodbFinder *finder; /* NULL if nothing is to be looked up. */
   GPtrArray *statements[WEIR_MONGODB_N_VERBS], *owners[WEIR_MONGODB_N_VERBS];
 } Pass;
 
@@ -52,6 +52,8 @@ bind_key (Pass *pass, Task *task, GError **error)
     }
   if (!pass->matches_fields)
     task->id = key->count == 1 ? key->values[0] : weir_value_map (key);
+  if (pass->finder == NULL)
+    return TRUE;
   task->search.key = weir_mongodb_finder_spell (
       pass->finder, pass->matches_fields ? key->values : &task->id, pass->arena, error);
   return task->search.key != NULL;
@@ -131,16 +133,41 @@ add_statement (Pass *pass, WeirMongodbVerb verb, const Task *task, bson_t *state
   g_ptr_array_add (pass->owners[verb], task->item);
 }
 
-static gboolean
-plan_insert (Pass *pass, const Task *task, GError **error)
+static bson_t *
+make_document (const Pass *pass, const Task *task, GError **error)
 {
   g_autoptr (bson_t) document = bson_new ();
 
-  if (!weir_bson_append_value (document, id_name, &task->id, pass->arena, error)
-      || !append_fields (pass, task->item, document, error))
-    return FALSE;
-  add_statement (pass, WEIR_MONGODB_INSERT, task, g_steal_pointer (&document));
-  return TRUE;
+  return weir_bson_append_value (document, id_name, &task->id, pass->arena, error)
+                 && append_fields (pass, task->item, document, error)
+             ? g_steal_pointer (&document)
+             : NULL;
+}
+
+bson_t *
+weir_mongodb_make_document (const WeirKeyedItem *item, gboolean matches_fields, WeirArena *arena,
+                            GError **error)
+{
+  Pass pass = { .matches_fields = matches_fields, .arena = arena };
+  WeirKeyedItem copy = *item;
+  Task task = { .item = &copy };
+
+  /* A delete's row may be that of another key. */
+  if (item->action == WEIR_KEYED_DELETE)
+    copy.row = item->key;
+  return item->key->count == 0 || bind_key (&pass, &task, error)
+             ? make_document (&pass, &task, error)
+             : NULL;
+}
+
+static gboolean
+plan_insert (Pass *pass, const Task *task, GError **error)
+{
+  bson_t *document = make_document (pass, task, error);
+
+  if (document != NULL)
+    add_statement (pass, WEIR_MONGODB_INSERT, task, document);
+  return document != NULL;
 }
 
 static bson_t *

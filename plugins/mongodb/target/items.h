@@ -11,3 +11,7 @@ bson_t *weir_mongodb_select_scope (const WeirKeyedItem *item, WeirArena *arena, 
  * Sets the outcome of each of the @items. */
 gboolean weir_mongodb_apply (const WeirMongodbTarget *target, const GPtrArray *items,
                              gboolean matches_fields, WeirArena *arena, GError **error);
+
+/* What the item would insert. Fails with a record error. */
+bson_t *weir_mongodb_make_document (const WeirKeyedItem *item, gboolean matches_fields,
+                                    WeirArena *arena, GError **error);

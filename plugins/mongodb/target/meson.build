@@ -3,6 +3,7 @@ mongodb_sources += files(
   'destination.c',
   'finder.c',
   'items.c',
+  'scan.c',
   'store-documents.c',
   'store-reads.c',
   'store-writes.c',

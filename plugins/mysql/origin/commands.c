@@ -1,9 +1,11 @@
 #include "commands.h"
 
+#include "backlog.h"
 #include "catalog.h"
 #include "checks.h"
 
 #define LAG_PATIENCE (2 * G_TIME_SPAN_SECOND)
+#define OFFSET_BITS 40
 
 /* Taking a lock to try it would hold up the applications. */
 static gboolean
@@ -96,6 +98,12 @@ count_bytes_after (const GArray *files, const WeirMysqlPlace *place)
   return (gint64) count;
 }
 
+static guint64
+number_place (const WeirMysqlPlace *place)
+{
+  return weir_mysql_get_file_number (place->file) << OFFSET_BITS | place->offset;
+}
+
 static gboolean
 measure_lag (WeirContext *context, WeirLag *lag, GError **error)
 {
@@ -110,6 +118,7 @@ measure_lag (WeirContext *context, WeirLag *lag, GError **error)
       || (files = weir_mysql_source_list_files (&source, error)) == NULL)
     return FALSE;
 
+  lag->end = number_place (&end.place);
   for (const char *const *label = lag->labels; *label != NULL; label++)
     {
       g_auto (WeirMysqlPoint) point = { 0 };
@@ -121,8 +130,9 @@ measure_lag (WeirContext *context, WeirLag *lag, GError **error)
       if (!weir_mysql_check_retention (&source, &point, &gap))
         weir_mysql_source_warn (&source, "%s. %s", gap->message,
                                 weir_error_get_hint (gap) != NULL ? weir_error_get_hint (gap) : "");
-      has_all = point.gtids != NULL && end.gtids != NULL
-                && weir_mysql_gtids_contain (point.gtids, end.gtids);
+      has_all = (point.gtids != NULL && end.gtids != NULL
+                 && weir_mysql_gtids_contain (point.gtids, end.gtids))
+                || (lag->goal != 0 && number_place (&point.place) >= lag->goal);
       lag->bytes_behind =
           MAX (lag->bytes_behind, has_all ? 0 : count_bytes_after (files, &point.place));
     }
@@ -133,6 +143,9 @@ gconstpointer
 weir_mysql_origin_get_interface (const char *name)
 {
   static const WeirLagInterface lag = { measure_lag };
+  static const WeirBacklogInterface backlog = { weir_mysql_has_backlog };
 
+  if (strcmp (name, WEIR_INTERFACE_BACKLOG) == 0)
+    return &backlog;
   return strcmp (name, WEIR_INTERFACE_LAG) == 0 ? &lag : NULL;
 }

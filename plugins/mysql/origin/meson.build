@@ -1,6 +1,6 @@
 mysql_decoder_sources += files('events.c', 'gtids.c', 'payload.c', 'point.c')
 mysql_sources += files(
-  'catalog.c',
+  'backlog.c', 'catalog.c',
   'checks.c',
   'commands.c',
   'describe.c',

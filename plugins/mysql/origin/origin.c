@@ -415,7 +415,8 @@ const WeirStageDescriptor weir_mysql_origin = {
   .head.aliases = (const char *const[]){ "mysql_binary_log", NULL },
   .summary =
       "Copies a MySQL or MariaDB server's tables, then follows their changes in its binary log.",
-  .flags = WEIR_STAGE_COPIES_TABLES | WEIR_STAGE_GIVES_SAMPLES | WEIR_STAGE_STABLE_POSITIONS,
+  .flags = WEIR_STAGE_COPIES_TABLES | WEIR_STAGE_GIVES_SAMPLES | WEIR_STAGE_GIVES_STATE
+           | WEIR_STAGE_STABLE_POSITIONS,
   .options = origin_options,
   .config_size = sizeof (WeirMysqlConfig),
   .state_size = sizeof (Origin),

@@ -280,7 +280,10 @@ start_table (WeirMysqlSnapshot *snapshot, const Item *item, WeirBatch *batch, GE
   const WeirMysqlTable *table = item->table;
   g_autofree char *quoted = weir_mysql_quote_table (table->database, table->name);
   g_autoptr (GString) sql = g_string_new ("SELECT ");
-  guint limit = weir_context_get_sample_size (snapshot->source->context);
+  const WeirContext *context = snapshot->source->context;
+  guint limit = weir_context_wants_rows (context, table->database, table->name)
+                    ? weir_context_get_sample_size (context)
+                    : 1;
   gboolean replaces = table->is_requested || table->needed > table->number;
 
   if (!pin_table (snapshot, item, quoted, error))

@@ -6,6 +6,9 @@
 
 #define LAG_PATIENCE (2 * G_TIME_SPAN_SECOND)
 
+/* Before PostgreSQL 15, each transaction on other tables gives two messages. */
+#define MAX_PEEKED 100000
+
 /* weir makes its publication just before the slot, and drops it just after. */
 static gboolean
 check_slot (const WeirPgSource *source, const WeirPgSlot *slot, GError **error)
@@ -95,10 +98,32 @@ origin_measure_lag (WeirContext *context, WeirLag *lag, GError **error)
     return FALSE;
   if (slot.confirmed != 0 && slot.restart != 0 && !slot.is_invalidated)
     {
-      lag->bytes_behind = (gint64) (slot.log_end - MIN (slot.confirmed, slot.log_end));
+      lag->end = lag->goal != 0 ? lag->goal : slot.log_end;
+      lag->bytes_behind = (gint64) (lag->end - MIN (slot.confirmed, lag->end));
       lag->bytes_retained = (gint64) (slot.log_end - MIN (slot.restart, slot.log_end));
     }
-  return warn_of_losses (&source, &slot, error);
+  return weir_context_verifies (context) || warn_of_losses (&source, &slot, error);
+}
+
+/* The log is the whole server's. Peeking leaves the slot where it is. */
+static gboolean
+has_changes (WeirContext *context, const WeirLag *lag, gboolean *has, GError **error)
+{
+  static const char sql[] = "SELECT count(*) >= " G_STRINGIFY (
+      MAX_PEEKED) " OR coalesce(bool_or("
+                  "  chr(get_byte(data, 0)) IN ('I', 'U', 'D', 'T')), false) AS has "
+                  "FROM pg_logical_slot_peek_binary_changes(%L, NULL, " G_STRINGIFY (
+                      MAX_PEEKED) ","
+                                  "  'proto_version', '1', 'publication_names', quote_ident(%L))";
+  g_auto (WeirPgSource) source = { 0 };
+  g_autoptr (PGresult) found =
+      weir_pg_source_open (&source, context, error)
+          ? weir_pg_ask (source.catalog, sql, WEIR_TEXTS (source.slot, source.publication), error)
+          : NULL;
+
+  if (found != NULL)
+    *has = weir_pg_get_boolean (found, 0, "has");
+  return found != NULL;
 }
 
 gconstpointer
@@ -106,7 +131,10 @@ weir_pg_origin_get_interface (const char *name)
 {
   static const WeirResetInterface reset = { origin_reset };
   static const WeirLagInterface lag = { origin_measure_lag };
+  static const WeirBacklogInterface backlog = { has_changes };
 
+  if (strcmp (name, WEIR_INTERFACE_BACKLOG) == 0)
+    return &backlog;
   if (strcmp (name, WEIR_INTERFACE_LAG) == 0)
     return &lag;
   return strcmp (name, WEIR_INTERFACE_RESET) == 0 ? &reset : NULL;

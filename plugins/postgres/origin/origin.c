@@ -173,6 +173,7 @@ is_due (Origin *origin, const WeirPgTable *table)
   WeirSnapshotMode mode = origin->source.config->capture.snapshot;
 
   return weir_pg_table_is_read (table)
+         && weir_context_wants_rows (origin->source.context, table->schema, table->name)
          && (mode != WEIR_SNAPSHOT_NEVER || is_requested (origin, table))
          && (table->is_published || mode == WEIR_SNAPSHOT_ONLY)
          && weir_pg_ledger_plan_copy (&origin->ledger, table) != 0;
@@ -432,7 +433,8 @@ const WeirStageDescriptor weir_postgres_origin = {
   .head.aliases = (const char *const[]){ "postgresql_cdc_client", NULL },
   .summary =
       "Copies a PostgreSQL database's tables, then follows their changes by logical replication.",
-  .flags = WEIR_STAGE_COPIES_TABLES | WEIR_STAGE_GIVES_SAMPLES | WEIR_STAGE_STABLE_POSITIONS,
+  .flags = WEIR_STAGE_COPIES_TABLES | WEIR_STAGE_GIVES_SAMPLES | WEIR_STAGE_GIVES_STATE
+           | WEIR_STAGE_STABLE_POSITIONS,
   .default_schema = "public",
   .options = origin_options,
   .config_size = sizeof (WeirPgConfig),

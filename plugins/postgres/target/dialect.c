@@ -110,6 +110,16 @@ convert (const WeirSqlColumn *column, WeirValue *value, gboolean is_typed, WeirA
   return TRUE;
 }
 
+/* Unlike a cast to text, format() spells every type as a query's result does. */
+static const char *
+spell_as_stored (const WeirSqlColumn *column, WeirArena *arena)
+{
+  return weir_arena_printf (arena,
+                            "SELECT format('%%s', v::%s) FROM json_array_elements_text($1::json)"
+                            " WITH ORDINALITY t (v, n) ORDER BY n",
+                            column->native_type);
+}
+
 /* A type's name may come from a file, so it goes into a statement only if the server reads it as
  * one type. Before PostgreSQL 16, asking fails on a text that is none. */
 static gboolean
@@ -435,6 +445,7 @@ const WeirSqlDialect weir_pg_dialect = {
   .rekey = rekey,
   .holds = holds,
   .drop_default = drop_default,
+  .spell_as_stored = spell_as_stored,
   .rounds = rounds,
   .check_refusal = weir_pg_check_refusal,
   .plan_mends = weir_pg_plan_mends,

@@ -4,8 +4,8 @@
 
 #define FIRST_WINDOW 16384
 
-static const WeirDocumentStore *
-find_store (const char *url, GError **error)
+const WeirDocumentStore *
+weir_documents_find_store (const char *url, GError **error)
 {
   g_autofree char *scheme = g_uri_parse_scheme (url);
 
@@ -22,8 +22,9 @@ weir_documents_check (WeirContext *context)
   const WeirDocumentConfig *config = weir_context_get_config (context);
   GPtrArray *mappings = weir_mappings_new (context);
   g_autoptr (GError) in_url = NULL, in_mode = NULL;
-  const WeirDocumentStore *store =
-      weir_context_is_trial (context) ? NULL : find_store (config->endpoint.url, &in_url);
+  const WeirDocumentStore *store = weir_context_is_trial (context)
+                                       ? NULL
+                                       : weir_documents_find_store (config->endpoint.url, &in_url);
 
   g_clear_pointer (&mappings, g_ptr_array_unref);
   if (store != NULL)
@@ -43,7 +44,8 @@ weir_documents_open (WeirContext *context, GError **error)
 {
   const WeirDocumentConfig *config = weir_context_get_config (context);
   gboolean is_trial = weir_context_is_trial (context);
-  const WeirDocumentStore *store = find_store (is_trial ? "sqlite:" : config->endpoint.url, error);
+  const WeirDocumentStore *store =
+      weir_documents_find_store (is_trial ? "sqlite:" : config->endpoint.url, error);
   WeirDocumentConnection *connection =
       store != NULL ? store->open (context, is_trial ? NULL : &config->endpoint, error) : NULL;
   WeirDocumentWriter *writer;
@@ -78,7 +80,9 @@ weir_documents_close (WeirContext *context)
   g_hash_table_unref (writer->warnings);
   g_clear_pointer (&writer->mappings, g_ptr_array_unref);
   g_clear_pointer (&writer->collections, g_hash_table_unref);
+  g_clear_pointer (&writer->scan, weir_document_scan_free);
   g_free (writer);
+  *(WeirDocumentWriter **) weir_context_get_state (context) = NULL;
 }
 
 gboolean
@@ -135,7 +139,7 @@ reset (WeirContext *context, GError **error)
 {
   const WeirDocumentEndpoint *endpoint =
       &((const WeirDocumentConfig *) weir_context_get_config (context))->endpoint;
-  const WeirDocumentStore *store = find_store (endpoint->url, error);
+  const WeirDocumentStore *store = weir_documents_find_store (endpoint->url, error);
 
   return store != NULL
          && (store->reset != NULL ? store->reset (context, endpoint, error)
@@ -150,6 +154,8 @@ weir_documents_get_interface (const char *name)
 
   if (strcmp (name, WEIR_INTERFACE_EXPLAIN) == 0)
     return &weir_documents_explain_interface;
+  if (strcmp (name, WEIR_INTERFACE_SCAN) == 0)
+    return &weir_documents_scan_interface;
   if (strcmp (name, WEIR_INTERFACE_STAND_IN) == 0)
     return &weir_documents_stand_in_interface;
   if (strcmp (name, WEIR_INTERFACE_TABLES) == 0)

@@ -15,7 +15,7 @@ document_dep = declare_dependency(
   link_with: static_library('document-writer',
     'apply.c', 'cache.c', 'columns.c', 'life.c', 'mapping.c', 'node.c', 'node-json.c', 'notes.c',
     'options.c', 'patch.c', 'proxy.c', 'removal.c', 'scene.c', 'sources.c', 'spot.c', 'trial.c',
-    'values.c', 'writer.c',
+    'history.c', 'scan.c', 'values.c', 'writer.c',
     dependencies: document_library_deps,
     gnu_symbol_visibility: 'hidden',
   ),

@@ -21,6 +21,7 @@ typedef struct
   const char *url;
   gint64 timeout;
   const char *ca_file, *certificate_file, *key_file; /* For https. Each may be NULL. */
+  gboolean only_reads; /* For `weir verify`: the connection makes nothing and holds no lock. */
 } WeirDocumentEndpoint;
 
 typedef struct
@@ -71,7 +72,7 @@ struct WeirDocumentStore
 
   /* Judges the endpoint, and the server too if weir_context_may_connect(). It changes nothing. */
   gboolean (*check) (WeirContext *context, const WeirDocumentEndpoint *endpoint, GError **error);
-  /* In a trial, only the store "sqlite" is opened, and with no endpoint: it is then in memory. */
+  /* A trial writes only to the store "sqlite", with no endpoint: it is then temporary. */
   WeirDocumentConnection *(*open) (WeirContext *context, const WeirDocumentEndpoint *endpoint,
                                    GError **error);
   /* Rolls back. */

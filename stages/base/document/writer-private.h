@@ -3,6 +3,8 @@
 #include "values.h"
 #include "writer.h"
 
+typedef struct WeirDocumentScan WeirDocumentScan;
+
 typedef struct
 {
   WeirContext *context;
@@ -15,6 +17,7 @@ typedef struct
 
   gint64 next_sweep;       /* G_MAXINT64 while no document is known to expire. */
   GHashTable *collections; /* In a trial: all that have been written. */
+  WeirDocumentScan *scan;  /* Only in `weir verify`. */
 } WeirDocumentWriter;
 
 static inline WeirDocumentWriter *
@@ -61,8 +64,16 @@ struct WeirSpot
   WeirNode *node; /* NULL if nothing is there. */
 };
 
+/* --- life.c --- */
+
+const WeirDocumentStore *weir_documents_find_store (const char *url, GError **error);
+
 /* --- writer.c --- */
 
+/* Those that the table feeds; or NULL if its records are to be refused. */
+const GPtrArray *weir_documents_find_mappings (WeirDocumentWriter *writer, const WeirTable *table);
+gboolean weir_documents_write_records (WeirDocumentWriter *writer, const WeirRecord *const *records,
+                                       guint count, GError **error);
 void weir_route_free (gpointer route);
 /* All of it or, after a record error, none. */
 gboolean weir_documents_apply (WeirDocumentWriter *writer, const WeirRecord *record,
@@ -178,3 +189,8 @@ gboolean weir_sweep (WeirDocumentWriter *writer, GError **error);
 
 extern const WeirExplainInterface weir_documents_explain_interface;
 extern const WeirStandInInterface weir_documents_stand_in_interface;
+
+/* --- scan.c --- */
+
+extern const WeirScanInterface weir_documents_scan_interface;
+void weir_document_scan_free (WeirDocumentScan *scan);

@@ -97,6 +97,14 @@ find_route (WeirDocumentWriter *writer, const WeirTable *table, GError **error)
   return route;
 }
 
+const GPtrArray *
+weir_documents_find_mappings (WeirDocumentWriter *writer, const WeirTable *table)
+{
+  const Route *route = find_route (writer, table, NULL);
+
+  return route != NULL ? route->mappings : NULL;
+}
+
 gboolean
 weir_documents_end_record (WeirDocumentWriter *writer, gboolean succeeded, GError **error)
 {
@@ -217,11 +225,17 @@ load_ahead (WeirDocumentWriter *writer, const WeirRecord *const *records, guint 
 gboolean
 weir_documents_write (WeirContext *context, const WeirBatch *batch, GError **error)
 {
-  WeirDocumentWriter *writer = weir_documents_get_writer (context);
-  const WeirRecord *const *records = weir_batch_get_records (batch);
+  return weir_documents_write_records (weir_documents_get_writer (context),
+                                       weir_batch_get_records (batch), weir_batch_get_count (batch),
+                                       error);
+}
 
+gboolean
+weir_documents_write_records (WeirDocumentWriter *writer, const WeirRecord *const *records,
+                              guint count, GError **error)
+{
   writer->has_uncommitted = TRUE;
-  for (guint at = 0, count = weir_batch_get_count (batch), done; at < count; at += done)
+  for (guint at = 0, done; at < count; at += done)
     {
       guint n_loaded = load_ahead (writer, records + at, count - at, error);
 
@@ -235,7 +249,7 @@ weir_documents_write (WeirContext *context, const WeirBatch *batch, GError **err
           g_autoptr (GError) cause = NULL;
 
           if (!weir_documents_apply (writer, records[at + done], &cause)
-              && !weir_context_reject (context, records[at + done], cause, error))
+              && !weir_context_reject (writer->context, records[at + done], cause, error))
             return FALSE;
         }
 

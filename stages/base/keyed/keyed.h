@@ -156,5 +156,13 @@ gboolean weir_keyed_write (WeirKeyedWriter *writer, const WeirBatch *batch, GErr
 gboolean weir_keyed_explain (WeirKeyedWriter *writer, const WeirRecord *record, WeirArena *arena,
                              GString *out, GError **error);
 
+/* Gets an item that would be applied, or for an event a CLEAR. It may fail with a record error. */
+typedef gboolean (*WeirKeyedForesight) (const WeirKeyedItem *item, const WeirMap *scope,
+                                        gpointer data, WeirArena *arena, GError **error);
+
+/* For the WeirScanInterface of a stage with one outlet. */
+gboolean weir_keyed_foresee (WeirKeyedWriter *writer, const WeirBatch *batch,
+                             WeirKeyedForesight func, gpointer data, GError **error);
+
 /* @under with the fields that are present in @over set. */
 const WeirMap *weir_keyed_overlay (const WeirMap *under, const WeirMap *over, WeirArena *arena);

@@ -7,6 +7,9 @@
 #include <lua.h>
 #include <weir/weir.h>
 
+/* A pattern for where a script reads the clock or draws by chance. */
+#define WEIR_LUA_CHANGING "\\.(?:random|now)\\b"
+
 /* A stage that runs a script has this group among its options. */
 typedef struct
 {

@@ -95,6 +95,7 @@ typedef struct
 
 typedef struct WeirSqlDeadLetters WeirSqlDeadLetters;
 typedef struct WeirSqlScript WeirSqlScript;
+typedef struct WeirSqlScan WeirSqlScan;
 
 struct WeirSqlApplier
 {
@@ -106,6 +107,7 @@ struct WeirSqlApplier
   WeirSqlDeadLetters *dead_letters; /* May be NULL. */
   WeirSqlScript *script;            /* May be NULL. */
   WeirSqlReturning *returning;      /* Only a processor has it. */
+  WeirSqlScan *scan;                /* Only in `weir verify`. */
   gboolean is_in_script;            /* A refusal is then for the script to deal with. */
   gboolean has_warned_of_field;
   GPtrArray *column_paths; /* For each entry of `columns`. */
@@ -175,8 +177,9 @@ weir_sql_reads_back (const WeirSqlApplier *applier)
 static inline gboolean
 weir_sql_may_create (const WeirSqlApplier *applier)
 {
-  return applier->config->schema_changes != WEIR_SQL_SCHEMA_NONE
-         || weir_context_is_trial (applier->context);
+  return applier->scan == NULL
+         && (applier->config->schema_changes != WEIR_SQL_SCHEMA_NONE
+             || weir_context_is_trial (applier->context));
 }
 
 static inline gboolean
@@ -266,6 +269,8 @@ int weir_sql_find_column (const WeirSqlTable *table, const char *name);
 const char *weir_sql_vary_name (const char *name, guint attempt, WeirArena *arena);
 
 /* binding.c */
+/* The row's fields as WeirSqlInput. It lasts until the next call. */
+const GArray *weir_sql_get_plan (WeirSqlApplier *applier, WeirSqlRoute *route, const WeirMap *row);
 /* Returns NULL with no error if the table must be altered first; but only if it @may_wait. */
 WeirSqlChange *weir_sql_bind (WeirSqlApplier *applier, WeirSqlRoute *route,
                               const WeirRecord *record, gboolean may_wait, GError **error);
@@ -345,6 +350,10 @@ gboolean weir_sql_script_write (WeirSqlScript *script, const WeirRecord *const *
 /* trial.c */
 extern const WeirExplainInterface weir_sql_explain_interface;
 extern const WeirStandInInterface weir_sql_stand_in_interface;
+
+/* scan.c */
+extern const WeirScanInterface weir_sql_scan_interface;
+void weir_sql_scan_free (WeirSqlScan *scan);
 
 /* copies.c */
 /* For the first row of a source's first copy: fails if the table may have that row already, and

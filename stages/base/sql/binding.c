@@ -36,8 +36,8 @@ warn_of_misspelt_fields (WeirSqlApplier *applier, const WeirMap *row)
 }
 
 /* A plan borrows its shape's names, and is looked up only by a row that has that shape. */
-static const GArray *
-get_plan (WeirSqlApplier *applier, WeirSqlRoute *route, const WeirMap *row)
+const GArray *
+weir_sql_get_plan (WeirSqlApplier *applier, WeirSqlRoute *route, const WeirMap *row)
 {
   guint64 id = weir_shape_get_id (row->shape);
 
@@ -99,7 +99,7 @@ bind_row (WeirSqlApplier *applier, WeirSqlChange *change, gboolean may_wait, GEr
 {
   const WeirSqlTable *table = change->route->target->table;
   const WeirMap *row = weir_record_get_row (change->record);
-  const GArray *plan = get_plan (applier, change->route, row);
+  const GArray *plan = weir_sql_get_plan (applier, change->route, row);
   gboolean checks_values = applier->session->dialect->checks_values;
   gboolean has_blank = FALSE;
 
@@ -154,7 +154,7 @@ bind_identity (WeirSqlApplier *applier, const WeirSqlChange *change, const WeirM
                WeirValue *values, GError **error)
 {
   WeirSqlRoute *route = change->route;
-  const GArray *plan = get_plan (applier, route, row);
+  const GArray *plan = weir_sql_get_plan (applier, route, row);
 
   for (guint i = 0; i < plan->len; i++)
     {

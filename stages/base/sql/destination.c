@@ -189,9 +189,12 @@ gboolean
 weir_sql_open_with (WeirContext *context, const WeirSqlConfig *config, WeirSqlDemands demands,
                     GError **error)
 {
-  WeirSqlSession *session = weir_sql_session_open (
-      context, weir_context_is_trial (context) ? &weir_sql_stand_in : &config->endpoint, TRUE,
-      error);
+  WeirSqlSession *session =
+      weir_context_verifies (context)
+          ? weir_sql_session_open_to_read (context, &config->endpoint, error)
+          : weir_sql_session_open (
+              context, weir_context_is_trial (context) ? &weir_sql_stand_in : &config->endpoint,
+              TRUE, error);
   WeirSqlApplier *applier;
 
   if (session == NULL)
@@ -249,6 +252,7 @@ weir_sql_close (WeirContext *context)
   weir_sql_close_dead_letters (applier);
   g_clear_pointer (&applier->script, weir_sql_script_free);
   g_clear_pointer (&applier->offsets, weir_sql_offsets_free);
+  g_clear_pointer (&applier->scan, weir_sql_scan_free);
   weir_sql_session_close (applier->session);
   weir_arena_unref (applier->arena);
   g_free (applier);
@@ -325,6 +329,8 @@ weir_sql_get_interface (const char *name)
 
   if (strcmp (name, WEIR_INTERFACE_EXPLAIN) == 0)
     return &weir_sql_explain_interface;
+  if (strcmp (name, WEIR_INTERFACE_SCAN) == 0)
+    return &weir_sql_scan_interface;
   if (strcmp (name, WEIR_INTERFACE_STAND_IN) == 0)
     return &weir_sql_stand_in_interface;
   return strcmp (name, WEIR_INTERFACE_RESET) == 0 ? &reset_interface : NULL;

@@ -14,9 +14,9 @@ sql_dep = declare_dependency(
     'inference.c', 'keys.c', 'load.c', 'mapping.c', 'offsets.c', 'on-write.c', 'ordered.c',
     'plain.c', 'receipts.c', 'redo.c', 'returning.c', 'routing.c', 'schema.c', 'script-ops.c',
     'script-transaction.c', 'session.c', 'set-wise.c', 'spelt.c', 'statement.c', 'target.c',
-    'template.c', 'trial.c',
-    dependencies: [sql_interface_dep, lua_dep],
+    'scan.c', 'scan-rows.c', 'stored-form.c', 'template.c', 'trial.c',
+    dependencies: [sql_interface_dep, lua_dep, cc.find_library('m')],
     gnu_symbol_visibility: 'hidden',
   ),
-  dependencies: [sql_interface_dep, lua_dep],
+  dependencies: [sql_interface_dep, lua_dep, cc.find_library('m')],
 )

@@ -460,6 +460,19 @@ weir_sql_offsets_reload_feeds (WeirSqlOffsets *offsets, GError **error)
   return TRUE;
 }
 
+WeirSqlOffsets *
+weir_sql_offsets_open_to_read (WeirSqlSession *session, GError **error)
+{
+  g_autoptr (WeirSqlOffsets) offsets = offsets_new (session);
+  WeirSqlTable *table = NULL;
+
+  return weir_sql_describe (session, session->connection->default_schema, WEIR_OFFSETS_TABLE,
+                            offsets->arena, &table, error)
+                 && (table == NULL || weir_sql_offsets_reload_feeds (offsets, error))
+             ? g_steal_pointer (&offsets)
+             : NULL;
+}
+
 gboolean
 weir_sql_offsets_find_other_feed (WeirSqlOffsets *offsets, const WeirTable *source,
                                   const WeirSqlTable *target, gboolean only_own, WeirArena *arena,

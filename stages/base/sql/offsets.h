@@ -13,6 +13,8 @@ typedef struct WeirSqlOffsets WeirSqlOffsets;
  * Unless @partitions is NULL, other workers may go on writing the rest. */
 WeirSqlOffsets *weir_sql_offsets_open (WeirSqlSession *session, const char *const *partitions,
                                        WeirCheckpoint *stored, GError **error);
+/* Only to ask for feeds. It changes nothing. */
+WeirSqlOffsets *weir_sql_offsets_open_to_read (WeirSqlSession *session, GError **error);
 void weir_sql_offsets_free (WeirSqlOffsets *offsets);
 
 /* Commits the open transaction together with the marks. Fails if another writer has come since. */

@@ -78,7 +78,7 @@ adopt (WeirSqlApplier *applier, WeirArena **arena, const WeirSqlTable *table, GE
     return target;
 
   /* Servers refuse savepoints, or the write itself, in a transaction that mixes the two kinds. */
-  if (table->lacks_transactions)
+  if (table->lacks_transactions && applier->scan == NULL)
     {
       session = weir_sql_session_get_aside (session, error);
       if (session == NULL)
@@ -353,9 +353,12 @@ weir_sql_route_new (WeirSqlApplier *applier, WeirSqlTarget *target, const WeirTa
     return NULL;
   study_columns (applier, &draft);
   note_key (applier, &draft);
-  warn_of_unsent (applier, target, source);
-  warn_of_trigger (applier, target, source);
-  weir_sql_warn_of_rounding (applier, target->table, source);
+  if (applier->scan == NULL)
+    {
+      warn_of_unsent (applier, target, source);
+      warn_of_trigger (applier, target, source);
+      weir_sql_warn_of_rounding (applier, target->table, source);
+    }
   if (draft.key->count > 0 && !draft.key_is_unique && g_hash_table_size (target->routes) == 0
       && !weir_context_is_trial (applier->context)
       && !(target->table->is_made_by_weir && (source->flags & WEIR_TABLE_REKEYED) != 0))

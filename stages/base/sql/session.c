@@ -21,6 +21,7 @@ const WeirOption weir_sql_endpoint_options[] = {
 };
 
 const WeirSqlEndpoint weir_sql_stand_in = { .url = "sqlite::memory:" };
+const WeirSqlEndpoint weir_sql_large_stand_in = { .url = "sqlite::temporary:" };
 
 static const WeirSqlDialect *
 find_dialect (const char *name, GError **error)
@@ -100,6 +101,26 @@ weir_sql_session_open (WeirContext *context, const WeirSqlEndpoint *endpoint, gb
   if (session->dialect != NULL && session->connection != NULL && session->driver->adopt != NULL)
     session->dialect = session->driver->adopt (session->connection, session->dialect, error);
   return session->dialect != NULL ? g_steal_pointer (&session) : NULL;
+}
+
+WeirSqlSession *
+weir_sql_session_open_to_read (WeirContext *context, const WeirSqlEndpoint *endpoint,
+                               GError **error)
+{
+  g_autoptr (WeirSqlSession) session = weir_sql_session_open (context, endpoint, FALSE, error);
+
+  if (session != NULL && session->connection == NULL)
+    {
+      weir_fail (error, WEIR_ERROR_FATAL, "the database does not exist");
+      weir_hint (error, "Check the URL, or run the pipeline first.");
+      return NULL;
+    }
+  return session != NULL
+                 && (session->dialect->read_only_sql == NULL
+                     || session->driver->execute (session->connection,
+                                                  session->dialect->read_only_sql, error))
+             ? g_steal_pointer (&session)
+             : NULL;
 }
 
 WeirSqlSession *

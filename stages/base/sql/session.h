@@ -28,6 +28,8 @@ struct WeirSqlSession
 extern const WeirOption weir_sql_endpoint_options[];
 /* What takes a database's place in a trial. */
 extern const WeirSqlEndpoint weir_sql_stand_in;
+/* The same in a temporary file. */
+extern const WeirSqlEndpoint weir_sql_large_stand_in;
 
 /* Finds the driver and the dialect, and has the driver judge the URL. */
 gboolean weir_sql_check_endpoint (WeirContext *context, const WeirSqlEndpoint *endpoint,
@@ -42,6 +44,9 @@ gboolean weir_sql_check_text (const WeirSqlEndpoint *endpoint, WeirSqlReadText r
 
 WeirSqlSession *weir_sql_session_open (WeirContext *context, const WeirSqlEndpoint *endpoint,
                                        gboolean may_create, GError **error);
+/* A connection that refuses to write, to a database that must exist. */
+WeirSqlSession *weir_sql_session_open_to_read (WeirContext *context,
+                                               const WeirSqlEndpoint *endpoint, GError **error);
 void weir_sql_session_close (WeirSqlSession *session);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (WeirSqlSession, weir_sql_session_close)
 

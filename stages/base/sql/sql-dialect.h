@@ -124,6 +124,9 @@ struct WeirSqlDialect
    * because its schema lags behind. @row has the values whose types are the source's. */
   gboolean (*check_refusal) (WeirSqlConnection *connection, const WeirSqlTable *table,
                              const WeirValue *row, const GError *cause, GError **error);
+  /* Optional: a query that takes a JSON list of texts, and gives each as the column would spell it.
+   */
+  const char *(*spell_as_stored) (const WeirSqlColumn *column, WeirArena *arena);
   /* Optional: whether a column silently rounds values of a source's native @type. */
   gboolean (*rounds) (const WeirSqlColumn *column, const char *type);
   /* Optional, as a pair. The first adds a WeirSqlMend to @steps for each thing that the table

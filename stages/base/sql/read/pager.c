@@ -114,7 +114,8 @@ static gboolean
 is_paged (const WeirSqlPager *pager)
 {
   return pager->source->session->dialect->limit != NULL
-         && (pager->order->n_columns > 0 || weir_context_is_trial (pager->source->context));
+         && (pager->order->n_columns > 0
+             || weir_context_get_sample_size (pager->source->context) > 0);
 }
 
 static gboolean
