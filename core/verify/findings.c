@@ -176,16 +176,17 @@ tell_of_refusals (WeirVerifier *verifier)
     {
       const WeirContext *stage = verifier->engine->stages->pdata[i];
       const WeirRefusals *refusals = g_hash_table_lookup (verifier->refusals, stage->config);
+      gboolean discards = stage->config->on_record_error == WEIR_ON_ERROR_DISCARD;
 
       if (refusals == NULL)
         continue;
-      verifier->findings->n_refused += refusals->count;
+      verifier->findings->n_refused += discards ? 0 : refusals->count;
       weir_verifier_remark (verifier, verifier->findings->notes, stage,
-                            "it refuses %" G_GINT64_FORMAT
-                            " of the source's rows as error records, "
-                            "so the target cannot have them; the first is of table \"%s\", with "
-                            "the code %s",
-                            refusals->count, refusals->table != NULL ? refusals->table : "",
+                            "it %s %" G_GINT64_FORMAT
+                            " of the source's rows for errors, so the target cannot "
+                            "have them; the first is of table \"%s\", with the code %s",
+                            discards ? "discards" : "refuses", refusals->count,
+                            refusals->table != NULL ? refusals->table : "",
                             refusals->code != NULL ? refusals->code : "none");
     }
 }

@@ -44,6 +44,17 @@ is_same (const Side *a, const Side *b)
   return a->count == b->count && g_string_equal (a->row, b->row);
 }
 
+/* A document that is older than a column lacks its field, which is as good as null. */
+static gboolean
+values_agree (const WeirScanTable *table, WeirSpan expected, WeirSpan found)
+{
+  if (expected.data != NULL && found.data != NULL)
+    return weir_span_equal (expected, found);
+  return (table->flags & WEIR_SCAN_WHOLE_ROWS) == 0
+         && (expected.data == NULL
+             || weir_span_equal (expected, (WeirSpan){ "null", sizeof "null" }));
+}
+
 gboolean
 weir_find_next_difference (const WeirScanTable *table, WeirCanonicalPair *pair)
 {
@@ -51,10 +62,7 @@ weir_find_next_difference (const WeirScanTable *table, WeirCanonicalPair *pair)
     {
       g_autofree char *name = NULL;
 
-      if (pair->left_value.data == NULL
-              ? (table->flags & WEIR_SCAN_WHOLE_ROWS) == 0
-              : pair->right_value.data != NULL
-                    && weir_span_equal (pair->left_value, pair->right_value))
+      if (values_agree (table, pair->left_value, pair->right_value))
         continue;
       name = g_strndup (pair->name.data, pair->name.length);
       if (!g_hash_table_contains (table->left_out, name))

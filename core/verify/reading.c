@@ -13,8 +13,7 @@ count_refusals (WeirVerifier *verifier)
       const WeirTable *table = step->record->table;
       WeirRefusals *refusals = g_hash_table_lookup (verifier->refusals, step->stage);
 
-      if (step->kind != WEIR_STEP_REFUSED
-          || !weir_context_wants_rows (verifier->engine->origin, table->schema, table->name))
+      if (!weir_context_wants_rows (verifier->engine->origin, table->schema, table->name))
         continue;
       if (refusals == NULL)
         {

@@ -12,7 +12,7 @@ import pytest
 from bson import ObjectId
 from bson.raw_bson import RawBSONDocument
 
-from bson_values import everything, number
+from bson_values import everything, int32
 from harness import WEIR
 
 HERE = Path(__file__).parent
@@ -474,7 +474,9 @@ def test_no_postgres_type_differs_falsely(project, source, postgres, sqlite, mar
     for name in [*names, "text-and-bytea-escapes", "user-defined-types"]:
         source.execute("".join(read_history("histories", name)))
     replicate(project, source, *to_every_engine(postgres, sqlite, mariadb, mongodb))
-    assert len({table["destination"] for table in assert_equal(project)["tables"]}) == 5
+    report = assert_equal(project)
+    assert len({table["destination"] for table in report["tables"]}) == 5
+    assert "sql_3: it discards" in remarks(report, "notes")
 
 
 @pytest.mark.parametrize("mysql_source", ["mariadb"], indirect=True)
@@ -491,7 +493,7 @@ def test_planted_documents_are_found_and_repaired_in_mongodb(project, source, mo
     source.execute(ITEMS)
     replicate(project, source, {"type": "mongodb", "url": mongodb.url, **options})
     items, scope = mongodb["items"], options.get("scope", {})
-    items.update_one({"id": 3}, {"$set": {"own": "only here"}})
+    items.update_one({"id": 4}, {"$set": {"own": "only here"}, "$unset": {"name": 1}})
     if scope:
         items.insert_one({"id": 1, "shop": "other"})
     assert_equal(project)
@@ -511,7 +513,7 @@ def test_documents_from_mongodb_compare_whole_and_by_type(project, mongo_source,
     made = ObjectId()
     mongo_source["things"].insert_many(
         [
-            RawBSONDocument(everything(number(16, "i")(1))),
+            RawBSONDocument(everything(int32(1))),
             {"_id": 2, "a": {"made": made}},
             {"_id": 3},
         ]

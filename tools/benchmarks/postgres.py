@@ -1,5 +1,6 @@
 """Workloads from one PostgreSQL server to another, against its built-in logical replication."""
 
+import json
 import subprocess
 import sys
 import time
@@ -277,4 +278,26 @@ def read_peak_bytes(pid: int) -> int:
         return next(int(line.split()[1]) for line in status if line.startswith("VmHWM")) * 1024
 
 
-WORKLOADS: list[type[Workload]] = [Snapshot, Mixed, Tpcb, Latency]
+class Verify(Replication):
+    """`weir verify` of an equal copy, against sorted dumps of both sides and cmp"""
+
+    name = "verify"
+    peers = ["psql"]
+    programs = ["psql", "cmp"]
+
+    def fill(self) -> None:
+        super().fill()
+        for database in self.source, self.template:
+            self.add_orders(database)
+        self.start_afresh()
+        (self.setting.folder / "bench.yaml").write_text(json.dumps(self.describe_weir()))
+
+    def run(self, contender: str) -> Measurement:
+        if contender == "weir":
+            return self.setting.time(self.setting.weir, "verify", "bench.yaml")
+        dump = "psql -Xc 'COPY (SELECT * FROM orders ORDER BY id) TO STDOUT'"
+        script = f"cmp <({dump} {self.source.url}) <({dump} {self.target.url})"
+        return self.setting.time("bash", "-c", script)
+
+
+WORKLOADS: list[type[Workload]] = [Snapshot, Mixed, Tpcb, Latency, Verify]

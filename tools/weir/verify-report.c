@@ -49,7 +49,8 @@ append_row (GString *out, const WeirRowDifference *row)
 {
   const WeirMap *key = row->key.as.map;
 
-  g_string_append_printf (out, "  %-10s", fault_names[row->fault]);
+  g_string_append_printf (out, "  %-10s%s", fault_names[row->fault],
+                          key->count == 0 ? "a row of nulls" : "");
   for (gsize i = 0; i < key->count; i++)
     {
       g_string_append_printf (out, "%s%s = ", i > 0 ? ", " : "",
