@@ -147,6 +147,8 @@ replay (const WeirFlags *flags, const WeirLoaded *loaded, WeirState *state)
 
       if (writable == NULL || !weir_misses_want (writable, ids, with_unsure, &error))
         return weir_cli_fail (error);
+      if (weir_state_is_locked (weir_engine_get_state_folder (loaded->engine)))
+        weir_log_info ("the pipeline is running, with its file as it was when it started");
       status = weir_cli_request (flags, loaded, WEIR_REQUEST_REPLAY, (const char *const[]){ NULL },
                                  &is_done);
       if (!is_done)

@@ -15,9 +15,8 @@ wait_for_run (WeirState *state, const char *folder, gint64 request, const char *
       if (!*is_open || !weir_state_is_locked (folder))
         return TRUE;
       if (polls == 0)
-        weir_log_info ("waiting for the running pipeline, as it was when it started; it makes %s "
-                       "even if this is interrupted",
-                       work);
+        weir_log_info (
+            "waiting for the running pipeline, which makes %s even if this is interrupted", work);
       g_usleep (POLL_INTERVAL);
     }
   return FALSE;
