@@ -38,7 +38,7 @@ layers = [
   ['engine', [
     'admit', 'attempt', 'columns', 'context', 'copy-progress', 'destination-thread', 'engine',
     'error-feed', 'graph', 'health', 'origin-thread', 'processor-thread', 'progress', 'queue',
-    'missed', 'replay', 'requests', 'sharing', 'trial', 'watch',
+    'missed', 'nests', 'replay', 'requests', 'sharing', 'trial', 'watch',
   ]],
   ['verify', [
     'canonical', 'findings', 'join', 'pace', 'reading', 'scan', 'spill', 'stages', 'verify',

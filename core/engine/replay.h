@@ -7,6 +7,7 @@
 
 #include "engine-private.h"
 #include "misses.h"
+#include "supersession.h"
 
 /* A replayed transaction's data: where its one source record is to go. */
 typedef struct
@@ -44,6 +45,21 @@ gboolean weir_replay_read (WeirEngine *engine, WeirBatch *batch, gint64 *after, 
                            GError **error);
 /* Once all that it read is durable. */
 gboolean weir_replay_finish (WeirEngine *engine, GError **error);
+
+/* nests.c */
+typedef struct WeirNestWatch WeirNestWatch;
+
+/* NULL if the destination nests no rows. */
+WeirNestWatch *weir_nest_watch_new (WeirContext *destination);
+void weir_nest_watch_free (WeirNestWatch *watch);
+/* The fields that find a row in its one place within another; or none. */
+WeirRowKey weir_nest_watch_find_key (WeirNestWatch *watch, const WeirRecord *source,
+                                     WeirArena *arena);
+void weir_nest_watch_add (WeirNestWatch *watch, gint64 id, guint64 serial, const WeirRecord *missed,
+                          WeirArena *arena);
+/* Adds to @doubted the ids (gint64) of the misses that @record makes unsure. */
+void weir_nest_watch_note (WeirNestWatch *watch, const WeirRecord *record, WeirArena *arena,
+                           GArray *doubted);
 
 /* watch.c */
 typedef struct WeirWatch WeirWatch;

@@ -2,7 +2,6 @@
  * durable before the write is. It costs nothing while there are none, and a hash for each record of
  * a table that has some. */
 #include "replay.h"
-#include "supersession.h"
 
 /* Under this and a destination's id, the state file has the marks up to which this worker watched.
  */
@@ -31,7 +30,7 @@ typedef struct
 
   const WeirTable *source, *table; /* For which @key was chosen. */
   GPtrArray *key;                  /* Interned names. */
-  gboolean is_by_whole_row;
+  gboolean is_by_whole_row, is_by_place;
 } Group;
 
 struct WeirWatch
@@ -39,6 +38,8 @@ struct WeirWatch
   WeirContext *context;
   WeirState *state;
   GHashTable *groups, *by_source;
+  WeirNestWatch *nests; /* May be NULL. */
+  GArray *unnested;     /* The items that it has yet to be told of. */
   gint64 last_id;
   guint n_stores; /* The engine's count, when the misses were last listed. */
   gboolean has_listed, is_editing;
@@ -82,6 +83,8 @@ weir_watch_new (WeirContext *destination)
     .state = destination->engine->state,
     .groups = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, group_free),
     .by_source = g_hash_table_new (NULL, NULL),
+    .nests = weir_nest_watch_new (destination),
+    .unnested = items_new (),
     .may_merge_files = (destination->flags & WEIR_STAGE_KEEPS_TABLES_APART) == 0,
   };
   for (guint i = 0; i < processors->len; i++)
@@ -95,6 +98,8 @@ weir_watch_free (WeirWatch *watch)
 {
   g_hash_table_unref (watch->groups);
   g_hash_table_unref (watch->by_source);
+  g_clear_pointer (&watch->nests, weir_nest_watch_free);
+  g_array_unref (watch->unnested);
   g_free (watch);
 }
 
@@ -110,6 +115,7 @@ add_miss (const WeirMiss *miss, gpointer data)
 {
   WeirWatch *watch = data;
   Group *group = g_hash_table_lookup (watch->groups, name_group (watch, miss->table));
+  Item item = { miss->id, (guint64) miss->serial };
 
   if (group == NULL)
     {
@@ -123,7 +129,9 @@ add_miss (const WeirMiss *miss, gpointer data)
       g_hash_table_insert (watch->groups, g_strdup (name_group (watch, miss->table)), group);
       g_hash_table_remove_all (watch->by_source);
     }
-  g_array_append_vals (group->items, &(Item){ miss->id, (guint64) miss->serial }, 1);
+  g_array_append_val (group->items, item);
+  if (watch->nests != NULL)
+    g_array_append_val (watch->unnested, item);
   watch->last_id = miss->id;
   return TRUE;
 }
@@ -183,18 +191,26 @@ forget_files (Group *group)
 }
 
 /* The source's, or else that by which the destination finds rows. A log's table with neither has
- * only its rows' values to go by. */
+ * only its rows' values to go by. A nested row goes by its place, so that a move is a change of
+ * key.
+ */
 static void
-choose_key (WeirWatch *watch, Group *group, const WeirRecord *record)
+choose_key (WeirWatch *watch, Group *group, const WeirRecord *record, WeirArena *arena)
 {
   const WeirTable *source = record->source->table;
   const WeirTable *keyed = g_hash_table_lookup (watch->context->noted_keys, record->table);
   g_autoptr (GPtrArray) key = g_ptr_array_new ();
+  WeirRowKey chosen = watch->nests != NULL
+                          ? weir_nest_watch_find_key (watch->nests, record->source, arena)
+                          : (WeirRowKey){ 0 };
 
   if (source->n_key > 0 || keyed == NULL)
     keyed = source->n_key > 0 ? source : record->table;
-  for (guint i = 0; i < keyed->n_key; i++)
-    g_ptr_array_add (key, (gpointer) g_intern_string (keyed->key[i]));
+  group->is_by_place = chosen.count > 0;
+  if (!group->is_by_place)
+    chosen = (WeirRowKey){ keyed->key, keyed->n_key };
+  for (guint i = 0; i < chosen.count; i++)
+    g_ptr_array_add (key, (gpointer) g_intern_string (chosen.names[i]));
   group->is_by_whole_row = key->len == 0 && (record->flags & WEIR_RECORD_FROM_LOG) != 0;
   for (guint i = 0; group->is_by_whole_row && i < source->n_columns; i++)
     g_ptr_array_add (key, (gpointer) g_intern_string (source->columns[i].name));
@@ -330,18 +346,41 @@ note_record (WeirWatch *watch, Group *group, const WeirRecord *record, WeirArena
       return;
     }
   if (group->source != record->source->table || group->table != record->table)
-    choose_key (watch, group, record);
+    choose_key (watch, group, record, arena);
   file_new_items (watch, group);
   mark_earlier (watch, group->truncates, record, WEIR_MISS_SUPERSEDED);
   if ((group->is_by_whole_row && is_new_row) || (!group->is_by_whole_row && group->key->len == 0))
     return;
 
   ids = weir_identify_row (record->source, get_key (group), arena);
-  if (ids.before == 0)
+  if (ids.before == 0 || group->is_by_place)
     mark_earlier (watch, group->strays, record, WEIR_MISS_UNSURE);
   note_row (watch, group, ids.before, record);
   if (ids.after != ids.before && !group->is_by_whole_row)
     note_row (watch, group, ids.after, record);
+}
+
+static void
+note_nests (WeirWatch *watch, const WeirBatch *batch)
+{
+  g_autoptr (GArray) doubted = g_array_new (FALSE, FALSE, sizeof (gint64));
+
+  for (guint i = 0; i < watch->unnested->len; i++)
+    {
+      g_autoptr (WeirArena) arena = weir_arena_new ();
+      Item item = g_array_index (watch->unnested, Item, i);
+      const WeirRecord *missed = weir_misses_load (edit (watch), item.id, arena);
+
+      if (missed != NULL)
+        weir_nest_watch_add (watch->nests, item.id, item.serial, missed, arena);
+    }
+  g_array_set_size (watch->unnested, 0);
+  for (guint i = 0; i < batch->count; i++)
+    if (batch->records[i]->event == WEIR_EVENT_NONE
+        && !g_hash_table_contains (watch->context->refused, batch->records[i]->source))
+      weir_nest_watch_note (watch->nests, batch->records[i], batch->arena, doubted);
+  for (guint i = 0; i < doubted->len; i++)
+    weir_misses_set_state (edit (watch), g_array_index (doubted, gint64, i), WEIR_MISS_UNSURE);
 }
 
 gboolean
@@ -349,6 +388,8 @@ weir_watch_note_write (WeirWatch *watch, const WeirBatch *batch, GError **error)
 {
   if (!refresh (watch, error))
     return FALSE;
+  if (watch->nests != NULL && g_hash_table_size (watch->groups) > 0)
+    note_nests (watch, batch);
   for (guint i = 0; g_hash_table_size (watch->groups) > 0 && i < batch->count; i++)
     {
       const WeirRecord *record = batch->records[i];

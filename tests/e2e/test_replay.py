@@ -339,8 +339,8 @@ def test_flags_choose_records(mixed):
     assert choose("--status", "superseded") == choose("-n1") == [1]
     assert choose("--id", "1,3-4", "--id", "#5", "--table", "other", "--since", "1h") == [3, 4]
     assert choose("--until", "2001-01-01") == []
-    for flags in ["--id", "x"], ["--id", ""], ["--since", "soon"], ["--status", "old"], ["-n", 1]:
-        assert "purged" not in errors(mixed, "purge", *flags, status=2)
+    for flag in "--id=x", "--id=", "--id=5-2", "--since=soon", "--status=old", "-n1":
+        assert "purged" not in errors(mixed, "purge", flag, status=2)
 
 
 def test_counts_are_by_cause(mixed):
@@ -363,3 +363,59 @@ def test_purge_removes_what_is_chosen_and_makes_room(mixed, sqlite):
     assert json.loads(errors(mixed, "purge", "--json", "--stage", "filter")) == {"purged": 4}
     mixed.run(status=3)
     assert len(error_codes(mixed)) == 2
+
+
+def order(op, old=None, **row):
+    return keyed(op, old, "orders", **row)
+
+
+def line(op, old=None, **row):
+    return keyed(op, old, "lines", **row)
+
+
+def write_documents(project, sqlite, patch):
+    patches = {"patch": patch, "on_delete": {"patch": patch}}
+    lines = {"source_table": "lines", "property": "L", "key": ["id"], "join": ["o"], **patches}
+    orders = {"name": "O", "source_table": "orders", "embedded": [lines], **patches}
+    write_pipeline(project, [{"type": "document", "url": sqlite.url, "collections": [orders]}])
+
+
+def replay_into_documents(project, sqlite, history):
+    """Returns the statuses before the replay, and the ids of each order's lines after it."""
+    write_documents(project, sqlite, "assert(not row.bad)")
+    feed(project, [order(1, id=1), order(1, id=2), line(1, id=7, o=1), history[0]], status=3)
+    feed(project, history[1:])
+    before = statuses(project)
+    write_documents(project, sqlite, "")
+    project.weir("errors", "replay", "p.yaml", status=None)
+    documents = [json.loads(body) for body, in sqlite.query("SELECT doc FROM O")]
+    return before, {each["id"]: [item["id"] for item in each.get("L", [])] for each in documents}
+
+
+@pytest.mark.parametrize(
+    "later, expected",
+    [
+        (line(2, id=7, o=2), {1: [], 2: []}),
+        (line(3, id=7, o=2, bad=False), {1: [], 2: [7]}),
+        (line(3, {"id": 7, "o": 2}, id=7, o=1, bad=False), {1: [7], 2: []}),
+    ],
+    ids=["deleted", "updated", "moved back"],
+)
+def test_a_refused_move_leaves_no_item_in_the_old_parent(project, sqlite, later, expected):
+    move = line(3, {"id": 7, "o": 1}, id=7, o=2, bad=True)
+    assert replay_into_documents(project, sqlite, [move, later])[1] == expected
+
+
+@pytest.mark.parametrize(
+    "history, status, expected",
+    [
+        ([order(2, id=1, bad=True), line(1, id=8, o=1)], "unsure", {1: [7, 8], 2: []}),
+        ([order(2, id=1, bad=True), line(2, id=7, o=1), order(3, id=2)], "pending", {2: []}),
+        ([line(1, id=8, o=2, bad=True), order(2, id=2), order(1, id=2)], "unsure", {1: [7], 2: []}),
+        ([line(1, id=8, o=2, bad=True), order(3, {"id": 2}, id=3)], "unsure", {1: [7], 3: []}),
+        ([line(1, id=8, o=2, bad=True), order(2, id=1), order(3, id=2)], "pending", {2: [8]}),
+        ([order(3, {"id": 1}, id=3, bad=True), order(3, id=3)], "unsure", {1: [7], 2: [], 3: []}),
+    ],
+)
+def test_a_replay_heeds_changes_to_parents_and_items(project, sqlite, history, status, expected):
+    assert replay_into_documents(project, sqlite, history) == ([status], expected)

@@ -34,7 +34,8 @@ read_ids (GStrv texts, GArray *ids, GError **error)
           g_auto (GStrv) ends = g_strsplit (**item != '\0' ? *item : "-", "-", 2);
           Range range;
 
-          if (!read_id (ends[0], &range.first) || !read_id (ends[ends[1] != NULL], &range.last))
+          if (!read_id (ends[0], &range.first) || !read_id (ends[ends[1] != NULL], &range.last)
+              || range.first > range.last)
             {
               weir_fail (error, WEIR_ERROR_INVALID, "--id cannot take \"%s\"", *texts);
               return weir_hint (error, "Write numbers or ranges, such as 7,10-12.");

@@ -158,6 +158,25 @@ typedef struct
   void (*check) (WeirContext *context, const GPtrArray *tables);
 } WeirTablesInterface;
 
+/* For a destination that keeps rows within other rows, so that error records are held against the
+ * changes to those too. It is called after `write`. */
+#define WEIR_INTERFACE_NESTING "nesting"
+
+typedef struct
+{
+  const char *collection;   /* Of the outermost rows. */
+  const char *const *names; /* The fields that find a row, those of the outermost one first. */
+  guint count, n_outermost;
+  guint depth; /* 0 for an outermost row. */
+  gboolean holds_rows;
+} WeirNest;
+
+typedef struct
+{
+  /* Adds a WeirNest for each place that the rows of @table go to. */
+  void (*list) (WeirContext *context, const WeirTable *table, WeirArena *arena, GArray *nests);
+} WeirNestingInterface;
+
 /* `weir preview`: what a destination would do with a record. The stage is opened first only if it
  * has a stand-in, but `close` follows. */
 #define WEIR_INTERFACE_EXPLAIN "explain"

@@ -146,11 +146,28 @@ reset (WeirContext *context, GError **error)
                                   : weir_document_ledger_reset (store, context, endpoint, error));
 }
 
+static void
+list_nests (WeirContext *context, const WeirTable *table, WeirArena *arena, GArray *nests)
+{
+  const GPtrArray *mappings = weir_documents_get_writer (context)->mappings;
+
+  for (guint i = 0; i < mappings->len; i++)
+    {
+      const WeirMapping *mapping = mappings->pdata[i];
+      const char *glob = mapping->config->source_table;
+
+      if (glob != NULL && weir_table_matches (table, glob))
+        g_array_append_vals (nests, (WeirNest[]){ weir_mapping_get_nest (mapping, table, arena) },
+                             1);
+    }
+}
+
 gconstpointer
 weir_documents_get_interface (const char *name)
 {
   static const WeirResetInterface reset_interface = { reset };
   static const WeirTablesInterface tables_interface = { weir_mappings_check_tables };
+  static const WeirNestingInterface nesting_interface = { list_nests };
 
   if (strcmp (name, WEIR_INTERFACE_EXPLAIN) == 0)
     return &weir_documents_explain_interface;
@@ -160,5 +177,7 @@ weir_documents_get_interface (const char *name)
     return &weir_documents_stand_in_interface;
   if (strcmp (name, WEIR_INTERFACE_TABLES) == 0)
     return &tables_interface;
+  if (strcmp (name, WEIR_INTERFACE_NESTING) == 0)
+    return &nesting_interface;
   return strcmp (name, WEIR_INTERFACE_RESET) == 0 ? &reset_interface : NULL;
 }

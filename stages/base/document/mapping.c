@@ -138,6 +138,28 @@ weir_mapping_has_wide_key (const WeirMapping *mapping, const WeirTable *table)
          || key_covers (mapping, (const char *const *) join->pdata, join->len);
 }
 
+WeirNest
+weir_mapping_get_nest (const WeirMapping *mapping, const WeirTable *table, WeirArena *arena)
+{
+  const GPtrArray *joins = mapping->joins;
+  g_autoptr (GPtrArray) names = g_ptr_array_new ();
+
+  for (guint i = 0; i < joins->len; i++)
+    g_ptr_array_extend (names, joins->pdata[i], NULL, NULL);
+  g_ptr_array_extend (names, mapping->config->key, NULL, NULL);
+  for (guint i = 0; joins->len == 0 && mapping->config->key->len == 0 && i < table->n_key; i++)
+    g_ptr_array_add (names, (gpointer) table->key[i]);
+  return (WeirNest){
+    .collection = mapping->root->name,
+    .names =
+        (const char *const *) weir_arena_copy (arena, names->pdata, names->len * sizeof (char *)),
+    .count = names->len,
+    .n_outermost = joins->len > 0 ? ((const GPtrArray *) joins->pdata[0])->len : names->len,
+    .depth = joins->len,
+    .holds_rows = mapping->children->len > 0,
+  };
+}
+
 gboolean
 weir_mapping_embeds (const WeirMapping *mapping, const char *property)
 {

@@ -101,6 +101,8 @@ const char *weir_mapping_find_property (const WeirMapping *mapping, const char *
 gboolean weir_mapping_joins (const WeirMapping *mapping, const char *column);
 /* Whether the key of an item also tells it from the items of other parents. */
 gboolean weir_mapping_has_wide_key (const WeirMapping *mapping, const WeirTable *table);
+WeirNest weir_mapping_get_nest (const WeirMapping *mapping, const WeirTable *table,
+                                WeirArena *arena);
 gboolean weir_mapping_embeds (const WeirMapping *mapping, const char *property);
 gboolean weir_mapping_links (const WeirMapping *mapping, const char *property);
 

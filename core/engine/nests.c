@@ -1,0 +1,177 @@
+/* The watch on a destination that keeps rows within other rows. A change to one of those may bear
+ * on the error records of other tables, and so makes them unsure. */
+#include "replay.h"
+
+typedef struct
+{
+  gint64 id;
+  guint64 serial;
+  guint depth;
+  gboolean takes_others;
+} Member;
+
+/* The misses within one outermost row. */
+typedef struct
+{
+  guint64 hash;
+  GArray *members;
+} Family;
+
+struct WeirNestWatch
+{
+  WeirContext *context;
+  const WeirNestingInterface *interface;
+  WeirArena *arena;
+  GHashTable *nests; /* From a source's table to a GArray of WeirNest. */
+  GHashTable *families;
+};
+
+static void
+family_free (gpointer data)
+{
+  g_array_unref (((Family *) data)->members);
+  g_free (data);
+}
+
+WeirNestWatch *
+weir_nest_watch_new (WeirContext *destination)
+{
+  const WeirNestingInterface *interface =
+      weir_context_find_interface (destination, WEIR_INTERFACE_NESTING);
+  WeirNestWatch *watch = interface != NULL ? g_new (WeirNestWatch, 1) : NULL;
+
+  if (watch != NULL)
+    *watch =
+        (WeirNestWatch){ destination, interface, weir_arena_new (),
+                         g_hash_table_new_full (NULL, NULL, NULL, (GDestroyNotify) g_array_unref),
+                         g_hash_table_new_full (g_int64_hash, g_int64_equal, family_free, NULL) };
+  return watch;
+}
+
+void
+weir_nest_watch_free (WeirNestWatch *watch)
+{
+  g_hash_table_unref (watch->families);
+  g_hash_table_unref (watch->nests);
+  weir_arena_unref (watch->arena);
+  g_free (watch);
+}
+
+static const GArray *
+get_nests (WeirNestWatch *watch, const WeirTable *table)
+{
+  GArray *nests = g_hash_table_lookup (watch->nests, table);
+
+  if (nests != NULL)
+    return nests;
+  nests = g_array_new (FALSE, FALSE, sizeof (WeirNest));
+  watch->interface->list (watch->context, table, watch->arena, nests);
+  g_hash_table_insert (watch->nests, (gpointer) table, nests);
+  return nests;
+}
+
+WeirRowKey
+weir_nest_watch_find_key (WeirNestWatch *watch, const WeirRecord *source, WeirArena *arena)
+{
+  const GArray *nests = get_nests (watch, source->table);
+  const WeirNest *nest = nests->len == 1 ? &g_array_index (nests, WeirNest, 0) : NULL;
+  WeirRowKey key = { 0 };
+
+  if (nest != NULL && nest->depth > 0)
+    key = (WeirRowKey){ nest->names, nest->count };
+  return weir_identify_row (source, key, arena).after != 0 ? key : (WeirRowKey){ 0 };
+}
+
+static WeirRowIds
+identify_family (const WeirNest *nest, const WeirRecord *source, WeirArena *arena)
+{
+  WeirRowIds ids =
+      weir_identify_row (source, (WeirRowKey){ nest->names, nest->n_outermost }, arena);
+  guint64 salt = g_str_hash (nest->collection);
+
+  return (WeirRowIds){ ids.before + salt, ids.after + salt };
+}
+
+/* Whether the change removes or moves the rows that are within its own. */
+static gboolean
+takes_others (const WeirNest *nest, const WeirRecord *source, WeirArena *arena)
+{
+  WeirRowIds ids = weir_identify_row (source, (WeirRowKey){ nest->names, nest->count }, arena);
+
+  return nest->holds_rows
+         && (source->operation == WEIR_OPERATION_DELETE || ids.before != ids.after);
+}
+
+static void
+add_member (WeirNestWatch *watch, guint64 hash, Member member)
+{
+  Family *family = g_hash_table_lookup (watch->families, &hash);
+
+  if (family == NULL)
+    {
+      family = g_new (Family, 1);
+      *family = (Family){ hash, g_array_new (FALSE, FALSE, sizeof (Member)) };
+      g_hash_table_add (watch->families, family);
+    }
+  g_array_append_val (family->members, member);
+}
+
+void
+weir_nest_watch_add (WeirNestWatch *watch, gint64 id, guint64 serial, const WeirRecord *missed,
+                     WeirArena *arena)
+{
+  const GArray *nests = get_nests (watch, missed->table);
+
+  for (guint i = 0; missed->event == WEIR_EVENT_NONE && i < nests->len; i++)
+    {
+      const WeirNest *nest = &g_array_index (nests, WeirNest, i);
+      WeirRowIds ids = identify_family (nest, missed, arena);
+      Member member = { id, serial, nest->depth, takes_others (nest, missed, arena) };
+
+      if (member.depth == 0 && !member.takes_others)
+        continue;
+      add_member (watch, ids.after, member);
+      if (ids.before != ids.after)
+        add_member (watch, ids.before, member);
+    }
+}
+
+static void
+doubt_members (WeirNestWatch *watch, guint64 hash, const Member *later, gboolean is_delete,
+               GArray *doubted)
+{
+  Family *family = g_hash_table_lookup (watch->families, &hash);
+  gboolean may_bear = later->takes_others || !is_delete;
+
+  for (guint i = family != NULL && may_bear ? family->members->len : 0; i-- > 0;)
+    {
+      const Member *member = &g_array_index (family->members, Member, i);
+
+      if (member->serial >= later->serial
+          || !(member->depth > later->depth ? later->takes_others
+                                            : member->takes_others && !is_delete))
+        continue;
+      g_array_append_val (doubted, member->id);
+      g_array_remove_index_fast (family->members, i);
+    }
+}
+
+void
+weir_nest_watch_note (WeirNestWatch *watch, const WeirRecord *record, WeirArena *arena,
+                      GArray *doubted)
+{
+  const WeirRecord *source = record->source;
+  const GArray *nests = get_nests (watch, source->table);
+  gboolean is_delete = source->operation == WEIR_OPERATION_DELETE;
+
+  for (guint i = 0; source->event == WEIR_EVENT_NONE && i < nests->len; i++)
+    {
+      const WeirNest *nest = &g_array_index (nests, WeirNest, i);
+      WeirRowIds ids = identify_family (nest, source, arena);
+      Member later = { 0, record->order, nest->depth, takes_others (nest, source, arena) };
+
+      doubt_members (watch, ids.after, &later, is_delete, doubted);
+      if (ids.before != ids.after)
+        doubt_members (watch, ids.before, &later, is_delete, doubted);
+    }
+}
