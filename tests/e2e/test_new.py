@@ -146,3 +146,15 @@ def test_unreachable_target_is_noted_at_its_stage(project):
     project.write("in.csv", "id\n1\n")
     text = new(project, "in.csv", f"http://127.0.0.1:{find_free_port()}", status=3).stdout
     assert text.index("destinations:") < text.index("Mend this") < text.index("type: elasticsearch")
+
+
+def test_a_pair_that_would_refuse_most_rows_is_warned_of(project, source):
+    source.execute(ITEMS)
+    assert "CSV file" not in new(project, source.url, "out.csv").stderr
+    source.execute("CREATE TABLE others (id int PRIMARY KEY)")
+    result = new(project, source.url, "out.csv")
+    assert "the source has 2" in result.stderr and "# Warning: a CSV file" in result.stdout
+
+    (project / "in.csv").write_text("id\n1\n")
+    nowhere = f"redis://127.0.0.1:{find_free_port()}"
+    assert "Redis needs a key" in new(project, "in.csv", nowhere, status=3).stderr
