@@ -15,13 +15,12 @@ core_deps = [
 layers = [
   ['support', ['error', 'log', 'text']],
   ['record', [
-    'arena', 'batch', 'checkpoint', 'field-path', 'json-writer', 'object', 'record', 'shape',
-    'table', 'value',
-    'datetime', 'decimal', 'time-parser', 'time-pattern',
+    'arena', 'batch', 'checkpoint', 'datetime', 'decimal', 'field-path', 'json-writer', 'object',
+    'record', 'shape', 'table', 'time-parser', 'time-pattern', 'value',
   ]],
   ['format', [
     'changes', 'changes-reader', 'changes-types', 'changes-writer', 'csv-layout', 'csv-reader',
-    'csv-writer', 'formats', 'json', 'json-reader', 'encoding', 'spelling', 'spelt-numbers',
+    'csv-writer', 'encoding', 'formats', 'json', 'json-reader', 'spelling', 'spelt-numbers',
     'spelt-times',
   ]],
   ['expression', [
@@ -37,8 +36,8 @@ layers = [
   ['state', ['database', 'error-store', 'misses', 'recent-errors', 'requests', 'state']],
   ['engine', [
     'admit', 'attempt', 'columns', 'context', 'copy-progress', 'destination-thread', 'engine',
-    'error-feed', 'graph', 'health', 'origin-thread', 'processor-thread', 'progress', 'queue',
-    'missed', 'nests', 'replay', 'requests', 'sharing', 'trial', 'watch',
+    'error-feed', 'graph', 'health', 'missed', 'nests', 'origin-thread', 'processor-thread',
+    'progress', 'queue', 'replay', 'requests', 'sharing', 'trial', 'watch',
   ]],
   ['verify', [
     'canonical', 'findings', 'join', 'pace', 'reading', 'scan', 'spill', 'stages', 'verify',
