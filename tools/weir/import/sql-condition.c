@@ -23,7 +23,7 @@ static WeirTerm
 bound (WeirSqlParser *parser, WeirTerm term)
 {
   return weir_arena_get_used (parser->terms->arena) > parser->memory_limit
-             ? weir_scan_fail (parser, "the condition is too large")
+             ? weir_scanner_fail (parser, "the condition is too large")
              : term;
 }
 
@@ -39,16 +39,16 @@ parse_call (WeirSqlParser *parser, const char *name, const char *start)
   if (!weir_text_matches ("(?i)^(mod|coalesce|ifnull)$", name))
     {
       parser->at = start;
-      return weir_scan_fail (parser, "weir has no such function");
+      return weir_scanner_fail (parser, "weir has no such function");
     }
 
   term = parse_or (parser);
   if (g_ascii_strcasecmp (name, "mod") == 0)
     {
-      weir_scan_expect (parser, ",");
+      weir_scanner_expect (parser, ",");
       return weir_term_calculate (parser->terms, term, '%', parse_or (parser));
     }
-  while (weir_scan_accept (parser, ","))
+  while (weir_scanner_accept (parser, ","))
     term = bound (parser, weir_term_coalesce (parser->terms, term, parse_or (parser)));
   return term;
 }
@@ -64,19 +64,19 @@ is_implied_type (const char *name)
 static WeirTerm
 parse_named (WeirSqlParser *parser)
 {
-  const char *start = parser->at, *name = weir_scan_name (parser);
+  const char *start = parser->at, *name = weir_scanner_name (parser);
   WeirTerm term;
 
-  if (weir_scan_accept (parser, "("))
+  if (weir_scanner_accept (parser, "("))
     {
       term = parse_call (parser, name, start);
-      weir_scan_expect (parser, ")");
+      weir_scanner_expect (parser, ")");
       return term;
     }
-  if (is_implied_type (name) && weir_scan_is_at_string (parser))
-    return weir_term_string (parser->terms, weir_scan_string (parser));
-  while (weir_scan_accept (parser, "."))
-    name = weir_scan_name (parser);
+  if (is_implied_type (name) && weir_scanner_is_at_string (parser))
+    return weir_term_string (parser->terms, weir_scanner_string (parser));
+  while (weir_scanner_accept (parser, "."))
+    name = weir_scanner_name (parser);
   return weir_term_column (parser->terms, name);
 }
 
@@ -85,26 +85,26 @@ parse_primary (WeirSqlParser *parser)
 {
   WeirTerm term;
 
-  if (weir_scan_accept (parser, "("))
+  if (weir_scanner_accept (parser, "("))
     {
       term = parse_or (parser);
-      weir_scan_expect (parser, ")");
+      weir_scanner_expect (parser, ")");
       return term;
     }
-  if (weir_scan_accept (parser, "NULL"))
+  if (weir_scanner_accept (parser, "NULL"))
     return weir_term_null ();
-  if (weir_scan_accept (parser, "TRUE"))
+  if (weir_scanner_accept (parser, "TRUE"))
     return weir_term_boolean (parser->terms, TRUE);
-  if (weir_scan_accept (parser, "FALSE"))
+  if (weir_scanner_accept (parser, "FALSE"))
     return weir_term_boolean (parser->terms, FALSE);
   if (g_ascii_isdigit (parser->at[*parser->at == '.']))
-    return weir_scan_number (parser);
-  if (!weir_scan_is_at_string (parser))
+    return weir_scanner_number (parser);
+  if (!weir_scanner_is_at_string (parser))
     return parse_named (parser);
 
-  term = weir_term_string (parser->terms, weir_scan_string (parser));
-  if (weir_scan_accept (parser, "::") && !is_implied_type (weir_scan_name (parser)))
-    return weir_scan_fail (parser, "weir has no such cast");
+  term = weir_term_string (parser->terms, weir_scanner_string (parser));
+  if (weir_scanner_accept (parser, "::") && !is_implied_type (weir_scanner_name (parser)))
+    return weir_scanner_fail (parser, "weir has no such cast");
   return term;
 }
 
@@ -114,7 +114,7 @@ parse_signed (WeirSqlParser *parser)
   gboolean is_negative = FALSE;
   WeirTerm term;
 
-  while (weir_scan_accept (parser, "-") || weir_scan_accept (parser, "+"))
+  while (weir_scanner_accept (parser, "-") || weir_scanner_accept (parser, "+"))
     is_negative ^= parser->at[-1] == '-';
   term = bound (parser, parse_primary (parser));
   if (is_negative && term.kind == WEIR_TERM_NUMBER && *term.source != '-')
@@ -131,8 +131,8 @@ parse_chain (WeirSqlParser *parser, const char *operators,
 {
   WeirTerm term = parse_operand (parser);
 
-  for (weir_scan_space (parser); *parser->at != '\0' && strchr (operators, *parser->at) != NULL;
-       weir_scan_space (parser))
+  for (weir_scanner_space (parser); *parser->at != '\0' && strchr (operators, *parser->at) != NULL;
+       weir_scanner_space (parser))
     {
       char op = *parser->at++;
 
@@ -158,7 +158,7 @@ parse_in (WeirSqlParser *parser, WeirTerm term)
 {
   g_autoptr (GArray) tests = g_array_new (FALSE, FALSE, sizeof (WeirTerm));
 
-  weir_scan_expect (parser, "(");
+  weir_scanner_expect (parser, "(");
   do
     {
       WeirTerm test =
@@ -166,8 +166,8 @@ parse_in (WeirSqlParser *parser, WeirTerm term)
 
       g_array_append_val (tests, test);
     }
-  while (weir_scan_accept (parser, ","));
-  weir_scan_expect (parser, ")");
+  while (weir_scanner_accept (parser, ","));
+  weir_scanner_expect (parser, ")");
   return weir_term_join (parser->terms, (WeirTerm *) tests->data, tests->len, TRUE);
 }
 
@@ -176,7 +176,7 @@ parse_between (WeirSqlParser *parser, WeirTerm term)
 {
   WeirTerm bounds[2] = { weir_term_compare (parser->terms, term, ">=", parse_sum (parser)) };
 
-  weir_scan_expect (parser, "AND");
+  weir_scanner_expect (parser, "AND");
   bounds[1] = weir_term_compare (parser->terms, term, "<=", parse_sum (parser));
   return weir_term_join (parser->terms, bounds, 2, FALSE);
 }
@@ -184,11 +184,11 @@ parse_between (WeirSqlParser *parser, WeirTerm term)
 static WeirTerm
 parse_like (WeirSqlParser *parser, WeirTerm term, gboolean ignores_case)
 {
-  const char *pattern = weir_scan_string (parser);
-  const char *escape = weir_scan_accept (parser, "ESCAPE") ? weir_scan_string (parser) : "\\";
+  const char *pattern = weir_scanner_string (parser);
+  const char *escape = weir_scanner_accept (parser, "ESCAPE") ? weir_scanner_string (parser) : "\\";
 
   if (strlen (escape) > 1)
-    return weir_scan_fail (parser, "ESCAPE takes one ASCII character");
+    return weir_scanner_fail (parser, "ESCAPE takes one ASCII character");
   return weir_term_like (parser->terms, term, pattern, *escape, ignores_case);
 }
 
@@ -196,18 +196,18 @@ static WeirTerm
 parse_membership (WeirSqlParser *parser)
 {
   WeirTerm term = parse_sum (parser);
-  gboolean is_negated = weir_scan_accept (parser, "NOT");
+  gboolean is_negated = weir_scanner_accept (parser, "NOT");
 
-  if (weir_scan_accept (parser, "IN"))
+  if (weir_scanner_accept (parser, "IN"))
     term = parse_in (parser, term);
-  else if (weir_scan_accept (parser, "BETWEEN"))
+  else if (weir_scanner_accept (parser, "BETWEEN"))
     term = parse_between (parser, term);
-  else if (weir_scan_accept (parser, "LIKE"))
+  else if (weir_scanner_accept (parser, "LIKE"))
     term = parse_like (parser, term, FALSE);
-  else if (weir_scan_accept (parser, "ILIKE"))
+  else if (weir_scanner_accept (parser, "ILIKE"))
     term = parse_like (parser, term, TRUE);
   else if (is_negated)
-    return weir_scan_fail (parser, "expected IN, BETWEEN or LIKE");
+    return weir_scanner_fail (parser, "expected IN, BETWEEN or LIKE");
   return is_negated ? weir_term_not (parser->terms, term) : term;
 }
 
@@ -216,12 +216,12 @@ parse_comparison (WeirSqlParser *parser)
 {
   WeirTerm term = parse_membership (parser);
 
-  if (weir_scan_accept (parser, "<=>"))
+  if (weir_scanner_accept (parser, "<=>"))
     return weir_term_is_same (parser->terms, term, parse_sum (parser));
 
   /* PostgreSQL and MySQL group `a = b IN (...)` differently, so it needs parentheses. */
   for (gsize i = 0; i < G_N_ELEMENTS (comparisons); i++)
-    if (weir_scan_accept (parser, comparisons[i].sql))
+    if (weir_scanner_accept (parser, comparisons[i].sql))
       return weir_term_compare (parser->terms, term, comparisons[i].weir, parse_sum (parser));
   return term;
 }
@@ -231,14 +231,14 @@ parse_is (WeirSqlParser *parser, WeirTerm term)
 {
   WeirTerms *terms = parser->terms;
 
-  if (weir_scan_accept (parser, "NULL") || weir_scan_accept (parser, "UNKNOWN"))
+  if (weir_scanner_accept (parser, "NULL") || weir_scanner_accept (parser, "UNKNOWN"))
     return weir_term_is_null (terms, term);
-  if (weir_scan_accept (parser, "TRUE"))
+  if (weir_scanner_accept (parser, "TRUE"))
     return weir_term_is_true (terms, term);
-  if (weir_scan_accept (parser, "FALSE"))
+  if (weir_scanner_accept (parser, "FALSE"))
     return weir_term_is_true (terms, weir_term_not (terms, term));
-  weir_scan_expect (parser, "DISTINCT");
-  weir_scan_expect (parser, "FROM");
+  weir_scanner_expect (parser, "DISTINCT");
+  weir_scanner_expect (parser, "FROM");
   return weir_term_not (terms, weir_term_is_same (terms, term, parse_sum (parser)));
 }
 
@@ -248,11 +248,11 @@ parse_not (WeirSqlParser *parser)
   gboolean is_negated = FALSE;
   WeirTerm term;
 
-  while (weir_scan_accept (parser, "NOT"))
+  while (weir_scanner_accept (parser, "NOT"))
     is_negated = !is_negated;
   term = bound (parser, parse_comparison (parser));
-  while (weir_scan_accept (parser, "IS"))
-    term = bound (parser, weir_scan_accept (parser, "NOT")
+  while (weir_scanner_accept (parser, "IS"))
+    term = bound (parser, weir_scanner_accept (parser, "NOT")
                               ? weir_term_not (parser->terms, parse_is (parser, term))
                               : parse_is (parser, term));
   return is_negated ? weir_term_not (parser->terms, term) : term;
@@ -270,7 +270,7 @@ parse_joined (WeirSqlParser *parser, gboolean is_or,
       part = parse_operand (parser);
       g_array_append_val (parts, part);
     }
-  while (weir_scan_accept (parser, is_or ? "OR" : "AND"));
+  while (weir_scanner_accept (parser, is_or ? "OR" : "AND"));
   return parts->len == 1 || parser->error != NULL
              ? part
              : weir_term_join (parser->terms, (WeirTerm *) parts->data, parts->len, is_or);
@@ -286,7 +286,7 @@ static WeirTerm
 parse_or (WeirSqlParser *parser)
 {
   WeirTerm term = ++parser->depth > MAX_DEPTH
-                      ? weir_scan_fail (parser, "the condition nests too deeply")
+                      ? weir_scanner_fail (parser, "the condition nests too deeply")
                       : parse_joined (parser, TRUE, parse_and);
 
   parser->depth--;
@@ -301,7 +301,7 @@ weir_condition_translate (WeirTerms *terms, const char *sql, GError **error)
   WeirTerm term = weir_term_to_predicate (terms, parse_or (&parser));
 
   if (*parser.at != '\0')
-    weir_scan_fail (&parser, "expected an operator that weir has, or the end");
+    weir_scanner_fail (&parser, "expected an operator that weir has, or the end");
   if (parser.error == NULL)
     return weir_arena_printf (terms->arena, "${%s}", term.yes);
   g_propagate_error (error, parser.error);

@@ -15,7 +15,7 @@ is_mysql (const WeirSqlParser *parser)
 }
 
 WeirTerm
-weir_scan_fail (WeirSqlParser *parser, const char *problem)
+weir_scanner_fail (WeirSqlParser *parser, const char *problem)
 {
   if (parser->error == NULL)
     {
@@ -30,7 +30,7 @@ weir_scan_fail (WeirSqlParser *parser, const char *problem)
 }
 
 void
-weir_scan_space (WeirSqlParser *parser)
+weir_scanner_space (WeirSqlParser *parser)
 {
   for (;;)
     {
@@ -57,11 +57,11 @@ measure_word (const char *p)
 }
 
 gboolean
-weir_scan_accept (WeirSqlParser *parser, const char *token)
+weir_scanner_accept (WeirSqlParser *parser, const char *token)
 {
   gsize length = strlen (token);
 
-  weir_scan_space (parser);
+  weir_scanner_space (parser);
   if (g_ascii_strncasecmp (parser->at, token, length) != 0
       || (g_ascii_isalpha (*token) && measure_word (parser->at) != length))
     return FALSE;
@@ -70,10 +70,10 @@ weir_scan_accept (WeirSqlParser *parser, const char *token)
 }
 
 void
-weir_scan_expect (WeirSqlParser *parser, const char *token)
+weir_scanner_expect (WeirSqlParser *parser, const char *token)
 {
-  if (!weir_scan_accept (parser, token))
-    weir_scan_fail (parser, weir_arena_printf (parser->terms->arena, "expected %s", token));
+  if (!weir_scanner_accept (parser, token))
+    weir_scanner_fail (parser, weir_arena_printf (parser->terms->arena, "expected %s", token));
 }
 
 /* MySQL keeps the backslash before a wildcard, for LIKE to see. */
@@ -108,33 +108,33 @@ parse_quoted (WeirSqlParser *parser)
         parser->at = p;
         return weir_arena_strdup (parser->terms->arena, text->str);
       }
-  weir_scan_fail (parser, "the quoted text has no end, or holds a NUL");
+  weir_scanner_fail (parser, "the quoted text has no end, or holds a NUL");
   return "";
 }
 
 gboolean
-weir_scan_is_at_string (WeirSqlParser *parser)
+weir_scanner_is_at_string (WeirSqlParser *parser)
 {
-  weir_scan_space (parser);
+  weir_scanner_space (parser);
   return *parser->at == '\'' || (*parser->at == '"' && is_mysql (parser));
 }
 
 const char *
-weir_scan_string (WeirSqlParser *parser)
+weir_scanner_string (WeirSqlParser *parser)
 {
-  if (weir_scan_is_at_string (parser))
+  if (weir_scanner_is_at_string (parser))
     return parse_quoted (parser);
-  weir_scan_fail (parser, "expected a quoted text");
+  weir_scanner_fail (parser, "expected a quoted text");
   return "";
 }
 
 const char *
-weir_scan_name (WeirSqlParser *parser)
+weir_scanner_name (WeirSqlParser *parser)
 {
   gsize length;
   char *name;
 
-  weir_scan_space (parser);
+  weir_scanner_space (parser);
   if (*parser->at == (is_mysql (parser) ? '`' : '"'))
     return parse_quoted (parser);
 
@@ -143,7 +143,7 @@ weir_scan_name (WeirSqlParser *parser)
   if (length == 0 || strchr (G_CSET_DIGITS "$", *name) != NULL
       || weir_text_matches (reserved, name))
     {
-      weir_scan_fail (parser, "expected a column or a constant");
+      weir_scanner_fail (parser, "expected a column or a constant");
       return "";
     }
   parser->at += length;
@@ -153,7 +153,7 @@ weir_scan_name (WeirSqlParser *parser)
 }
 
 WeirTerm
-weir_scan_number (WeirSqlParser *parser)
+weir_scanner_number (WeirSqlParser *parser)
 {
   const char *start = parser->at, *p = start + strspn (start, G_CSET_DIGITS);
 
@@ -162,7 +162,7 @@ weir_scan_number (WeirSqlParser *parser)
   if ((*p == 'e' || *p == 'E') && g_ascii_isdigit (p[1 + (p[1] == '-' || p[1] == '+')]))
     p += 2 + strspn (p + 2, G_CSET_DIGITS);
   if (measure_word (p) > 0)
-    return weir_scan_fail (parser, "expected a decimal number");
+    return weir_scanner_fail (parser, "expected a decimal number");
   parser->at = p;
   return weir_term_number (parser->terms,
                            weir_arena_copy (parser->terms->arena, start, (gsize) (p - start)));

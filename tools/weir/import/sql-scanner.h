@@ -13,14 +13,14 @@ typedef struct
 } WeirSqlParser;
 
 /* Keeps the first problem, with its place, and gives NULL. */
-WeirTerm weir_scan_fail (WeirSqlParser *parser, const char *problem);
+WeirTerm weir_scanner_fail (WeirSqlParser *parser, const char *problem);
 /* Skips comments too. */
-void weir_scan_space (WeirSqlParser *parser);
+void weir_scanner_space (WeirSqlParser *parser);
 /* Takes a keyword, in any case, or a symbol, if it comes next. */
-gboolean weir_scan_accept (WeirSqlParser *parser, const char *token);
-void weir_scan_expect (WeirSqlParser *parser, const char *token);
-gboolean weir_scan_is_at_string (WeirSqlParser *parser);
-const char *weir_scan_string (WeirSqlParser *parser);
+gboolean weir_scanner_accept (WeirSqlParser *parser, const char *token);
+void weir_scanner_expect (WeirSqlParser *parser, const char *token);
+gboolean weir_scanner_is_at_string (WeirSqlParser *parser);
+const char *weir_scanner_string (WeirSqlParser *parser);
 /* PostgreSQL reads one that has no quotes in lower case. */
-const char *weir_scan_name (WeirSqlParser *parser);
-WeirTerm weir_scan_number (WeirSqlParser *parser);
+const char *weir_scanner_name (WeirSqlParser *parser);
+WeirTerm weir_scanner_number (WeirSqlParser *parser);
