@@ -185,6 +185,25 @@ def test_a_target_may_spell_and_round_as_its_types_do(project, postgres):
     assert_equal(project)
 
 
+def test_a_column_that_rounds_is_not_called_equal(project, source, postgres):
+    source.execute(ITEMS)
+    replicate(project, source, sql(postgres))
+    postgres.execute("ALTER TABLE items ALTER price TYPE numeric(8,0)")
+    report = verify(project)
+    assert report["outcome"] == "partial" and 'column "price"' in remarks(report)
+
+
+def test_repair_goes_through_a_running_pipeline(project, source, postgres):
+    source.execute(ITEMS)
+    replicate(project, source, sql(postgres))
+    postgres.execute(PLANT)
+    running = project.start()
+    running.wait_until(lambda: "running" in project.weir("status", "p.yaml").stdout)
+    report = verify(project, "--repair")
+    assert running.process.poll() is None
+    assert listed(report) == PLANTED and report["after_repair"]["outcome"] == "equal"
+
+
 def test_rows_with_no_key_compare_as_multisets(project, source, sqlite):
     source.execute(
         """CREATE TABLE bag (a int, b text); ALTER TABLE bag REPLICA IDENTITY FULL;

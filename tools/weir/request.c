@@ -12,8 +12,15 @@ wait_for_run (WeirState *state, const char *folder, gint64 request, const char *
 {
   for (guint polls = 0; weir_requests_poll (state, request, is_open, error); polls++)
     {
-      if (!*is_open || !weir_state_is_locked (folder))
+      if (!*is_open)
         return TRUE;
+      if (!weir_state_is_locked (folder))
+        {
+          if (polls > 0)
+            weir_log_warning ("the running pipeline has stopped; see its log, and start it again "
+                              "once this command has ended");
+          return TRUE;
+        }
       if (polls == 0)
         weir_log_info (
             "waiting for the running pipeline, which makes %s even if this is interrupted", work);

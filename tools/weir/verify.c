@@ -79,7 +79,7 @@ repair (const WeirFlags *flags, const WeirLoaded *loaded, const WeirFindings *be
   g_autoptr (GError) error = NULL;
   WeirExit status;
 
-  weir_log_info ("copying again: %s", names);
+  weir_log_info ("emptying and copying again: %s", names);
   status = weir_snapshot_verb.run (flags, plan);
   if (status == WEIR_EXIT_DONE || status == WEIR_EXIT_WITH_ERRORS)
     after = compare (flags, loaded, tables, &error);

@@ -315,6 +315,9 @@ gboolean weir_sql_create_table (WeirSqlApplier *applier, WeirSqlName name,
 const char *weir_sql_plan_alterations (WeirSqlApplier *applier, const WeirSqlTable *table,
                                        const WeirRecord *const *records, guint count,
                                        GError **error);
+/* Returns: (transfer full): a message for each column that keeps fewer digits than the source's. */
+GPtrArray *weir_sql_list_roundings (WeirSqlApplier *applier, const WeirSqlTable *table,
+                                    const WeirTable *source);
 void weir_sql_warn_of_rounding (WeirSqlApplier *applier, const WeirSqlTable *table,
                                 const WeirTable *source);
 gboolean weir_sql_alter_table (WeirSqlApplier *applier, WeirSqlTarget *target,

@@ -152,6 +152,17 @@ leave_out_changing (WeirSqlApplier *applier, WeirSqlScanned *scanned, const Weir
 }
 
 static void
+tell_of_roundings (WeirSqlApplier *applier, const WeirSqlRoute *route)
+{
+  g_autoptr (GPtrArray) roundings =
+      weir_sql_list_roundings (applier, route->target->table, route->source);
+
+  for (guint i = 0; i < roundings->len; i++)
+    weir_scan_omit (applier->scan->scan, "some digits, because %s",
+                    (const char *) roundings->pdata[i]);
+}
+
+static void
 set_key (WeirSqlScanned *scanned, const WeirSqlColumns *key)
 {
   scanned->has_key = key != NULL && key->count > 0;
@@ -260,7 +271,10 @@ bind (WeirSqlApplier *applier, const WeirRecord *record, GArray *expectations, G
       if (route == NULL || (is_new && !note_scope (applier, scanned, record, error)))
         return FALSE;
       if (is_new)
-        study_source (scanned, route);
+        {
+          study_source (scanned, route);
+          tell_of_roundings (applier, route);
+        }
     }
   if (route != NULL && event == WEIR_EVENT_NONE)
     {

@@ -371,16 +371,16 @@ weir_sql_plan_alterations (WeirSqlApplier *applier, const WeirSqlTable *table,
   return NULL;
 }
 
-/* The user may have chosen the narrower type, so this does not stop the run. */
-void
-weir_sql_warn_of_rounding (WeirSqlApplier *applier, const WeirSqlTable *table,
-                           const WeirTable *source)
+GPtrArray *
+weir_sql_list_roundings (WeirSqlApplier *applier, const WeirSqlTable *table,
+                         const WeirTable *source)
 {
+  GPtrArray *roundings = g_ptr_array_new_with_free_func (g_free);
   const WeirSqlDialect *dialect = applier->session->dialect;
   g_autoptr (GArray) inputs = NULL;
 
-  if (dialect->rounds == NULL || source->n_columns == 0 || weir_sql_may_alter (applier, table))
-    return;
+  if (dialect->rounds == NULL || source->n_columns == 0)
+    return roundings;
   inputs = weir_sql_plan_inputs (applier, source, source->shape, source->n_columns, table);
   for (guint i = 0; i < inputs->len; i++)
     {
@@ -397,12 +397,28 @@ weir_sql_warn_of_rounding (WeirSqlApplier *applier, const WeirSqlTable *table,
                 ? dialect->widen (table, column, wanted, applier->arena)
                 : NULL;
       if (sql != NULL)
-        weir_context_log (applier->context, WEIR_LOG_WARNING,
-                          "column \"%s\" of table %s is %s, so it rounds the source's %s; to keep "
-                          "every digit, run: %s; and then `weir snapshot`",
-                          column->name, table->quoted, column->native_type, wanted.native_type,
-                          sql);
+        g_ptr_array_add (
+            roundings,
+            g_strdup_printf (
+                "column \"%s\" of table %s is %s, so it rounds the source's %s; to keep "
+                "every digit, run: %s; and then `weir snapshot`",
+                column->name, table->quoted, column->native_type, wanted.native_type, sql));
     }
+  return roundings;
+}
+
+/* The user may have chosen the narrower type, so this does not stop the run. */
+void
+weir_sql_warn_of_rounding (WeirSqlApplier *applier, const WeirSqlTable *table,
+                           const WeirTable *source)
+{
+  g_autoptr (GPtrArray) roundings = NULL;
+
+  if (weir_sql_may_alter (applier, table))
+    return;
+  roundings = weir_sql_list_roundings (applier, table, source);
+  for (guint i = 0; i < roundings->len; i++)
+    weir_context_log (applier->context, WEIR_LOG_WARNING, "%s", (const char *) roundings->pdata[i]);
 }
 
 gboolean
