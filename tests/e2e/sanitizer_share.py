@@ -1,8 +1,10 @@
 """Chooses the cases that `tools/check --all` runs under ASan, where weir takes four times as long.
 
-Every test function has a case there, and so has every row of each of its `parametrize` marks. The
-values of fixtures, such as the SQL drivers, take turns, and each gets one in every file."""
+Every test function has a case there. If it needs no server, so has every row of its `parametrize`
+marks. The values of fixtures, such as the SQL drivers, take turns, and each gets one in every file.
+"""
 
+import inspect
 from collections import Counter, defaultdict
 
 
@@ -10,11 +12,13 @@ def list_traits(item):
     """Those of the case's function, and those of its fixtures."""
     function = item.parent.nodeid, item.originalname
     values = dict(item.callspec.params) if hasattr(item, "callspec") else {}
-    own = {function}
+    rows, fixtures = set(), set(inspect.signature(item.function).parameters)
     for mark in item.iter_markers("parametrize"):
         names = mark.args[0]
         names = names.replace(",", " ").split() if isinstance(names, str) else names
-        own.add((function, repr({name: values.pop(name) for name in names})))
+        rows.add((function, repr({name: values.pop(name) for name in names})))
+        fixtures -= set(names)
+    own = {function} | (rows if fixtures <= {"project", "sqlite"} else set())
     return own, {(item.path, name, repr(value)) for name, value in values.items()}
 
 
