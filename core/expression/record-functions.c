@@ -350,7 +350,7 @@ WEIR_FUNCTION (meta_source_schema)
 WEIR_FUNCTION (meta_op)
 {
   return weir_give (result, call->record->operation != WEIR_OPERATION_NONE
-                                ? weir_value_integer (call->record->operation)
+                                ? weir_value_integer ((gint64) call->record->operation)
                                 : weir_value_null ());
 }
 

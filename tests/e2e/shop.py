@@ -6,6 +6,8 @@ import threading
 from contextlib import closing
 from decimal import Decimal
 
+from psycopg2.errors import DeadlockDetected
+
 # `notes` is stored out of line when it is long, so the log leaves it out of most updates.
 SCHEMA = """
     CREATE TABLE orders (id int PRIMARY KEY, customer text, status text NOT NULL, notes text);
@@ -134,7 +136,11 @@ class Shop:
     def trade(self, transactions):
         with closing(self.source.connect()) as connection, connection.cursor() as cursor:
             for _ in range(transactions):
-                self.transact(cursor)
+                try:
+                    self.transact(cursor)
+                except DeadlockDetected:
+                    # A truncate can meet a copy that reads the tables in the other order.
+                    cursor.execute("ROLLBACK")
 
     def trade_under_kills(self, project, observe, check=lambda: None):
         """Trades while the pipeline is killed again and again, and then lets it catch up.

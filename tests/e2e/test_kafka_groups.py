@@ -1,6 +1,7 @@
 """Workers that share a topic's partitions."""
 
 import json
+import os
 import random
 import signal
 import subprocess
@@ -140,6 +141,7 @@ def test_paused_workers_locks_do_not_hold_up_the_next(request, project, kafka, k
         unlocked = "SELECT id FROM items WHERE id = 1 FOR UPDATE SKIP LOCKED"
         paused.wait_until(lambda: not target.query(unlocked))
         paused.process.send_signal(signal.SIGSTOP)
+        os.waitid(os.P_PID, paused.process.pid, os.WSTOPPED)
     assert not target.query(unlocked)
 
     kafka.produce(topic, [{"id": 1, "n": 2}])

@@ -293,7 +293,10 @@ def test_errors_destinations_get_each_source_record_once(project):
     )
     project.run(status=3)
     project.run()
-    assert project.read_lines("out.jsonl") == project.errors()
+    stored = project.errors()
+    for record in stored:
+        del record["error"]["id"], record["error"]["status"]
+    assert project.read_lines("out.jsonl") == stored
     assert column(project, "row") == [{"id": 2}, {"id": 4}, {"id": 3}]
     assert len(project.read_lines("odd.jsonl")) == 2
 
