@@ -89,3 +89,9 @@ class Feed:
 
 def brief(records):
     return [(record["op"], record["table"], record["row"]) for record in records]
+
+
+def pad(mebibytes):
+    """A script that adds that much to the log, and nothing to what is published."""
+    message = "pg_logical_emit_message(false, 'pad', repeat('x', 1 << 20))"
+    return f"DO $$ BEGIN PERFORM {message} FROM generate_series(1, {mebibytes}); END $$;"

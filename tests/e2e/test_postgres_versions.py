@@ -7,6 +7,7 @@ from contextlib import closing
 import pytest
 
 from changes import rows
+from feed import pad
 from harness import SERVERS, ROOT, PostgresServer
 from test_postgres_definitions import follow_history
 
@@ -109,8 +110,9 @@ def test_release_replicates_over_tls_with_the_documented_rights(project, secure_
     project.run("--once")
     assert contents(target) == contents(source)
 
-    source.execute(CHANGES)
-    project.run("--once")
+    source.execute(pad(33) + CHANGES)
+    log = project.run("--once").stderr
+    assert "backlog by queries" in log and "slower" not in log
     assert contents(target) == contents(source)
 
     source.execute(LATE_TABLE)

@@ -1,4 +1,4 @@
-# The tree mirrors core/ and plugins/. Each file is one GTest program. Beside each, what it needs
+# The tree mirrors the source. Each file is one GTest program. Beside each, what it needs
 # besides the core.
 unit_tests = {
   'crud/net-effect': [],
@@ -25,6 +25,7 @@ unit_tests = {
   'record/shape': [],
   'record/table': [],
   'record/value': [],
+  'source/spool': [source_dep],
   'state/error-store': [],
   'support/log': [],
 }

@@ -39,6 +39,7 @@ weir_pg_changes_init (WeirPgChanges *changes, const WeirPgSource *source, WeirPg
     source,
     ledger,
     .relations = g_hash_table_new_full (NULL, NULL, NULL, relation_release),
+    .names = g_hash_table_new_full (NULL, NULL, NULL, g_free),
     .siblings = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, relation_release),
     .copies = g_hash_table_new_full (NULL, NULL, NULL, (GDestroyNotify) g_slist_free),
     .definitions = g_hash_table_new (NULL, NULL)
@@ -57,9 +58,17 @@ void
 weir_pg_changes_clear (WeirPgChanges *changes)
 {
   g_clear_pointer (&changes->relations, g_hash_table_unref);
+  g_clear_pointer (&changes->names, g_hash_table_unref);
   g_clear_pointer (&changes->siblings, g_hash_table_unref);
   g_clear_pointer (&changes->copies, g_hash_table_unref);
   g_clear_pointer (&changes->definitions, g_hash_table_unref);
+}
+
+void
+weir_pg_changes_begin (WeirPgChanges *changes, guint64 log_end)
+{
+  g_hash_table_remove_all (changes->names);
+  changes->backlog_end = log_end;
 }
 
 static void
@@ -152,18 +161,36 @@ describe_relation (WeirPgChanges *changes, const WeirPgRelation *sent, const Wei
          || weir_pg_check_signature (changes->source, relation->copy->signature, table, error);
 }
 
-/* All that a partition's description depends on, besides the catalog. Returns: (transfer full) */
+/* All that a description depends on, besides the catalog. Returns: (transfer full) */
 static char *
-name_siblings (const WeirPgRelation *sent, const WeirPgRoot *root)
+name_description (const WeirPgRelation *sent, const WeirPgRoot *root)
 {
   GString *name = g_string_new (NULL);
 
-  g_string_printf (name, "%u %d", root->oid, sent->has_full_identity);
+  g_string_printf (name, "%u %zu %s %zu %s %d", root->oid, strlen (root->schema), root->schema,
+                   strlen (root->name), root->name, sent->has_full_identity);
   for (const WeirPgColumn *column = sent->columns; column < sent->columns + sent->n_columns;
        column++)
     g_string_append_printf (name, " %u %d %d %zu %s", column->type, column->modifier,
                             column->is_identity, strlen (column->name), column->name);
   return g_string_free (name, FALSE);
+}
+
+/* Each of a backlog's queries tells of its tables anew. The catalog has been read since all of the
+ * backlog's transactions, so it has nothing to add. */
+static gboolean
+is_repeated (WeirPgChanges *changes, const WeirPgRelation *sent)
+{
+  gpointer oid = GUINT_TO_POINTER (sent->oid);
+  g_autofree char *name = NULL;
+
+  if (changes->commit_lsn >= changes->backlog_end)
+    return FALSE;
+  name = name_description (sent, &(WeirPgRoot){ sent->oid, sent->schema, sent->name });
+  if (g_strcmp0 (g_hash_table_lookup (changes->names, oid), name) == 0)
+    return TRUE;
+  g_hash_table_insert (changes->names, oid, g_steal_pointer (&name));
+  return FALSE;
 }
 
 /* Describing a partition takes a look at all the others. So one description serves all that are
@@ -179,7 +206,7 @@ take_relation (WeirPgChanges *changes, const WeirPgRelation *sent, GError **erro
     return FALSE;
   if (root.oid != sent->oid)
     {
-      siblings = name_siblings (sent, &root);
+      siblings = name_description (sent, &root);
       relation = g_hash_table_lookup (changes->siblings, siblings);
     }
   if (relation != NULL && changes->commit_lsn < relation->log_end)
@@ -341,7 +368,8 @@ weir_pg_changes_take (WeirPgChanges *changes, const WeirPgMessage *message, Weir
       take_commit (changes, message->commit.end_lsn, batch);
       break;
     case WEIR_PG_RELATION:
-      return take_relation (changes, &message->relation, error);
+      return is_repeated (changes, &message->relation)
+             || take_relation (changes, &message->relation, error);
     case WEIR_PG_INSERT:
     case WEIR_PG_UPDATE:
     case WEIR_PG_DELETE:
@@ -353,4 +381,10 @@ weir_pg_changes_take (WeirPgChanges *changes, const WeirPgMessage *message, Weir
       break;
     }
   return TRUE;
+}
+
+gboolean
+weir_pg_changes_have_reached (const WeirPgChanges *changes, guint64 end)
+{
+  return !changes->is_in_transaction && (changes->ledger->point >= end || changes->needs_copy);
 }

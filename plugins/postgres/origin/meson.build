@@ -8,6 +8,7 @@ postgres_decoder_dep = declare_dependency(
 postgres_sources += postgres_decoder_sources + files(
   'alterations.c',
   'attributes.c',
+  'backlog.c',
   'changes.c',
   'checks.c',
   'commands.c',

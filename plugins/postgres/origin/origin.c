@@ -49,6 +49,13 @@ static const WeirOption origin_options[] = {
     .offset = G_STRUCT_OFFSET (WeirPgConfig, publication),
     .summary = "The publication, which is made if it is missing. One that weir did not make is "
                "used as it is. The default is named after the pipeline." },
+  { .name = "backlog",
+    .type = WEIR_OPTION_CHOICE,
+    .choices = (const char *const[]){ "query", "stream", NULL },
+    .default_value = "query",
+    .offset = G_STRUCT_OFFSET (WeirPgConfig, backlog),
+    .summary = "How a backlog is read. Queries are faster, but need a second slot and temporary "
+               "files, on the source and here." },
   { 0 },
 };
 
@@ -323,7 +330,7 @@ static gboolean
 read_stream (Origin *origin, WeirBatch *batch, GError **error)
 {
   if (origin->stream == NULL)
-    origin->stream = weir_pg_stream_start (&origin->source, &origin->ledger, error);
+    origin->stream = weir_pg_stream_start (&origin->source, &origin->ledger, origin->end, error);
   return origin->stream != NULL && weir_pg_stream_read (origin->stream, batch, origin->end, error);
 }
 

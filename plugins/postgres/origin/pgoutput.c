@@ -104,8 +104,6 @@ take_rest (Cursor *cursor)
 static void
 take_payload (Cursor *cursor, WeirArena *arena, WeirPgMessage *message)
 {
-  take (cursor, 16); /* Two LSNs that are not in commit order. */
-  message->send_time = take_time (cursor);
   message->kind = (WeirPgMessageKind) take_number (cursor, 1);
 
   switch (message->kind)
@@ -149,7 +147,11 @@ weir_pg_decode_message (WeirSpan frame, WeirArena *arena, WeirPgMessage *message
 
   message->kind = (WeirPgMessageKind) tag;
   if (tag == 'w')
-    take_payload (&cursor, arena, message);
+    {
+      take (&cursor, 16); /* Two LSNs that are not in commit order. */
+      message->send_time = take_time (&cursor);
+      take_payload (&cursor, arena, message);
+    }
   else if (tag == WEIR_PG_KEEPALIVE)
     {
       message->keepalive.lsn = take_number (&cursor, 8);
@@ -158,6 +160,16 @@ weir_pg_decode_message (WeirSpan frame, WeirArena *arena, WeirPgMessage *message
     }
   else
     cursor.is_malformed = TRUE;
+  return finish (&cursor, message->kind, error);
+}
+
+gboolean
+weir_pg_decode_payload (WeirSpan payload, WeirArena *arena, WeirPgMessage *message, GError **error)
+{
+  Cursor cursor = { payload.data, payload.data + payload.length };
+
+  message->send_time = 0;
+  take_payload (&cursor, arena, message);
   return finish (&cursor, message->kind, error);
 }
 

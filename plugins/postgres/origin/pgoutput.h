@@ -79,6 +79,10 @@ typedef struct
 gboolean weir_pg_decode_message (WeirSpan frame, WeirArena *arena, WeirPgMessage *message,
                                  GError **error);
 
+/* The same for a message without its frame, as a query gives it. */
+gboolean weir_pg_decode_payload (WeirSpan payload, WeirArena *arena, WeirPgMessage *message,
+                                 GError **error);
+
 /* Makes the record of an insert, update or delete; it no longer needs the frame. @places has, for
  * each column in the order of the relation message, its index in @table. */
 WeirRecord *weir_pg_decode_change (const WeirPgMessage *message, const WeirTable *table,

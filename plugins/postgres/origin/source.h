@@ -4,9 +4,16 @@
 #include "../connection.h"
 #include "capture.h"
 
+typedef enum
+{
+  WEIR_PG_BACKLOG_QUERY,
+  WEIR_PG_BACKLOG_STREAM,
+} WeirPgBacklogMode;
+
 typedef struct
 {
   char *url, *slot, *publication;
+  WeirPgBacklogMode backlog;
   WeirCapture capture;
 } WeirPgConfig;
 

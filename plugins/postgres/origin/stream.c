@@ -1,7 +1,6 @@
 #include "stream.h"
 
-#include "changes.h"
-#include "slot.h"
+#include "backlog.h"
 
 #include <linux/tcp.h>
 #include <netinet/in.h>
@@ -35,6 +34,7 @@ struct WeirPgStream
   WeirPgLedger *ledger;
   WeirPgConnection *connection;
   WeirPgChanges changes;
+  WeirPgBacklog *backlog; /* While there is one, the connection is not read. */
   gboolean is_streaming, owes_reply;
   gint64 age; /* Of the last transaction, when it was sent. */
   gint64 nap;
@@ -81,18 +81,21 @@ shrink_buffer_if_near (int fd)
     setsockopt (fd, SOL_SOCKET, SO_RCVBUF, &size, sizeof size);
 }
 
-WeirPgStream *
-weir_pg_stream_start (const WeirPgSource *source, WeirPgLedger *ledger, GError **error)
+/* Queries may read the log up to @backlog_end. */
+static gboolean
+take_slot (WeirPgStream *stream, guint64 backlog_end, GError **error)
 {
-  g_autoptr (WeirPgStream) stream = g_new (WeirPgStream, 1);
+  const WeirPgSource *source = stream->source;
+  guint64 point = stream->ledger->point;
   g_autoptr (GError) cause = NULL;
   WeirPgSlot slot;
 
-  *stream = (WeirPgStream){ source, ledger, weir_pg_source_connect (source, TRUE, error),
-                            .mark_time = g_get_monotonic_time () };
-  weir_pg_changes_init (&stream->changes, source, ledger);
+  if (!weir_pg_slot_await (source, &slot, error))
+    return FALSE;
+  weir_pg_backlog_release_log (source, &slot);
+  stream->connection = weir_pg_source_connect (source, TRUE, error);
   if (stream->connection == NULL)
-    return NULL;
+    return FALSE;
 
   shrink_buffer_if_near (PQsocket (stream->connection->conn));
 
@@ -100,12 +103,27 @@ weir_pg_stream_start (const WeirPgSource *source, WeirPgLedger *ledger, GError *
    */
   start_replication (stream, &cause);
   if (!weir_pg_slot_inspect (source, &slot, error)
-      || !weir_pg_slot_check_gap (source, &slot, ledger->point, error))
-    return NULL;
-  if (cause == NULL)
-    return g_steal_pointer (&stream);
-  g_propagate_error (error, g_steal_pointer (&cause));
-  return NULL;
+      || !weir_pg_slot_check_gap (source, &slot, point, error))
+    return FALSE;
+  if (cause != NULL)
+    {
+      g_propagate_error (error, g_steal_pointer (&cause));
+      return FALSE;
+    }
+
+  stream->backlog = weir_pg_backlog_open (source, &slot, point, backlog_end);
+  weir_pg_changes_begin (&stream->changes, stream->backlog != NULL ? slot.log_end : 0);
+  return TRUE;
+}
+
+WeirPgStream *
+weir_pg_stream_start (const WeirPgSource *source, WeirPgLedger *ledger, guint64 end, GError **error)
+{
+  g_autoptr (WeirPgStream) stream = g_new (WeirPgStream, 1);
+
+  *stream = (WeirPgStream){ source, ledger, .mark_time = g_get_monotonic_time () };
+  weir_pg_changes_init (&stream->changes, source, ledger);
+  return take_slot (stream, end, error) ? g_steal_pointer (&stream) : NULL;
 }
 
 static gboolean
@@ -127,6 +145,11 @@ queue_status (WeirPgStream *stream)
 gboolean
 weir_pg_stream_tick (WeirPgStream *stream, GError **error)
 {
+  /* A stop may have come between one connection and the next. */
+  if (!stream->is_streaming)
+    return TRUE;
+  if (stream->backlog != NULL)
+    weir_pg_backlog_tick (stream->backlog);
   if (!stream->owes_reply && stream->reported == stream->ledger->durable
       && g_get_monotonic_time () - stream->report_time
              < stream->source->config->capture.timeout / 6)
@@ -169,16 +192,24 @@ take_leave (WeirPgStream *stream)
     continue;
 }
 
-void
-weir_pg_stream_stop (WeirPgStream *stream)
+static void
+release_slot (WeirPgStream *stream)
 {
+  g_clear_pointer (&stream->backlog, weir_pg_backlog_free);
   if (stream->is_streaming)
     take_leave (stream);
+  stream->is_streaming = FALSE;
 
   /* There is no statement to cancel, and a silent server would not answer the request. */
   if (stream->connection != NULL)
     PQfinish (g_steal_pointer (&stream->connection->conn));
   g_clear_pointer (&stream->connection, weir_pg_close);
+}
+
+void
+weir_pg_stream_stop (WeirPgStream *stream)
+{
+  release_slot (stream);
   weir_pg_changes_clear (&stream->changes);
   g_free (stream);
 }
@@ -256,19 +287,13 @@ receive (WeirPgStream *stream, gboolean *received, GError **error)
 }
 
 static gboolean
-has_reached (const WeirPgStream *stream, guint64 end)
-{
-  return !stream->changes.is_in_transaction
-         && (stream->ledger->point >= end || stream->changes.needs_copy);
-}
-
-static gboolean
 fill (WeirPgStream *stream, WeirBatch *batch, guint64 end, GError **error)
 {
   gint64 deadline = g_get_monotonic_time () + WEIR_TICK_INTERVAL;
   gboolean received = TRUE;
 
-  while (received && !weir_batch_is_full (batch) && !has_reached (stream, end))
+  while (received && !weir_batch_is_full (batch)
+         && !weir_pg_changes_have_reached (&stream->changes, end))
     {
       g_autoptr (WeirPgCopyData) frame = NULL;
       int length = PQgetCopyData (stream->connection->conn, &frame, TRUE);
@@ -284,6 +309,21 @@ fill (WeirPgStream *stream, WeirBatch *batch, guint64 end, GError **error)
   return TRUE;
 }
 
+/* The connection is still where the backlog began, so a new one takes over. */
+static gboolean
+fill_from_backlog (WeirPgStream *stream, WeirBatch *batch, guint64 end, GError **error)
+{
+  gboolean has_given_up;
+
+  if (!weir_pg_backlog_fill (stream->backlog, &stream->changes, batch, error))
+    return FALSE;
+  if (!weir_pg_backlog_is_done (stream->backlog, &stream->changes))
+    return TRUE;
+  has_given_up = weir_pg_backlog_has_given_up (stream->backlog);
+  release_slot (stream);
+  return take_slot (stream, has_given_up ? 0 : end, error);
+}
+
 gboolean
 weir_pg_stream_read (WeirPgStream *stream, WeirBatch *batch, guint64 end, GError **error)
 {
@@ -291,13 +331,14 @@ weir_pg_stream_read (WeirPgStream *stream, WeirBatch *batch, guint64 end, GError
   gint64 now;
 
   weir_pg_changes_resume (&stream->changes, batch);
-  if (!fill (stream, batch, end, error))
+  if (!(stream->backlog != NULL ? fill_from_backlog : fill) (stream, batch, end, error))
     return FALSE;
 
   now = g_get_monotonic_time ();
   if (stream->changes.needs_mark
       || (ledger->point > ledger->marked && !stream->changes.is_in_transaction
-          && (now - stream->mark_time >= IDLE_MARK_INTERVAL || has_reached (stream, end))))
+          && (now - stream->mark_time >= IDLE_MARK_INTERVAL
+              || weir_pg_changes_have_reached (&stream->changes, end))))
     {
       weir_pg_ledger_mark_log (ledger, batch);
       stream->mark_time = now;

@@ -1,12 +1,12 @@
-/* The replication connection: reads the log from the ledger's point, and reports what is durable.
- */
+/* The replication connection: holds the slot, reads the log from the ledger's point, and reports
+ * what is durable. It leaves a backlog to backlog.h. */
 #pragma once
 
 #include "ledger.h"
 
 typedef struct WeirPgStream WeirPgStream;
 
-WeirPgStream *weir_pg_stream_start (const WeirPgSource *source, WeirPgLedger *ledger,
+WeirPgStream *weir_pg_stream_start (const WeirPgSource *source, WeirPgLedger *ledger, guint64 end,
                                     GError **error);
 /* Reports once more, and lets go of the slot. */
 void weir_pg_stream_stop (WeirPgStream *stream);

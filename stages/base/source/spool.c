@@ -6,13 +6,16 @@
 
 #define MEMORY_LIMIT (2u << 20)
 #define PARKED_LIMIT (16u << 10)
+#define MAX_READ_AHEAD (64u << 10)
 #define HEAD_SIZE (sizeof (guint32) + 1)
 
 struct WeirSpool
 {
   int fd;          /* Or -1. */
   guint64 n_filed; /* The bytes that precede @tail. */
-  GByteArray *tail, *entry;
+  GByteArray *tail;
+  GByteArray *window; /* What was last read of the file. */
+  guint64 window_start;
 };
 
 WeirSpool *
@@ -28,14 +31,14 @@ weir_spool_free (WeirSpool *spool)
   if (spool->fd >= 0)
     close (spool->fd);
   g_byte_array_unref (spool->tail);
-  g_byte_array_unref (spool->entry);
+  g_byte_array_unref (spool->window);
   g_free (spool);
 }
 
 static gboolean
 fail (const char *reason, GError **error)
 {
-  weir_fail (error, WEIR_ERROR_FATAL, "could not hold a large transaction in folder \"%s\": %s",
+  weir_fail (error, WEIR_ERROR_FATAL, "could not hold changes in folder \"%s\": %s",
              g_get_tmp_dir (), reason);
   return weir_hint (error, "Make room there, or name another folder in TMPDIR, and run again.");
 }
@@ -97,11 +100,12 @@ weir_spool_cut (WeirSpool *spool, guint64 end)
 {
   spool->n_filed = MIN (spool->n_filed, end);
   g_byte_array_set_size (spool->tail, (guint) (end - spool->n_filed));
+  g_byte_array_set_size (spool->window, 0);
   if (spool->n_filed > 0 || spool->fd < 0)
     return;
   close (spool->fd);
   spool->fd = -1;
-  g_free (g_byte_array_steal (spool->entry, NULL));
+  g_free (g_byte_array_steal (spool->window, NULL));
 }
 
 gboolean
@@ -116,6 +120,24 @@ weir_spool_park (WeirSpool *spool, GError **error)
   return TRUE;
 }
 
+/* It grows for as long as the reads are in order. */
+static gboolean
+move_window (WeirSpool *spool, guint64 start, guint length, GError **error)
+{
+  gboolean is_in_order =
+      start >= spool->window_start && start <= spool->window_start + spool->window->len;
+  guint64 ahead = is_in_order ? MIN (2 * (guint64) spool->window->len, MAX_READ_AHEAD) : 0;
+  guint size = (guint) MAX (length, MIN (ahead, spool->n_filed - start));
+
+  spool->window_start = start;
+  g_byte_array_set_size (spool->window, size);
+  errno = EIO;
+  if (pread (spool->fd, spool->window->data, size, (off_t) start) == (gssize) size)
+    return TRUE;
+  g_byte_array_set_size (spool->window, 0);
+  return fail (g_strerror (errno), error);
+}
+
 static gboolean
 read_in (WeirSpool *spool, guint64 *at, guint length, const guint8 **data, GError **error)
 {
@@ -127,10 +149,11 @@ read_in (WeirSpool *spool, guint64 *at, guint length, const guint8 **data, GErro
       *data = spool->tail->data + (start - spool->n_filed);
       return TRUE;
     }
-  *data = g_byte_array_set_size (spool->entry, length)->data;
-  errno = EIO;
-  return pread (spool->fd, spool->entry->data, length, (off_t) start) == (gssize) length
-         || fail (g_strerror (errno), error);
+  if ((start < spool->window_start || *at > spool->window_start + spool->window->len)
+      && !move_window (spool, start, length, error))
+    return FALSE;
+  *data = spool->window->data + (start - spool->window_start);
+  return TRUE;
 }
 
 gboolean
