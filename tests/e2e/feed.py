@@ -11,6 +11,7 @@ READINGS = """
     CREATE TABLE high (level int, id int NOT NULL);
     ALTER TABLE readings ATTACH PARTITION high FOR VALUES FROM (10) TO (20);
     INSERT INTO readings VALUES (1, 100), (11, 200);"""
+FILLER = "CREATE TABLE filler (line text); ALTER TABLE filler REPLICA IDENTITY FULL;"
 STREAMING = "SELECT pid FROM pg_stat_replication WHERE state IN ('catchup', 'streaming')"
 
 
@@ -92,6 +93,6 @@ def brief(records):
 
 
 def pad(mebibytes):
-    """A script that adds that much to the log, and nothing to what is published."""
-    message = "pg_logical_emit_message(false, 'pad', repeat('x', 1 << 20))"
-    return f"DO $$ BEGIN PERFORM {message} FROM generate_series(1, {mebibytes}); END $$;"
+    """A script that makes at least that much log, in small changes to the table of FILLER."""
+    insert = "INSERT INTO filler SELECT repeat('x', 470) FROM generate_series(1, 2000); COMMIT;"
+    return f"DO $$ BEGIN FOR n IN 1..{mebibytes} LOOP {insert} END LOOP; END $$;"

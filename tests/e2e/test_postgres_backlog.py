@@ -11,7 +11,7 @@ from contextlib import closing
 import pytest
 
 from changes import rows
-from feed import ITEMS, STREAMING, Feed, pad
+from feed import FILLER, ITEMS, STREAMING, Feed, pad
 from harness import SERVERS, PostgresServer
 from proxy import Relay
 from shop import Shop
@@ -19,26 +19,33 @@ from test_postgres_targets import replicate, run
 from test_postgres_versions import VERSIONS
 
 QUERIES = "of backlog by queries"
-FALLBACK = "from the stream, which is slower: "
+FALLBACK = "leaving the backlog to the stream: "
 READER = "SELECT active_pid FROM pg_replication_slots WHERE slot_name LIKE 'weir_backlog%'"
 # Each is a point from which the server can decode again.
 RESTART_POINT = "CHECKPOINT;"
+# The filler is sent, and weir drops it.
+PUBLICATION = FILLER + "CREATE PUBLICATION everything FOR ALL TABLES;"
+ORIGIN = {"publication": "everything", "exclude_tables": ["filler"]}
+
+
+def begin(feed, script="", **options):
+    feed.configure(**{**ORIGIN, **options})
+    feed.run(PUBLICATION + ITEMS + script)
 
 
 def insert(first, last, name="'x'"):
     return f"INSERT INTO items SELECT n, {name} FROM generate_series({first}, {last}) n;"
 
 
-def lengthen(segments, after=""):
-    """A script that makes that many segments of log, which cost little to read."""
-    return f"SELECT pg_logical_emit_message(true, '', ''), pg_switch_wal(); {after}" * segments
+def lengthen(segments, rows):
+    """A script that makes that many segments of log, each with that many rows and little else."""
+    fill = f"INSERT INTO filler SELECT '' FROM generate_series(1, {rows});"
+    return f"{fill} SELECT pg_switch_wal(); {RESTART_POINT}" * segments
 
 
-def spread(count, name="'x'", padding=9):
+def spread(count):
     """Five transactions of `count` rows each, with enough log between them for several pieces."""
-    return "".join(
-        insert(2 + n * count, 1 + (n + 1) * count, name) + pad(padding) for n in range(5)
-    )
+    return "".join(insert(2 + n * count, 1 + (n + 1) * count) + pad(9) for n in range(5))
 
 
 def assert_has_ids(records, last):
@@ -61,11 +68,13 @@ def own_feed(request, project):
 def test_queries_give_the_records_that_the_stream_gives(feed, source):
     (feed.project / "other").mkdir()
     other = Feed(feed.project.beside("other"), source)
-    other.configure(name="other", backlog="stream")
-    feed.configure(publication='Odd "name", it\'s')
-    feed.run(
-        f"""{ITEMS} CREATE TABLE tags (id int PRIMARY KEY);
-        CREATE TABLE notes (id int PRIMARY KEY, body text, at timestamptz)"""
+    other.configure(name="other", backlog="stream", **ORIGIN)
+    begin(
+        feed,
+        """CREATE TABLE tags (id int PRIMARY KEY);
+        CREATE TABLE notes (id int PRIMARY KEY, body text, at timestamptz);
+        CREATE PUBLICATION "Odd ""name"", it's" FOR ALL TABLES""",
+        publication='Odd "name", it\'s',
     )
     other.run()
 
@@ -74,7 +83,7 @@ def test_queries_give_the_records_that_the_stream_gives(feed, source):
         for script in (
             insert(2, 3000, "'é ' || n") + "ALTER TABLE items ADD price numeric;",
             "UPDATE items SET id = -id, price = 1.50 WHERE id < 9;" + RESTART_POINT,
-            "BEGIN; DELETE FROM items;" + pad(9) + "ROLLBACK; SELECT pg_switch_wal();",
+            "BEGIN; DELETE FROM items; ROLLBACK;" + lengthen(1, 20000),
             "INSERT INTO notes SELECT 1, string_agg(md5(n::text), '')"
             " FROM generate_series(1, 99999) n; UPDATE notes SET at = now() WHERE id = 1;",
             "TRUNCATE tags; ALTER TABLE items ADD size int;" + insert(1, 5),
@@ -92,7 +101,7 @@ def test_queries_give_the_records_that_the_stream_gives(feed, source):
 
 
 def test_stream_goes_on_where_the_queries_end(feed, source):
-    feed.run(ITEMS)
+    begin(feed)
     source.execute(spread(100))
     running = feed.project.start()
     ids = itertools.count(502)
@@ -112,19 +121,17 @@ def test_stream_goes_on_where_the_queries_end(feed, source):
 
 def test_target_ends_equal_across_kills_and_stops(project, source, postgres):
     shop, chance = Shop(source, seed=1, truncates=False), random.Random(1)
-    replicate(project, source, postgres)
+    source.execute(PUBLICATION)
+    replicate(project, source, postgres, ORIGIN)
     run(project)
     for round in range(6):
         for _ in range(4):
             shop.trade(30)
-            source.execute(lengthen(1))
+            source.execute(lengthen(1, 12000))
         running = project.start()
         running.wait_until(lambda: QUERIES in running.log)
         time.sleep(chance.random() / 20)
         (running.kill if round % 2 else running.stop)()
-        source.execute(RESTART_POINT)
-        if round == 2:
-            run(project)
 
     run(project)
     for table in "orders", "order_lines":
@@ -132,14 +139,14 @@ def test_target_ends_equal_across_kills_and_stops(project, source, postgres):
 
 
 def test_each_table_is_looked_up_once(feed, source):
-    feed.run(ITEMS)
+    begin(feed)
     log = source.server.folder / "log"
     source.execute(spread(1) + f"ALTER DATABASE {source.name} SET log_statement = 'all'")
     start = log.stat().st_size
     assert_has_ids(feed.run(), 6)
     statements = log.read_bytes()[start:]
     assert statements.count(b"get_binary_changes") >= 3
-    assert statements.count(b"WITH RECURSIVE sent") == 1
+    assert statements.count(b"WITH RECURSIVE sent") == len(["items", "filler"])
 
 
 def start_blocked(feed):
@@ -151,7 +158,8 @@ def start_blocked(feed):
     )
     feed.source.execute(ITEMS)
     run(feed.project)
-    feed.source.execute(spread(20000, "repeat('x', 400)", padding=0))
+    rows = (insert(n, n + 1999, "repeat('x', 400)") for n in range(2, 100002, 2000))
+    feed.source.execute("".join(rows))
     running = feed.project.start(stdout=-1)
     running.wait_until(lambda: QUERIES in running.log)
     return running
@@ -192,27 +200,28 @@ def test_stream_takes_over_from_a_lost_reader(feed, source, fault, cause):
 
 
 def test_stream_takes_over_when_the_source_limits_temporary_files(feed, source):
-    feed.run(ITEMS)
-    source.execute(insert(2, 9) + pad(33) + insert(10, 9000))
-    limits = "work_mem = '64kB'", "temp_file_limit = '100kB'"
+    begin(feed)
+    source.execute(insert(2, 9) + pad(17) + insert(10, 9000) + pad(17))
+    limits = "work_mem = '64kB'", "temp_file_limit = '12MB'"
     source.execute("".join(f"ALTER DATABASE {source.name} SET {each};" for each in limits))
     assert_has_ids(feed.run(), 9000)
     assert re.search(f"{FALLBACK}.*temp_file_limit", feed.log) and feed.log.count(QUERIES) == 1
 
 
 def test_stream_takes_over_when_there_is_no_room_to_spool(feed, source):
-    feed.run(ITEMS)
-    source.execute(spread(3000, "repeat('x', 1000)", padding=4))
+    begin(feed)
+    source.execute(spread(1))
     log = feed.project.run("--once", env={**os.environ, "TMPDIR": "/nonexistent"}).stderr
     assert f'{FALLBACK}could not hold changes in folder "/nonexistent"' in log
-    assert_has_ids(feed.records()[1:], 15001)
+    assert_has_ids(feed.records()[1:], 6)
 
 
 @pytest.mark.unsanitized
 def test_stream_takes_over_when_values_swell(project, source):
-    source.execute(ITEMS)
+    source.execute(PUBLICATION + ITEMS)
     project.pipeline(
-        origin={"type": "postgres_cdc", "url": source.url}, destinations=[{"type": "trash"}]
+        origin={"type": "postgres_cdc", "url": source.url, **ORIGIN},
+        destinations=[{"type": "trash"}],
     )
     run(project)
     source.execute(insert(2, 33, "repeat('x', 1 << 23)") + pad(33))
@@ -222,7 +231,7 @@ def test_stream_takes_over_when_values_swell(project, source):
 
 @pytest.mark.parametrize("own_feed", [{"max_replication_slots": 2}], indirect=True)
 def test_last_free_slot_is_not_taken(own_feed):
-    own_feed.run(ITEMS)
+    begin(own_feed)
     assert_has_ids(own_feed.run(spread(1)), 6)
     assert f"{FALLBACK}max_replication_slots" in own_feed.log and QUERIES not in own_feed.log
 
@@ -230,11 +239,11 @@ def test_last_free_slot_is_not_taken(own_feed):
 @pytest.mark.unsanitized
 @pytest.mark.parametrize("own_feed", [{"version": VERSIONS[-1]}], indirect=True)
 def test_slot_that_follows_failovers_is_not_copied(own_feed):
-    own_feed.source.execute(ITEMS + "CREATE PUBLICATION mine FOR TABLE items")
+    own_feed.source.execute(PUBLICATION + ITEMS)
     own_feed.source.query(
         "SELECT pg_create_logical_replication_slot('mine', 'pgoutput', failover => true)"
     )
-    own_feed.configure(slot="mine", publication="mine", snapshot="never")
+    own_feed.configure(slot="mine", snapshot="never", **ORIGIN)
     assert_has_ids(own_feed.run(spread(1)), 6)
     assert f"{FALLBACK}the slot follows failovers" in own_feed.log
 
@@ -245,25 +254,30 @@ def test_release_that_advances_slots_unsafely_is_streamed(feed, source):
             return re.sub(rb"(server_version\0)\d\d\.\d\d", rb"\g<1>15.12", data)
 
     with closing(Older(source.server)) as relay:
-        feed.configure(url=source.url.replace(str(source.server.port), str(relay.port)))
-        feed.run(ITEMS)
+        begin(feed, url=source.url.replace(str(source.server.port), str(relay.port)))
         assert_has_ids(feed.run(spread(1)), 6)
     assert "backlog" not in feed.log
 
 
+def test_large_transaction_is_left_to_the_stream(feed):
+    begin(feed)
+    assert_has_ids(feed.run(insert(2, 40001, "repeat('x', 900)")), 40001)
+    assert f"{FALLBACK}it has few changes for its size" in feed.log
+
+
 def test_open_transaction_ends_the_queries(own_feed):
-    own_feed.run(ITEMS)
+    begin(own_feed)
     with closing(own_feed.source.connect()) as connection, connection.cursor() as long:
         long.execute("BEGIN;" + insert(4, 4))
-        own_feed.source.execute(insert(2, 2) + lengthen(24, RESTART_POINT) + insert(3, 3))
+        own_feed.source.execute(insert(2, 2) + lengthen(22, 25000) + insert(3, 3))
         long.execute("COMMIT")
     assert_has_ids(own_feed.run(), 4)
     assert re.search(f"{FALLBACK}each query would read \\d+ MiB of the log again", own_feed.log)
 
 
 def test_server_may_drop_the_log_that_has_been_read(own_feed):
-    own_feed.run(ITEMS)
-    script = "".join(insert(n, n) + lengthen(4, RESTART_POINT) for n in range(2, 12))
+    begin(own_feed)
+    script = "".join(insert(n, n) + lengthen(4, 15000) for n in range(2, 12))
     assert_has_ids(own_feed.run(script), 11)
     assert own_feed.log.count(QUERIES) == 2 and FALLBACK not in own_feed.log
     assert own_feed.slot("pg_current_wal_lsn() - restart_lsn") < 256 * 2**20

@@ -7,7 +7,7 @@ from contextlib import closing
 import pytest
 
 from changes import rows
-from feed import pad
+from feed import FILLER, pad
 from harness import SERVERS, ROOT, PostgresServer
 from test_postgres_definitions import follow_history
 
@@ -94,7 +94,7 @@ def test_release_replicates_over_tls_with_the_documented_rights(project, secure_
         f"""CREATE ROLE shop_owner;
         CREATE ROLE weir LOGIN REPLICATION PASSWORD '{PASSWORD}';
         GRANT CREATE ON DATABASE {source.name} TO weir;
-        GRANT shop_owner TO weir; {SHOP}"""
+        GRANT shop_owner TO weir; {SHOP}; {FILLER}"""
     )
     target.execute("GRANT CREATE ON SCHEMA public TO weir")
     project.pipeline(
@@ -112,7 +112,8 @@ def test_release_replicates_over_tls_with_the_documented_rights(project, secure_
 
     source.execute(pad(33) + CHANGES)
     log = project.run("--once").stderr
-    assert "backlog by queries" in log and "slower" not in log
+    assert "backlog by queries" in log and "to the stream" not in log
+    assert target.query("SELECT count(*) FROM filler") == [(66000,)]
     assert contents(target) == contents(source)
 
     source.execute(LATE_TABLE)
@@ -123,7 +124,7 @@ def test_release_replicates_over_tls_with_the_documented_rights(project, secure_
     running.wait_until(lambda: contents(target) == contents(source))
     assert "warning" not in project.weir("status", "p.yaml").stderr
     running.stop()
-    assert target.tables() == {*tables, "weir_offsets"}
+    assert target.tables() == {*tables, "filler", "weir_offsets"}
 
     project.weir("reset", "p.yaml")
     assert source.query("SELECT slot_name FROM pg_replication_slots") == []

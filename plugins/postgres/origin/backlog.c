@@ -13,6 +13,10 @@
  * this it gains nothing; and the server would have to store all of a huge transaction's output. */
 #define MAX_READ_AGAIN (256 * MIB)
 
+/* Queries save on each message and cost on each byte. So they lose on wide rows, within a large
+ * transaction, and where the log is mostly of other tables. */
+#define MAX_READ_PER_MESSAGE 4096
+
 /* Compressed values can make a piece far larger than its log. */
 #define MAX_SPOOLED (256 * MIB)
 
@@ -23,8 +27,10 @@
 typedef struct
 {
   WeirSpool *spool;
-  guint64 next; /* The first of its entries that is left. */
-  guint64 end;  /* The point after it; 0 until all of it has come, and once it is used up. */
+  guint64 n_messages;
+  guint64 next;      /* The first of its entries that is left. */
+  guint64 read_from; /* Where the server began to read for it. */
+  guint64 end;       /* The point after it; 0 until all of it has come, and once it is used up. */
 } Piece;
 
 typedef enum
@@ -87,7 +93,7 @@ give_up (WeirPgBacklog *backlog, const GError *cause)
 {
   if (!g_error_matches (cause, WEIR_ERROR, WEIR_ERROR_CANCELLED))
     weir_context_log (backlog->source->context, WEIR_LOG_INFO,
-                      "reading the backlog from the stream, which is slower: %s", cause->message);
+                      "leaving the backlog to the stream: %s", cause->message);
   g_clear_pointer (&backlog->connection, weir_pg_close);
   weir_spool_cut (backlog->coming.spool, 0);
   backlog->phase = IDLE;
@@ -119,6 +125,7 @@ request_piece (WeirPgBacklog *backlog, GError **error)
     return weir_fail (error, WEIR_ERROR_PASSING,
                       "each query would read %" G_GUINT64_FORMAT " MiB of the log again",
                       again / MIB);
+  backlog->coming.read_from = backlog->restart;
   backlog->phase = DECODING;
   backlog->header_size = COPY_HEADER_SIZE;
   backlog->heard_time = g_get_monotonic_time ();
@@ -137,6 +144,7 @@ spool_row (WeirPgBacklog *backlog, WeirSpan row, GError **error)
     return TRUE; /* The trailer. */
   if (weir_spool_get_end (backlog->coming.spool) + row.length > MAX_SPOOLED)
     return weir_fail (error, WEIR_ERROR_PASSING, "its values are too large to hold in a file");
+  backlog->coming.n_messages++;
   return weir_spool_append (backlog->coming.spool, 0,
                             (WeirSpan){ row.data + head_size, row.length - head_size }, error);
 }
@@ -194,6 +202,13 @@ receive (WeirPgBacklog *backlog, gint64 patience, GError **error)
          || weir_pg_fail_silent (backlog->connection, error);
 }
 
+static gboolean
+check_gain (const Piece *piece, GError **error)
+{
+  return piece->end - piece->read_from <= piece->n_messages * MAX_READ_PER_MESSAGE
+         || weir_fail (error, WEIR_ERROR_PASSING, "it has few changes for its size");
+}
+
 /* Keeps the server one piece ahead. */
 static gboolean
 turn_over (WeirPgBacklog *backlog, GError **error)
@@ -205,7 +220,8 @@ turn_over (WeirPgBacklog *backlog, GError **error)
   weir_spool_cut (used.spool, 0);
   backlog->current = backlog->coming;
   backlog->coming = (Piece){ used.spool };
-  return backlog->confirmed >= backlog->end || request_piece (backlog, error);
+  return backlog->confirmed >= backlog->end
+         || (check_gain (&backlog->current, error) && request_piece (backlog, error));
 }
 
 static void
