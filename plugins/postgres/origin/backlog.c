@@ -48,6 +48,7 @@ struct WeirPgBacklog
   guint64 end;
   guint64 confirmed, restart; /* Of the copy of the slot. */
   Piece current, coming;
+  guint64 piece_size; /* In the log, of the last one that was requested. */
   Phase phase;
   gsize header_size; /* Of the next message. */
   gint64 heard_time;
@@ -111,20 +112,21 @@ take_position (WeirPgBacklog *backlog, PGresult *given)
   return TRUE;
 }
 
-/* A piece is as long as what the server reads again for it, so they grow until that is spared. */
+/* The first is short, to give the target work soon. Longer ones spare the server reading again. */
 static gboolean
 request_piece (WeirPgBacklog *backlog, GError **error)
 {
   guint64 again = backlog->confirmed - backlog->restart;
-  guint64 end = MIN (backlog->confirmed + CLAMP (again, MIN_PIECE, MAX_PIECE), backlog->end);
-  g_autofree char *sql =
-      weir_pg_spell_sql (piece_sql, WEIR_TEXTS (backlog->slot, weir_pg_spell_lsn (end).text,
-                                                backlog->source->publication, backlog->slot));
+  guint64 size = CLAMP (MAX (2 * backlog->piece_size, again), MIN_PIECE, MAX_PIECE);
+  WeirPgDigits end = weir_pg_spell_lsn (MIN (backlog->confirmed + size, backlog->end));
+  g_autofree char *sql = weir_pg_spell_sql (
+      piece_sql, WEIR_TEXTS (backlog->slot, end.text, backlog->source->publication, backlog->slot));
 
   if (again > MAX_READ_AGAIN)
     return weir_fail (error, WEIR_ERROR_PASSING,
                       "each query would read %" G_GUINT64_FORMAT " MiB of the log again",
                       again / MIB);
+  backlog->piece_size = size;
   backlog->coming.read_from = backlog->restart;
   backlog->phase = DECODING;
   backlog->header_size = COPY_HEADER_SIZE;
