@@ -115,6 +115,12 @@ def test_run_with_nothing_new_says_how_to_start_over(simple):
     assert not (simple / ".weir").exists()
 
 
+def test_stopped_run_does_not_claim_that_there_was_nothing_to_read(project):
+    project.pipeline(origin={"type": "file", "path": "-", "format": "jsonl"}, destinations=[TRASH])
+    log = project.start(stdin=subprocess.PIPE).stop()
+    assert "stopped before it had read anything new" in log
+
+
 def test_progress_line_is_redrawn_on_a_terminal_and_then_cleared(project):
     project.pipeline(origin={**ENDLESS, "count": 60}, destinations=[TRASH])
     terminal, line = pty.openpty()

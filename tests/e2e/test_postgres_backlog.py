@@ -158,7 +158,7 @@ def start_blocked(feed):
     )
     feed.source.execute(ITEMS)
     run(feed.project)
-    rows = (insert(n, n + 1999, "repeat('x', 400)") for n in range(2, 100002, 2000))
+    rows = (insert(n, n + 1999, "repeat('x', 400)") for n in range(2, 140002, 2000))
     feed.source.execute("".join(rows))
     running = feed.project.start(stdout=-1)
     running.wait_until(lambda: QUERIES in running.log)
@@ -166,8 +166,8 @@ def start_blocked(feed):
 
 
 def assert_unblocks(running):
-    lines = itertools.islice(running.process.stdout, 1, 100001)
-    assert [int(line.partition(b",")[0]) for line in lines] == list(range(2, 100002))
+    lines = itertools.islice(running.process.stdout, 1, 140001)
+    assert [int(line.partition(b",")[0]) for line in lines] == list(range(2, 140002))
 
 
 def test_blocked_destination_holds_the_slot_but_no_snapshot(feed, source):
@@ -216,17 +216,50 @@ def test_stream_takes_over_when_there_is_no_room_to_spool(feed, source):
     assert_has_ids(feed.records()[1:], 6)
 
 
+def make_role(source, setting="RESET ALL"):
+    """Returns the URL of a user who is no superuser."""
+    user = f"reader_{source.name}"
+    source.execute(
+        f"CREATE USER {user} REPLICATION IN ROLE pg_read_all_data; ALTER ROLE {user} {setting}"
+    )
+    return source.url_for(user)
+
+
 @pytest.mark.unsanitized
-def test_stream_takes_over_when_values_swell(project, source):
+@pytest.mark.parametrize("is_superuser", [True, False])
+def test_stream_takes_over_when_values_swell(project, source, is_superuser):
     source.execute(PUBLICATION + ITEMS)
+    url = source.url if is_superuser else make_role(source, "SET temp_file_limit = '1GB'")
     project.pipeline(
-        origin={"type": "postgres_cdc", "url": source.url, **ORIGIN},
-        destinations=[{"type": "trash"}],
+        origin={"type": "postgres_cdc", "url": url, **ORIGIN}, destinations=[{"type": "trash"}]
     )
     run(project)
-    source.execute(insert(2, 33, "repeat('x', 1 << 23)") + pad(33))
+    source.execute("ALTER TABLE items ALTER name SET COMPRESSION lz4")
+    source.execute(insert(2, 34, "repeat('x', 1 << 23)") + pad(33))
     log = run(project)
-    assert f"{FALLBACK}its values are too large" in log and "wrote 32 " in log
+    cause = r".*temp_file_limit \(262144 ?kB" if is_superuser else "its values are too large"
+    assert re.search(FALLBACK + cause, log) and "wrote 33 " in log
+
+
+def test_role_whose_files_have_no_limit_is_streamed(feed, source):
+    begin(feed, url=make_role(source))
+    assert_has_ids(feed.run(spread(1)), 6)
+    assert "the role has no temp_file_limit" in feed.log and QUERIES not in feed.log
+
+
+@pytest.mark.parametrize("own_feed", [{"max_slot_wal_keep_size": "1120MB"}], indirect=True)
+def test_stream_takes_over_as_the_slot_nears_its_limit(own_feed):
+    running = start_blocked(own_feed)
+    own_feed.source.execute("SELECT pg_switch_wal(); CHECKPOINT;" * 6)
+    assert_unblocks(running)
+    assert f"{FALLBACK}the slot is near max_slot_wal_keep_size" in running.log
+
+
+def test_loss_of_the_slot_s_holder_is_noticed(feed):
+    running = start_blocked(feed)
+    feed.slot("pg_terminate_backend(active_pid)")
+    running.wait_until(lambda: "ended the replication stream" in running.log)
+    running.wait_until(lambda: feed.slot("active"))
 
 
 @pytest.mark.parametrize("own_feed", [{"max_replication_slots": 2}], indirect=True)

@@ -94,6 +94,7 @@ def test_release_replicates_over_tls_with_the_documented_rights(project, secure_
         f"""CREATE ROLE shop_owner;
         CREATE ROLE weir LOGIN REPLICATION PASSWORD '{PASSWORD}';
         GRANT CREATE ON DATABASE {source.name} TO weir;
+        ALTER ROLE weir SET temp_file_limit = '1GB';
         GRANT shop_owner TO weir; {SHOP}; {FILLER}"""
     )
     target.execute("GRANT CREATE ON SCHEMA public TO weir")

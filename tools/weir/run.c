@@ -96,8 +96,10 @@ print_summary (const WeirFlags *flags, const WeirPipeline *pipeline, const WeirR
   else if (has_counts (report))
     weir_log_info ("%s: %s after %.2fs\n%s", pipeline->name, outcome, seconds, stages);
   else if (tells_if_idle && strcmp (outcome, "failed") != 0)
-    weir_log_info ("%s: %s with nothing new to read. To start over, run `%s`.", pipeline->name,
-                   outcome, reset);
+    weir_log_info ("%s: %s %s. To start over, run `%s`.", pipeline->name, outcome,
+                   strcmp (outcome, "stopped") == 0 ? "before it had read anything new"
+                                                    : "with nothing new to read",
+                   reset);
   weir_cli_warn_of_errors (flags, pipeline, errors);
 }
 

@@ -17,8 +17,11 @@
  * transaction, and where the log is mostly of other tables. */
 #define MAX_READ_PER_MESSAGE 4096
 
-/* Compressed values can make a piece far larger than its log. */
+/* Compressed values can make a piece hundreds of times as large as its log. */
 #define MAX_SPOOLED (256 * MIB)
+
+/* The slot keeps a stretch's log to its end, which must not take it past max_slot_wal_keep_size. */
+#define MIN_SLOT_ROOM (2 * MAX_STRETCH)
 
 /* Of a binary COPY. Its first message also has the header. */
 #define COPY_HEADER_SIZE 19
@@ -47,6 +50,7 @@ struct WeirPgBacklog
   char *slot;
   guint64 end;
   guint64 confirmed, restart; /* Of the copy of the slot. */
+  guint64 room;               /* How much more log the slot itself may keep. */
   Piece current, coming;
   guint64 piece_size; /* In the log, of the last one that was requested. */
   Phase phase;
@@ -55,15 +59,20 @@ struct WeirPgBacklog
 };
 
 /* One slot is left for others. A copy of a slot that follows failovers would not wait for the
- * standbys. */
+ * standbys. The limit on files is in KiB, or -1 for none. */
 static const char chances_sql[] =
     "SELECT pg_current_wal_flush_lsn() AS log_end, to_jsonb(s) ->> 'failover' AS follows_failovers,"
     "  (SELECT count(*) + 2 FROM pg_replication_slots)"
-    "    <= current_setting('max_replication_slots')::int AS has_room "
+    "    <= current_setting('max_replication_slots')::int AS has_spare_slot,"
+    "  (SELECT setting FROM pg_settings WHERE name = 'temp_file_limit') AS file_limit,"
+    "  current_setting('is_superuser')::boolean AS is_superuser "
     "FROM pg_replication_slots s WHERE slot_name = %L";
 
+/* It takes the names of the slot and of its copy. */
 #define POSITION_SQL                                                                               \
-  "SELECT confirmed_flush_lsn, restart_lsn FROM pg_replication_slots WHERE slot_name = %L"
+  "SELECT confirmed_flush_lsn, restart_lsn,"                                                       \
+  "  (SELECT safe_wal_size FROM pg_replication_slots WHERE slot_name = %L) AS room "               \
+  "FROM pg_replication_slots WHERE slot_name = %L"
 
 static const char copy_slot_sql[] =
     "SELECT pg_copy_logical_replication_slot(%L, %L, true);"
@@ -109,7 +118,19 @@ take_position (WeirPgBacklog *backlog, PGresult *given)
     return FALSE;
   backlog->confirmed = weir_pg_get_lsn (position, 0, "confirmed_flush_lsn");
   backlog->restart = weir_pg_get_lsn (position, 0, "restart_lsn");
+  backlog->room = weir_pg_get_optional (position, 0, "room") != NULL
+                      ? (guint64) MAX (weir_pg_get_number (position, 0, "room"), 0)
+                      : G_MAXUINT64;
   return TRUE;
+}
+
+static gboolean
+check_read_again (guint64 again, GError **error)
+{
+  return again <= MAX_READ_AGAIN
+         || weir_fail (error, WEIR_ERROR_PASSING,
+                       "each query would read %" G_GUINT64_FORMAT " MiB of the log again",
+                       again / MIB);
 }
 
 /* The first is short, to give the target work soon. Longer ones spare the server reading again. */
@@ -120,12 +141,13 @@ request_piece (WeirPgBacklog *backlog, GError **error)
   guint64 size = CLAMP (MAX (2 * backlog->piece_size, again), MIN_PIECE, MAX_PIECE);
   WeirPgDigits end = weir_pg_spell_lsn (MIN (backlog->confirmed + size, backlog->end));
   g_autofree char *sql = weir_pg_spell_sql (
-      piece_sql, WEIR_TEXTS (backlog->slot, end.text, backlog->source->publication, backlog->slot));
+      piece_sql, WEIR_TEXTS (backlog->slot, end.text, backlog->source->publication,
+                             backlog->source->slot, backlog->slot));
 
-  if (again > MAX_READ_AGAIN)
-    return weir_fail (error, WEIR_ERROR_PASSING,
-                      "each query would read %" G_GUINT64_FORMAT " MiB of the log again",
-                      again / MIB);
+  if (!check_read_again (again, error))
+    return FALSE;
+  if (backlog->room < MIN_SLOT_ROOM)
+    return weir_fail (error, WEIR_ERROR_PASSING, "the slot is near max_slot_wal_keep_size");
   backlog->piece_size = size;
   backlog->coming.read_from = backlog->restart;
   backlog->phase = DECODING;
@@ -235,6 +257,20 @@ fetch (WeirPgBacklog *backlog, gint64 patience)
     give_up (backlog, cause);
 }
 
+/* The server stores all of a piece before it sends any, by default on the disk of its data. */
+static gboolean
+limit_files (WeirPgBacklog *backlog, const PGresult *chances, GError **error)
+{
+  gint64 limit = weir_pg_get_number (chances, 0, "file_limit"), wanted = MAX_SPOOLED / 1024;
+
+  if (weir_pg_get_boolean (chances, 0, "is_superuser") && (limit < 0 || limit > wanted))
+    return weir_pg_tell (backlog->connection, "SET temp_file_limit = %s",
+                         WEIR_TEXTS (weir_pg_spell_number (wanted).text), error);
+  return limit >= 0
+         || weir_fail (error, WEIR_ERROR_PASSING,
+                       "queries would be faster, but the role has no temp_file_limit");
+}
+
 static gboolean
 begin (WeirPgBacklog *backlog, guint64 point, GError **error)
 {
@@ -249,17 +285,20 @@ begin (WeirPgBacklog *backlog, guint64 point, GError **error)
     return FALSE;
   if (g_strcmp0 (weir_pg_get_optional (chances, 0, "follows_failovers"), "true") == 0)
     return weir_fail (error, WEIR_ERROR_PASSING, "the slot follows failovers");
-  if (!weir_pg_get_boolean (chances, 0, "has_room"))
+  if (!weir_pg_get_boolean (chances, 0, "has_spare_slot"))
     return weir_fail (error, WEIR_ERROR_PASSING, "max_replication_slots leaves no slot to spare");
+  if (!limit_files (backlog, chances, error))
+    return FALSE;
 
   backlog->end = MIN (backlog->end, weir_pg_get_lsn (chances, 0, "log_end"));
   if (backlog->end <= point)
     return weir_fail (error, WEIR_ERROR_PASSING, "the server has yet to write it to disk");
   backlog->slot = g_strdup_printf ("weir_backlog_%d", PQbackendPID (backlog->connection->conn));
-  return take_position (backlog, weir_pg_ask (backlog->connection, copy_slot_sql,
-                                              WEIR_TEXTS (source->slot, backlog->slot, lsn.text,
-                                                          backlog->slot, lsn.text, backlog->slot),
-                                              error))
+  return take_position (
+             backlog, weir_pg_ask (backlog->connection, copy_slot_sql,
+                                   WEIR_TEXTS (source->slot, backlog->slot, lsn.text, backlog->slot,
+                                               lsn.text, source->slot, backlog->slot),
+                                   error))
          && request_piece (backlog, error);
 }
 
@@ -271,13 +310,13 @@ weir_pg_backlog_open (const WeirPgSource *source, const WeirPgSlot *slot, guint6
   g_autoptr (GError) cause = NULL;
 
   end = MIN (MIN (end, slot->log_end), point + MAX_STRETCH);
-  if (!may_query (source) || end < point + MIN_STRETCH || point - slot->restart > MAX_READ_AGAIN)
+  if (!may_query (source) || end < point + MIN_STRETCH)
     return NULL;
 
   backlog = g_new (WeirPgBacklog, 1);
   *backlog = (WeirPgBacklog){ source, .end = end, .current.spool = weir_spool_new (),
                               .coming.spool = weir_spool_new () };
-  if (!begin (backlog, point, &cause))
+  if (!check_read_again (point - slot->restart, &cause) || !begin (backlog, point, &cause))
     {
       give_up (backlog, cause);
       return NULL;

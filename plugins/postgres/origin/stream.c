@@ -28,6 +28,8 @@
 #define NEAR_BUFFER_SIZE (64 * 1024)
 #define NEAR_ROUND_TRIP 250 /* Microseconds. */
 
+#define ENDED_STREAM "PostgreSQL ended the replication stream"
+
 struct WeirPgStream
 {
   const WeirPgSource *source;
@@ -142,14 +144,27 @@ queue_status (WeirPgStream *stream)
   return PQputCopyData (stream->connection->conn, status, sizeof status) >= 0;
 }
 
+/* libpq tells of a lost connection only when it is read. */
+static gboolean
+attend_to_backlog (WeirPgStream *stream, GError **error)
+{
+  if (poll (&(struct pollfd){ PQsocket (stream->connection->conn), POLLRDHUP, 0 }, 1, 0) > 0)
+    {
+      stream->is_streaming = FALSE;
+      return weir_fail (error, WEIR_ERROR_PASSING, ENDED_STREAM);
+    }
+  weir_pg_backlog_tick (stream->backlog);
+  return TRUE;
+}
+
 gboolean
 weir_pg_stream_tick (WeirPgStream *stream, GError **error)
 {
   /* A stop may have come between one connection and the next. */
   if (!stream->is_streaming)
     return TRUE;
-  if (stream->backlog != NULL)
-    weir_pg_backlog_tick (stream->backlog);
+  if (stream->backlog != NULL && !attend_to_backlog (stream, error))
+    return FALSE;
   if (!stream->owes_reply && stream->reported == stream->ledger->durable
       && g_get_monotonic_time () - stream->report_time
              < stream->source->config->capture.timeout / 6)
@@ -222,7 +237,7 @@ fail_at_end (WeirPgStream *stream, GError **error)
   stream->is_streaming = FALSE;
   if (result == NULL || PQresultStatus (result) == PGRES_FATAL_ERROR)
     return weir_pg_fail (stream->connection, result, error);
-  return weir_fail (error, WEIR_ERROR_PASSING, "PostgreSQL ended the replication stream");
+  return weir_fail (error, WEIR_ERROR_PASSING, ENDED_STREAM);
 }
 
 static gboolean
