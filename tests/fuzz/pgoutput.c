@@ -22,10 +22,12 @@ LLVMFuzzerTestOneInput (const uint8_t *data, size_t size)
       weir_table_intern (&(WeirTable){ .columns = columns, .n_columns = G_N_ELEMENTS (columns) });
   g_autoptr (WeirArena) arena = weir_arena_new ();
   g_autoptr (GError) error = NULL;
+  WeirSpan bytes = { (const char *) data, size };
   WeirPgMessage message;
   const WeirRecord *record;
 
-  if (!weir_pg_decode_message ((WeirSpan){ (const char *) data, size }, arena, &message, NULL))
+  if (!weir_pg_decode_message (bytes, arena, &message, NULL)
+      && !weir_pg_decode_payload (bytes, arena, &message, NULL))
     return 0;
   for (guint i = 0; message.kind == WEIR_PG_RELATION && i < message.relation.n_columns; i++)
     g_assert_cmpuint (strlen (message.relation.columns[i].name), <, size);

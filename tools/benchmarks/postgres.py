@@ -1,6 +1,7 @@
 """Workloads from one PostgreSQL server to another, against its built-in logical replication."""
 
 import json
+import os
 import subprocess
 import sys
 import time
@@ -246,6 +247,10 @@ class Latency(Replication):
         times: list[float] = []
         deadline = time.monotonic() + count / self.RATE + 60
         with closing(self.target.connect()) as connection, connection.cursor() as cursor:
+            # Polling across cores keeps them all awake, and a host that rations processor time then
+            # pauses the whole machine for milliseconds, ten times a second.
+            for thread in 0, connection.get_backend_pid():
+                os.sched_setaffinity(thread, {max(os.sched_getaffinity(thread))})
             cursor.execute("PREPARE newest AS SELECT coalesce(max(id), 0) FROM orders")
             while len(times) < count:
                 if time.monotonic() > deadline:
