@@ -66,7 +66,7 @@ static const char chances_sql[] =
     "    <= current_setting('max_replication_slots')::int AS has_spare_slot,"
     "  (SELECT setting FROM pg_settings WHERE name = 'temp_file_limit') AS file_limit,"
     "  current_setting('is_superuser')::boolean AS is_superuser "
-    "FROM pg_replication_slots s WHERE slot_name = %L";
+    "FROM (SELECT) AS one LEFT JOIN pg_replication_slots s ON slot_name = %L";
 
 /* It takes the names of the slot and of its copy. */
 #define POSITION_SQL                                                                               \
