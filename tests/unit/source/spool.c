@@ -18,7 +18,7 @@ static void
 append (WeirSpool *spool, GArray *entries, GRand *chance)
 {
   gsize length =
-      (gsize) g_rand_int_range (chance, 0, g_rand_int_range (chance, 0, 500) ? 900 : 3e6);
+      (gsize) g_rand_int_range (chance, 0, g_rand_int_range (chance, 0, 500) ? 900 : 3 << 20);
   guint8 *data = g_malloc (length + 1), kind = (guint8) g_rand_int (chance);
   Entry entry = { weir_spool_get_end (spool), kind, g_bytes_new_take (data, length) };
 
